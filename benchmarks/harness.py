@@ -1,0 +1,59 @@
+"""Timing, printing and generated scores, shared by the benchmarks."""
+
+import time
+
+import numpy as np
+
+
+def timed(work, *, seconds=1.0, most=200):
+    """The best time of repeated calls, and the result. A call slower than `seconds` runs once."""
+    best, spent = float("inf"), 0.0
+    for _ in range(most):
+        start = time.perf_counter()
+        result = work()
+        took = time.perf_counter() - start
+        best, spent = min(best, took), spent + took
+        if spent > seconds:
+            break
+    return best, result
+
+
+def timed_warm(work, **options):
+    """Like `timed`, after one call that compiles and imports."""
+    work()
+    return timed(work, **options)
+
+
+def duration(seconds):
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+
+
+def print_header(*names):
+    """Start a Markdown table."""
+    print()
+    print_row(*names)
+    print_row(*["---"] * len(names))
+
+
+def print_row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def binary_scores(rows, *, seed=0, share=0.3):
+    """Labels, and the probabilities of a useful but biased model."""
+    rng = np.random.default_rng(seed)
+    y = (rng.random(rows) < share).astype(np.int64)
+    return y, 1 / (1 + np.exp(-(rng.normal(size=rows) + 1.5 * y - 0.3)))
+
+
+def class_scores(rows, classes, *, seed=0, skewed=False, signal=2.0):
+    """Labels, and the probabilities of a useful model with a bias for each class."""
+    rng = np.random.default_rng(seed)
+    shares = 1 / np.arange(1, classes + 1) ** (1.5 if skewed else 0.0)
+    y = rng.choice(classes, rows, p=shares / shares.sum())
+    scores = rng.normal(size=(rows, classes))
+    scores[np.arange(rows), y] += signal
+    scores += rng.normal(scale=0.7, size=classes)
+    np.exp(scores, out=scores)
+    scores /= scores.sum(axis=1, keepdims=True)
+    return y, scores

@@ -1,0 +1,1 @@
+"""Learn the decision rule for a classifier's scores."""

@@ -1,0 +1,1 @@
+"""The isocost command: one module for each subcommand."""

@@ -1,0 +1,1 @@
+"""Scores, costs, objectives, requirements, and the rule with its saved form."""

@@ -1,0 +1,42 @@
+"""Pieces of the plain-text summaries and messages."""
+
+from collections.abc import Iterable, Sequence
+
+
+def printable(value: object) -> str:
+    """Users' text with control characters spelled out, so that it cannot steer a terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(value))
+
+
+def listing(values: Iterable[object], *, most: int = 8) -> str:
+    """Quote the first few values and count the rest."""
+    values = list(values)
+    shown = ", ".join(map(repr, values[:most]))
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def counted(count: float, noun: str, plural: str | None = None) -> str:
+    """Such as "1 row" and "2,000 rows"."""
+    return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
+
+
+def number(value: float) -> str:
+    """Four significant digits, and no exponent on large amounts."""
+    if value != value:
+        return "undefined"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value + 0.0:.4g}"
+
+
+def table(rows: Sequence[Sequence[object]], *, text_columns: int = 1) -> str:
+    """Align cells in columns: the first `text_columns` to the left, the others to the right."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+
+    def line(row: list[str]) -> str:
+        aligned = (
+            cell.ljust(width) if place < text_columns else cell.rjust(width)
+            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        return "  ".join(aligned).rstrip()
+
+    return "\n".join(map(line, cells))

@@ -1,0 +1,1 @@
+"""Resampling, held-out assessment, intervals and significance tests."""

@@ -1,0 +1,1 @@
+"""ROC curves, their convex hulls, and the area under them."""

@@ -1,0 +1,1 @@
+"""The searches that learn a rule from labelled scores."""

@@ -1,0 +1,1 @@
+"""Tuning and applying chunk by chunk, on one machine or a cluster."""
