@@ -1,0 +1,194 @@
+"""A file's bytes and text, wherever they come from: a path, gzip, a pipe or standard input."""
+
+import codecs
+import gzip
+import io
+import shutil
+import sys
+import tempfile
+import weakref
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import BinaryIO, cast
+
+import numpy as np
+
+from isocost.decision.errors import InputError
+
+MAX_LINE_BYTES = 1 << 24
+BLOCK_BYTES = 1 << 24
+
+_EVIDENCE_BYTES = 1 << 16
+_EVIDENCE_PIECES = 1 << 12
+_LINES_IN_A_CELL = 10_000
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole lines of text in UTF-8: the bytes themselves, or where any process can read them."""
+
+    first_line: int
+    source: bytes | tuple[Path, int, int]
+
+    def read(self) -> bytes:
+        """The lines, each ended by a line feed."""
+        if isinstance(self.source, bytes):
+            data = self.source
+        else:
+            path, start, size = self.source
+            with path.open("rb") as stream:
+                stream.seek(start)
+                data = stream.read(size)
+        data = _with_line_feeds(data)
+        return data if data.endswith(b"\n") else data + b"\n"
+
+
+class Content:
+    """What a file holds. A pipe can be read only once, so it is copied to a temporary file."""
+
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
+        self.name = "standard input" if str(path) == "-" else str(path)
+        self.suffixes = [suffix.lower() for suffix in path.suffixes]
+        self.is_lasting = str(path) != "-" and path.is_file()
+        self.path = path.absolute() if self.is_lasting else self._copy_of(path)
+        self._stated_encoding = encoding
+        with self.path.open("rb") as stream:
+            self.is_gzip = stream.read(2) == b"\x1f\x8b"
+
+    def _copy_of(self, path: Path) -> Path:
+        if str(path) != "-" and not path.exists():
+            raise InputError(f"There is no file {self.name}.")
+        with tempfile.NamedTemporaryFile(prefix="isocost-", delete=False) as copy:
+            weakref.finalize(self, Path(copy.name).unlink, missing_ok=True)
+            if str(path) == "-":
+                shutil.copyfileobj(sys.stdin.buffer, copy)
+            else:
+                with path.open("rb") as stream:
+                    shutil.copyfileobj(stream, copy)
+        return Path(copy.name)
+
+    @contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        try:
+            with gzip.open(self.path) if self.is_gzip else self.path.open("rb") as stream:
+                yield cast(BinaryIO, stream)
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(f"{self.name} is damaged or cut short: {error}.") from None
+
+    def start(self, size: int) -> bytes:
+        with self.open() as stream:
+            return stream.read(size)
+
+    def whole(self) -> Path | bytes:
+        """For readers that jump about in the file."""
+        return self.start(-1) if self.is_gzip else self.path
+
+    @cached_property
+    def encoding(self) -> str:
+        if self._stated_encoding is not None:
+            return codecs.lookup(self._stated_encoding).name
+        import chardet
+
+        found = chardet.detect(self._evidence(), compat_names=False)["encoding"]
+        if found is None:
+            raise InputError(
+                f"{self.name} is not a table that isocost reads: CSV, TSV, Parquet, xlsx, JSON Lines, "
+                "ARFF or .npy. If it is text, give its --encoding."
+            )
+        return "utf-8" if found == "ascii" else codecs.lookup(found).name
+
+    def _evidence(self) -> bytes:
+        """The first stretch with more than ASCII in it: an accent may come late in a long file."""
+        with self.open() as stream:
+            pieces = (stream.read(_EVIDENCE_BYTES) for _ in range(_EVIDENCE_PIECES))
+            return next((piece for piece in pieces if not piece.isascii()), b"") or self.start(
+                _EVIDENCE_BYTES
+            )
+
+    def undecodable(self) -> InputError:
+        return InputError(f"{self.name} is not all in the encoding {self.encoding}. Give its --encoding.")
+
+    @contextmanager
+    def open_text(self) -> Iterator[io.TextIOWrapper]:
+        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
+        try:
+            with self.open() as stream, io.TextIOWrapper(stream, encoding) as text:
+                yield text
+        except UnicodeError:
+            raise self.undecodable() from None
+
+    def lines(self) -> Iterator[str]:
+        with self.open_text() as text:
+            for line in iter(partial(text.readline, MAX_LINE_BYTES + 1), ""):
+                if len(line) > MAX_LINE_BYTES:
+                    raise self._long_line()
+                yield line
+
+    def blocks(self, *, quoted: bool) -> Iterator[Block]:
+        """The text in blocks of whole lines. If `quoted`, a line break between quotes ends no block."""
+        if self._addresses is not None:
+            return iter(self._addresses)
+        return self._cut(quoted)
+
+    _addresses: list[Block] | None = None
+
+    def _cut(self, quoted: bool) -> Iterator[Block]:
+        in_place = self.is_lasting and not self.is_gzip and self.encoding in ("utf-8", "utf-8-sig")
+        start = 3 if in_place and self.start(3) == codecs.BOM_UTF8 else 0
+        addresses, line, rest = [], 1, b""
+        for piece in self._pieces(start) if in_place else self._decoded_pieces():
+            data = rest + piece
+            end = _last_line_end(data, quoted) if len(piece) >= BLOCK_BYTES else len(data)
+            data, rest = data[:end], data[end:]
+            if len(rest) > MAX_LINE_BYTES:
+                raise self._long_line()
+            if data:
+                yield Block(line, data)
+                addresses.append(Block(line, (self.path, start, end)))
+                start, line = start + end, line + count_bytes(_with_line_feeds(data), b"\n")
+        if in_place:
+            self._addresses = addresses
+
+    def _pieces(self, start: int) -> Iterator[bytes]:
+        with self.open() as stream:
+            stream.seek(start)
+            yield from iter(partial(stream.read, BLOCK_BYTES), b"")
+        yield b""
+
+    def _decoded_pieces(self) -> Iterator[bytes]:
+        with self.open_text() as text:
+            yield from map(str.encode, iter(partial(text.read, BLOCK_BYTES), ""))
+        yield b""
+
+    def _long_line(self) -> InputError:
+        return InputError(f"{self.name} has a line longer than the limit of {MAX_LINE_BYTES:,} bytes.")
+
+
+def count_bytes(data: bytes, byte: bytes) -> int:
+    """Like ``data.count(byte)``, and several times faster."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte))) if byte in data else 0
+
+
+def _with_line_feeds(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def _last_line_end(data: bytes, quoted: bool) -> int:
+    # A carriage return near the end may be half of a Windows line end.
+    last = end = _line_start(data, len(data) - 1)
+    quotes = count_bytes(data, b'"') - data.count(b'"', end) if quoted else 0
+    for _ in range(_LINES_IN_A_CELL):
+        if quotes % 2 == 0 and (end or len(data) < MAX_LINE_BYTES):
+            return end
+        earlier = _line_start(data, max(0, end - 1))
+        quotes, end = quotes - data.count(b'"', earlier, end), earlier
+    return last  # the odd quote opens nothing, as in 5" nail
+
+
+def _line_start(data: bytes, before: int) -> int:
+    start = data.rfind(b"\n", 0, before) + 1
+    return data.rfind(b"\r", start, max(0, before - 1)) + 1 or start
