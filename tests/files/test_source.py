@@ -99,12 +99,16 @@ def test_standard_input(monkeypatch):
 
 
 def test_a_legacy_code_page_is_named_and_can_be_overridden(saved):
-    text = "y,p\n" + "ok,0.5\n" * 20_000 + "très sûr de la qualité,0.25\ngrößer señor réglé,0.5\n"
+    text = (
+        "y,p\n"
+        + "ok,0.5\n" * 20_000
+        + "très sûr de la qualité après le succès du système,0.25\ndéjà réglée à côté de la fenêtre où il était,0.5\n"
+    )
     path = saved(text.encode("cp1252"))
     source = Source(path)
-    assert source.read().labels("y")[-1] == "größer señor réglé"
+    assert source.read().labels("y")[-1] == "déjà réglée à côté de la fenêtre où il était"
     assert "encoding" in source.describe(2)
-    assert read_table(path, ReadOptions(encoding="cp1251")).labels("y")[-1].endswith("rйglй")
+    assert read_table(path, ReadOptions(encoding="cp1251")).labels("y")[-1].endswith("йtait")
     with pytest.raises(InputError, match="--encoding"):
         read_table(path, ReadOptions(encoding="utf-8"))
 

@@ -1,0 +1,130 @@
+"""The ``isocost`` command: its subcommands, and how it ends when something goes wrong."""
+
+import importlib
+import importlib.util
+import io
+import logging
+import os
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Annotated, NoReturn
+
+import typer
+
+from isocost.decision.text import printable
+from isocost.decision.version import __version__
+
+# Each is the function of that name in the module of that name. Those modules import nothing heavy
+# until the function is called, so that --help is quick.
+COMMANDS = ("tune", "apply", "check", "evaluate", "train", "predict", "export")
+
+REFUSED = 2  # 1 is kept for a rule that fails its check
+INTERRUPTED = 130
+
+_log = logging.getLogger("isocost")
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run the command, and exit with its status."""
+    sys.exit(run(sys.argv[1:] if arguments is None else arguments))
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run the command in this process, and return its exit status."""
+    with _reporting(), _stopping_cleanly():
+        try:
+            return _dispatch(list(arguments) or ["--help"])
+        except KeyboardInterrupt:
+            return INTERRUPTED
+        except BrokenPipeError:
+            _drop_unwritten_output()
+            return 1
+        except ValueError as error:
+            _log.error("%s", error)
+        except OSError as error:
+            _log.error("%s", f"{error.filename}: {error.strerror}." if error.filename else error)
+            _drop_unwritten_output()
+        except MemoryError:
+            _log.error("There is not enough memory. Use fewer rows or columns, or a larger machine.")
+        return REFUSED
+
+
+def _dispatch(arguments: list[str]) -> int:
+    app = typer.Typer(
+        add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
+    )
+    app.callback()(_isocost)
+    for name in arguments[:1] if arguments[0] in COMMANDS else COMMANDS:
+        if importlib.util.find_spec(f"isocost.cli.{name}"):
+            app.command(name)(getattr(importlib.import_module(f"isocost.cli.{name}"), name))
+    status = 0
+    try:
+        typer.main.get_command(app).main(arguments, prog_name="isocost")
+    except SystemExit as ending:
+        status = int(ending.code or 0)
+    sys.stdout.flush()
+    return status
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"isocost {__version__}")
+        raise typer.Exit
+
+
+def _isocost(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Learn the decision rule for a classifier's scores, check it on unseen rows, and run it anywhere."""
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        prefix = {logging.WARNING: "Note: ", logging.ERROR: "Error: "}.get(record.levelno, "")
+        return prefix + "\n".join(map(printable, record.getMessage().split("\n")))
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    """Send progress, notes, warnings and errors to standard error as plain sentences."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    handler, level = logging.StreamHandler(sys.stderr), _log.level
+    handler.setFormatter(_Formatter())
+    _log.addHandler(handler)
+    _log.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _log.warning("%s", message)
+            yield
+    finally:
+        _log.removeHandler(handler)
+        _log.setLevel(level)
+
+
+@contextmanager
+def _stopping_cleanly() -> Iterator[None]:
+    """Treat a request to terminate like Ctrl-C, so that unfinished files are removed."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+def _drop_unwritten_output() -> None:
+    """If standard output takes no more, Python would fail again when it flushes at exit."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
