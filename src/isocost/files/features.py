@@ -18,15 +18,15 @@ _SAMPLE = 1_000
 
 
 def training_features(
-    table: Table, label: str, *, drop: Collection[str] = (), categorical: Collection[str] = ()
+    table: Table, label: str | None, *, drop: Collection[str] = (), categorical: Collection[str] = ()
 ) -> pl.DataFrame:
     """Every column but the label and those in `drop`, each with the type that its cells show.
 
     Empty columns and a saved frame's row index are left out. Doubts go to ``table.notes``.
     """
-    left_out = {table.columns.require(name) for name in (label, *drop)} | {ROW_WEIGHT}
+    left_out = {table.columns.require(name) for name in (label, *drop) if name is not None} | {ROW_WEIGHT}
     declared = {table.columns.require(name) for name in categorical}
-    labels = table.texts(label)
+    labels = None if label is None else table.texts(label)
     features = []
     for name in table.cells.columns:
         if name in left_out:
@@ -34,9 +34,10 @@ def training_features(
         with table.located():
             column = _categories(table, name) if name in declared else _inferred(table, name)
         if column.count() and not _is_row_index(table, column):
-            _point_out(table, column, labels)
+            if labels is not None:
+                _point_out(table, column, labels)
             features.append(column)
-    if not features:
+    if not features and label is not None:
         raise InputError(f"{table.name} has no column to learn from, beside the label {label!r}.")
     return pl.DataFrame(features)
 
