@@ -7,7 +7,6 @@ import argparse
 import tracemalloc
 
 import numpy as np
-from sklearn.datasets import make_classification
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
@@ -23,10 +22,10 @@ TRIAL_QUERIES = 1_000
 
 
 def table(rows, columns, queries):
-    informative = min(columns, 10)
-    X, y = make_classification(
-        rows + queries, columns, n_informative=informative, n_redundant=0, n_classes=3, random_state=columns
-    )
+    """Three overlapping normal classes."""
+    rng = np.random.default_rng(columns)
+    y = rng.integers(3, size=rows + queries)
+    X = rng.normal(size=(len(y), columns)) + rng.normal(scale=2 / np.sqrt(columns), size=(3, columns))[y]
     return X[:rows], y[:rows], X[rows:]
 
 

@@ -120,7 +120,8 @@ class TrainingRows:
         """The distances and positions of each query's `k` nearest rows, copies included."""
         k, points = min(k, len(self.values)), self.points
         distances, positions = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
-        members, starts = np.argsort(points.owners, kind="stable"), np.cumsum(points.copies) - points.copies
+        members = np.argsort(points.owners, kind="stable")
+        starts: Array = np.cumsum(points.copies) - points.copies
 
         def keep(rows: Ints, found: Found) -> None:
             cells = np.nonzero(np.arange(found.distances.shape[1]) < found.counts[:, None])

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from isocost.decision.arrays import Array, Floats, Ints
+from isocost.decision.arrays import Floats, Ints
 from isocost.decision.progress import Progress
 from isocost.kernels import in_threads
 from isocost.models.neighbour_kernels import BATCH, COLUMNS_AT_ONCE, search
@@ -66,7 +66,7 @@ class NeighbourTree:
         leaf_size = 64 if self._width <= 4 else 256 if 8 < self._width <= 256 else 128
         leaves = -(-len(points) // leaf_size)
         sketches = self._sketch(points, len(points) + 1)
-        self._has_blanks: Array = np.isnan(sketches).any(axis=1)
+        self._has_blanks = np.asarray(np.isnan(sketches).any(axis=1))
         self._extent = float(np.fmax.reduce(np.abs(sketches), axis=1).sum(dtype=np.float64))
         sketches[:, -1] = np.nan  # the point that pads the leaves
         self._leaf_points = self._split(sketches, (leaves - 1).bit_length(), leaf_size)[:leaves]
