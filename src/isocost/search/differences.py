@@ -13,14 +13,15 @@ CLEARANCE = 0.5e-9  # times the scale: switch points closer than twice this are 
 def leads(values: Floats, winners: Ints, losses: Floats | None = None) -> Floats:
     """The region in which each row's winner beats every other action or, given losses, every dearer one."""
     region = np.full((values.shape[1],) * 2, np.inf)
-    for winner in np.unique(winners):
-        rows = winners == winner
-        won = values[rows]
-        lead = won[:, [winner]] - won
+    values = np.asfortranarray(values)  # so that taking rows does not copy it again and again
+    for winner in np.flatnonzero(np.bincount(winners)):
+        rows = np.flatnonzero(winners == winner)
+        won = values.T.take(rows, axis=1)
+        lead = won[winner] - won
         if losses is not None:
-            lost = losses[rows]
-            lead[lost <= lost[:, [winner]]] = np.inf
-        region[:, winner] = lead.min(axis=0)
+            lost = losses.T.take(rows, axis=1)
+            lead[lost <= lost[winner]] = np.inf
+        region[:, winner] = lead.min(axis=1)
     np.fill_diagonal(region, 0.0)
     return region
 

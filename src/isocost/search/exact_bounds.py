@@ -14,7 +14,7 @@ from isocost.decision.arrays import Array, Floats, Ints
 from isocost.kernels import kernel
 from isocost.search.exact_contests import Contests, clearance_at
 
-ROW = np.dtype([("regret", "i8"), ("spare", "i8"), ("best", "u4")], align=True)
+ROW = np.dtype([("regret", "i8"), ("spare", "i8"), ("best", "i8")], align=True)
 CLAIM = np.dtype([("switch", "f8"), ("counted", "i8"), ("row", "u4"), ("rising", "?")], align=True)
 
 _LONG_CYCLES_PER_ACTION = 8

@@ -4,7 +4,7 @@ Regions are as in `differences`, and closed under shortest paths. The kernels of
 into `explore`, whose cache notices changes to this file only.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -94,7 +94,7 @@ def _explore(
 ) -> tuple[int, int, int]:
     """Returns the number of regions still waiting, the cutoff and the work done."""
     actions = len(found)
-    work = trailed = np.int64(0)  # a literal 0 would compile `_descend` twice
+    work, trailed = 0, path.trailed[0]
     while 0 < waiting < len(stack.bounds) and work < budget:
         top = waiting - 1
         depth, region = stack.depths[top], stack.regions[top]
@@ -142,7 +142,7 @@ def _descend(contests: Contests, rows: Rows, path: Path, depth: int, region: Flo
         trailed -= 1
         row, rank = trail[trailed] >> 8, trail[trailed] & 255
         beaten[row, rank] = False
-        _rank_row(state, beaten, losses, row, min(rank, np.int64(state[row].best)))
+        _rank_row(state, beaten, losses, row, min(rank, state[row].best))
     loss = path.loss[depth]
     for pair in range(len(contests.pairs)):
         p, q = contests.pairs[pair, 0], contests.pairs[pair, 1]
@@ -155,13 +155,13 @@ def _descend(contests: Contests, rows: Rows, path: Path, depth: int, region: Flo
                 clearance = clearance_at(contest.switch, contests.clearance)
                 if inside > 3 * clearance:
                     break
-                row = np.int64(contest.row)
+                row: Any = np.int64(contest.row)  # one type, so that `_rank_row` compiles once
                 rank = np.int64(contest.dear if contest.rising == (side == 1) else contest.cheap)
                 if inside < -clearance / 2 and not beaten[row, rank]:
                     beaten[row, rank] = True
                     trail[trailed] = row << 8 | rank
                     trailed += 1
-                    best = np.int64(state[row].best)
+                    best = state[row].best
                     _rank_row(state, beaten, losses, row, best)
                     loss += losses[row, state[row].best] - losses[row, best]
     path.loss[depth + 1], path.trailed[depth + 1] = loss, trailed

@@ -7,7 +7,7 @@ import numpy as np
 
 from isocost.decision.arrays import Array, Floats, Ints
 from isocost.decision.stages import TIE, Offsets
-from isocost.search.differences import CLEARANCE, leads, point_inside
+from isocost.search.differences import CLEARANCE
 from isocost.search.exact_contests import count_contests, list_contests, merge_duplicates
 from isocost.search.exact_tree import Budget, Tree
 
@@ -39,27 +39,26 @@ def best_offsets(
     *,
     ceiling: float = np.inf,
     until: float = 1.0,
-    shares: Floats | None = None,
-    report: Callable[[float, float], None] = lambda loss, bound: None,
+    report: Callable[[float], None] = lambda bound: None,
 ) -> Optimum:
     """Search from the offsets of `stage` until a proof, an interrupt, or the share `until` of the budget.
 
-    `values` and `losses` are (rows, actions). A loss at or above `ceiling` is of no interest. `shares` goes
-    to `point_inside`, and `report` is told the best total loss and the bound as they change.
+    `values` and `losses` are (rows, actions). A loss at or above `ceiling` is of no interest. `report` is told
+    the bound as it rises.
     """
     start, scale = stage.offsets, stage.scale
     least = np.asfortranarray(losses).min(axis=1)
     floor = float(least.sum())
     regrets = losses - least[:, None]
     first = stage.choose(values)
-    room = min(float(_paid(regrets, first).sum()), ceiling - floor)
+    room = min(float(paid(regrets, first).sum()), ceiling - floor)
     if room <= 0:
         return Optimum(start, floor)
     if budget.used >= until:
         return Optimum(start, floor, budget.stopped_by)
     whole, unit = _as_integers(regrets, room)
     step = len(values) + int(TIE * room / unit)  # what rounding can add up to
-    loss = int(min(int(_paid(whole, first).sum()), (ceiling - floor) / unit))
+    loss = int(min(int(paid(whole, first).sum()), (ceiling - floor) / unit))
     tree = None
     try:
         values, whole = merge_duplicates(values, whole)
@@ -68,21 +67,24 @@ def best_offsets(
         typical = float(np.median(np.abs(np.asfortranarray(values).max(axis=1))))
         contests = list_contests(values, whole, CLEARANCE * scale + 2 * TIE * typical)
         tree = search = Tree(contests, start, loss, step, scale, budget)
-        search.run(until, lambda: report(floor + unit * search.best[0], floor + unit * search.bound))
+        search.run(until, lambda: report(floor + unit * search.bound))
     except KeyboardInterrupt:
         budget.interrupted = True
     if tree is None:
         return Optimum(start, floor, budget.stopped_by)
-    stopped_by = None if tree.finished else budget.stopped_by
-    offsets = start
-    if tree.best[0] < loss:
-        offsets, reached = _centred(values, whole, replace(stage, offsets=tree.best[1]), shares)
-        if reached >= tree.best[0] + step:
-            offsets, stopped_by = offsets if reached < loss else start, stopped_by or "rounding"
-    return Optimum(offsets, floor + unit * tree.bound, stopped_by)
+    (promised, offsets), bound = tree.best, floor + unit * tree.bound
+    if (
+        promised < loss
+        and paid(whole, replace(stage, offsets=offsets).choose(values)).sum() >= promised + step
+    ):
+        return Optimum(
+            start, bound, "rounding"
+        )  # offsets so large that the rule sees ties where there are none
+    return Optimum(offsets, bound, None if tree.finished else budget.stopped_by)
 
 
-def _paid(losses: Array, choices: Ints) -> Array:
+def paid(losses: Array, choices: Ints) -> Array:
+    """Each row's loss for its choice."""
     return np.take_along_axis(losses, choices[:, None], axis=1)
 
 
@@ -93,11 +95,3 @@ def _as_integers(regrets: Floats, room: float) -> tuple[Ints, float]:
     unit = 2.0 ** (int(np.frexp(regrets.max() * len(regrets))[1]) - _TOTAL_BITS)
     regrets /= unit
     return np.rint(regrets, out=regrets).astype(np.int64), unit
-
-
-def _centred(values: Floats, losses: Ints, stage: Offsets, shares: Floats | None) -> tuple[Floats, int]:
-    """Offsets well inside the whole region that is as good as `stage` in every row, and their loss."""
-    winners = stage.choose(values)
-    centre = replace(stage, offsets=point_inside(leads(values, winners, losses), stage.scale, shares))
-    loss, centred = (int(_paid(losses, chosen).sum()) for chosen in (winners, centre.choose(values)))
-    return (centre.offsets, centred) if centred <= loss else (stage.offsets, loss)
