@@ -119,6 +119,10 @@ class Category(Strict, frozen=True):
         if len(set(self.values)) < len(self.values):
             raise InputError(f"column {self.name!r} lists a value twice")
 
+    @property
+    def type(self) -> ColumnType:
+        return self.values if self.ordered else "category"
+
     def encode(self, cells: Cells) -> Ints:
         found, codes = read_categories(cells, self.name)
         return codes if found == self.values else translate(codes, places_among(found, self.values))
@@ -152,6 +156,12 @@ class Columns(Strict, frozen=True):
     def used(self) -> tuple[str, ...]:
         """The columns that new rows must have: the numeric ones, then the categorical ones."""
         return self.numeric + tuple(column.name for column in self.categorical)
+
+    def declared(self) -> dict[str, ColumnType]:
+        """The `column_types` under which a new fit reads the columns in the same way."""
+        types: dict[str, ColumnType] = dict.fromkeys(self.names, "ignore")
+        types |= dict.fromkeys(self.numeric, "number")
+        return types | {column.name: column.type for column in self.categorical}
 
     def encode(self, X: Any, model: str = "the model") -> Encoded:
         """Encode new rows. A frame may have further columns, which are ignored."""
