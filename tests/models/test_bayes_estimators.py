@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from isocost.models.joint_bayes import JointBayes
 from isocost.models.naive_bayes import NUMBERS, NaiveBayes
+from tests.models.tables import mixed_table
 
 MODELS = [*(NaiveBayes(numbers=numbers) for numbers in NUMBERS), JointBayes(), JointBayes(numbers="quantile")]
 SUBTRACTING = [
@@ -21,17 +22,6 @@ SUBTRACTING = [
     JointBayes(),
     JointBayes(smoothing=1),
 ]
-
-
-def mixed_table(rows, seed=0):
-    rng = np.random.default_rng(seed)
-    y = rng.integers(3, size=rows)
-    size = np.where(rng.random(rows) < 0.1, np.nan, rng.normal(y).round(1))
-    colour = rng.choice(["red", "green", "blue", "grey", ""], 5, replace=False)[
-        y + rng.integers(3, size=rows)
-    ]
-    table = pl.DataFrame({"size": size, "colour": colour, "count": rng.poisson(1 + y)})
-    return table, np.array(["a", "b", "c"])[y]
 
 
 @parametrize_with_checks(MODELS)

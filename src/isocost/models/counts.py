@@ -78,11 +78,14 @@ class Counts:
         """Each cell's row of `counts`, from numbers if the column is binned and from codes if not."""
         return np.ascontiguousarray(column) if self.cuts is None else bin_codes(column, self.cuts)
 
-    def log_factors(self, smoothing: float) -> Floats:
-        """log P(value | class), indexed by code. It is 0 for blanks and for values without training rows."""
+    def log_factors(self, smoothing: float, values: int | None = None) -> Floats:
+        """log P(value | class), indexed by code. It is 0 for blanks and for values without training rows.
+
+        Smoothing is spread over `values` values: by default, those with training rows.
+        """
         seen = self.counts.any(axis=1)
         factors = np.zeros((len(self.counts) + 2, self.counts.shape[1]))
-        shares = log_share(self.counts, self.counts.sum(axis=0), np.count_nonzero(seen), smoothing)
+        shares = log_share(self.counts, self.counts.sum(axis=0), values or np.count_nonzero(seen), smoothing)
         np.copyto(factors[:-2], shares, where=seen[:, None])
         return factors
 
