@@ -1,4 +1,4 @@
-"""The best offsets as a mixed-integer program for HiGHS: the peer of the benchmark, and an oracle in tests."""
+"""The best offsets as a mixed-integer program for HiGHS: the benchmark's peer, and an oracle in tests."""
 
 import numpy as np
 from scipy import optimize, sparse

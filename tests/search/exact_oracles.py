@@ -5,28 +5,38 @@ import numpy as np
 _STRICT = 1e-3  # far below one level, and far above rounding
 
 
-def least_loss_by_labellings(levels, losses):
-    """Try every labelling of rows whose values are whole numbers. A tie goes to the first action."""
+def labellings(levels, hopeless=lambda begun: False):
+    """Every labelling that offsets can give rows whose values are whole numbers. Ties go to the first."""
     rows, actions = levels.shape
-    floors = np.append(np.cumsum(losses.min(axis=1)[::-1])[::-1], 0)
+
+    def extend(begun, region):
+        if len(begun) == rows:
+            yield begun
+            return
+        for winner in range(actions):
+            if hopeless([*begun, winner]):
+                continue
+            row = levels[len(begun)]
+            to_winner = (region + row[winner] - row - _STRICT * (np.arange(actions) < winner)).min(axis=1)
+            if to_winner[winner] > -_STRICT / 2:
+                yield from extend([*begun, winner], np.minimum(region, to_winner[:, None] + region[winner]))
+
+    return extend([], np.where(np.eye(actions), 0, np.inf))
+
+
+def least_loss_by_labellings(levels, losses):
+    floor, regrets = losses.min(axis=1).sum(), (losses - losses.min(axis=1, keepdims=True)).tolist()
     best = np.inf
 
-    def extend(row, region, loss):
-        nonlocal best
-        if row == rows:
-            best = loss
-            return
-        for winner in np.argsort(losses[row]):
-            if loss + losses[row, winner] + floors[row + 1] >= best:
-                break
-            lead = levels[row, winner] - levels[row] - _STRICT * (np.arange(actions) < winner)
-            to_winner = (region + lead).min(axis=1)
-            if to_winner[winner] > -_STRICT / 2:
-                narrower = np.minimum(region, to_winner[:, None] + region[winner])
-                extend(row + 1, narrower, loss + losses[row, winner])
+    def regret(labelling):
+        return sum(row[winner] for row, winner in zip(regrets, labelling, strict=False))
 
-    extend(0, np.where(np.eye(actions), 0, np.inf), 0.0)
-    return best
+    def hopeless(begun):
+        return regret(begun) >= best
+
+    for labelling in labellings(levels, hopeless):
+        best = regret(labelling)
+    return floor + best
 
 
 def tied_problem(seed, rows=7):

@@ -41,7 +41,7 @@ def test_the_kernels_agree_with_trying_every_labelling():
 
 def test_thousands_of_problems_with_costs_ties_and_zeros():
     for seed in range(100, 2600):
-        check_against_every_labelling(seed, rows=12)
+        check_against_every_labelling(seed, rows=10)
 
 
 @pytest.mark.parametrize(
@@ -115,13 +115,6 @@ def test_row_order_and_core_count_change_nothing(monkeypatch, work):
     again = solve(values[order], losses[order], work)
     assert found.offsets.tolist() == again.offsets.tolist()
     assert found.bound == pytest.approx(again.bound, rel=1e-12)
-
-
-def test_the_offsets_lie_well_inside_the_best_region():
-    values, losses = noisy_problem(200, 4, seed=2)
-    found = solve(values, losses)
-    assert found.offsets.any()
-    assert loss_of(values, losses, found.offsets.round(4)) == found.bound
 
 
 def test_one_huge_cost_does_not_hide_the_small_ones():

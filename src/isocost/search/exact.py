@@ -59,7 +59,7 @@ class _Candidate:
 
 
 def fit_exact(problem: Problem, limits: Limits) -> Rule:
-    """The best class weights and, under costs, offsets on the expected costs; or the best within the limits."""
+    """The best class weights or offsets on the expected costs that can be found within the limits."""
     objective, totals = problem.objective, problem.totals
     if objective.loss_table(totals) is None and objective.ratio_tables(totals) is None:
         raise InputError(
@@ -135,7 +135,7 @@ class _Search:
         return found, highest(found.bound)
 
     def _losses(self) -> Floats:
-        """Each row's loss for each action. For a ratio, they add up to less than 0 where the best is beaten."""
+        """Each row's loss for each action. For a ratio, their sum is negative where the best is beaten."""
         problem, landscape = self.problem, self.best.landscape
         if landscape.loss is not None:
             table = landscape.loss

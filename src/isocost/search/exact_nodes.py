@@ -4,7 +4,7 @@ Regions are as in `differences`, and closed under shortest paths. The kernels of
 into `explore`, whose cache notices changes to this file only.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -155,7 +155,7 @@ def _descend(contests: Contests, rows: Rows, path: Path, depth: int, region: Flo
                 clearance = clearance_at(contest.switch, contests.clearance)
                 if inside > 3 * clearance:
                     break
-                row: Any = np.int64(contest.row)  # one type, so that `_rank_row` compiles once
+                row = np.int64(contest.row)  # one type, so that `_rank_row` compiles once
                 rank = np.int64(contest.dear if contest.rising == (side == 1) else contest.cheap)
                 if inside < -clearance / 2 and not beaten[row, rank]:
                     beaten[row, rank] = True

@@ -43,8 +43,8 @@ def best_offsets(
 ) -> Optimum:
     """Search from the offsets of `stage` until a proof, an interrupt, or the share `until` of the budget.
 
-    `values` and `losses` are (rows, actions). A loss at or above `ceiling` is of no interest. `report` is told
-    the bound as it rises.
+    `values` and `losses` are (rows, actions). A loss at or above `ceiling` is of no interest. `report` is
+    told the bound as it rises.
     """
     start, scale = stage.offsets, stage.scale
     least = np.asfortranarray(losses).min(axis=1)

@@ -1,0 +1,73 @@
+"""``isocost export``."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from isocost.cli.options import Json, RuleFile, text
+from isocost.cli.output import check_outputs, print_json
+from isocost.decision.atomic import atomic_write
+from isocost.decision.errors import InputError
+
+
+class Target(StrEnum):
+    SQL = "sql"
+    ONNX = "onnx"
+
+
+def export(
+    rule_file: RuleFile,
+    to: Annotated[Target, Option("--to", case_sensitive=False, help="What to write.")],
+    output: Annotated[
+        Path | None, text("FILE", "Write here, not to standard output.", "--output", "-o")
+    ] = None,
+    dialect: Annotated[
+        str | None, text("NAME", "For SQL: duckdb, postgresql or sqlite. The default runs on all three.")
+    ] = None,
+    rename: Annotated[
+        list[str] | None, text("OLD=NEW", "For SQL: the table's name for a column. May be repeated.")
+    ] = None,
+    input_type: Annotated[str | None, text("TYPE", "For ONNX: float64 (the default) or float32.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Write a rule as one SQL expression or as an ONNX model, to run without Python."""
+    from isocost.decision.documents import open_document
+    from isocost.decision.rule_file import load_rule
+    from isocost.files.onnx import to_onnx
+    from isocost.files.sql import to_sql
+
+    output = None if str(output) == "-" else output
+    check_outputs([output], [rule_file])
+    if input_type if to is Target.SQL else dialect or rename:
+        raise InputError("--dialect and --rename go with --to sql, and --input-type with --to onnx.")
+    if to is Target.ONNX and output is None:
+        raise InputError("An ONNX model is not text. Name a file for it, as in -o rule.onnx.")
+    rule = load_rule(open_document(rule_file))
+    result = {"to": to.value, "output": output and str(output)}
+    if to is Target.ONNX:
+        to_onnx(rule, output, input_type=input_type or "float64")
+    else:
+        result["sql"] = sql = to_sql(rule, (dialect or "portable").lower(), rename=_renames(rename or []))
+        if output is not None:
+            with atomic_write(output) as stream:
+                stream.write(f"{sql}\n".encode())
+        elif not as_json:
+            _print_exactly(sql)
+    if as_json:
+        print_json(result)
+
+
+def _renames(entries: list[str]) -> dict[str, str]:
+    if any("=" not in entry for entry in entries):
+        raise InputError("--rename takes the rule's name for a column and the table's, as in score=p_fraud.")
+    return {old: new for old, _, new in (entry.rpartition("=") for entry in entries)}
+
+
+def _print_exactly(sql: str) -> None:
+    """Spelling a character out would change the query, so one that could steer a terminal is refused."""
+    if sys.stdout.isatty() and not sql.replace("\n", "").isprintable():
+        raise InputError("The rule's names hold control characters. Write the SQL to a file with -o.")
+    sys.stdout.buffer.write(f"{sql}\n".encode())
