@@ -9,7 +9,10 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
+
+from isocost.decision.arrays import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
@@ -28,6 +31,13 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # no cache folder is writable
         return cast(Function, numba.njit(**options)(function))
+
+
+def fixed(array: Array) -> Array:
+    """A contiguous, read-only view. numba would compile again for each layout, and for read-only input."""
+    view = np.ascontiguousarray(array).view()
+    view.setflags(write=False)
+    return view
 
 
 def cores() -> int:

@@ -124,7 +124,7 @@ def confusion(y: Any, decisions: Any, *, classes: Any = None, sample_weight: Any
         row_weights(sample_weight, len(codes)),
         (len(names), len(actions)),
     )
-    return Confusion(counts, names, actions, declared and [names.index(label) for label in declared])
+    return Confusion(counts, names, actions, [names.index(label) for label in declared or ()] or None)
 
 
 def _one_type(labels: Sequence[Label]) -> list[Any]:

@@ -89,8 +89,9 @@ class Costs:
 
     @property
     def scale(self) -> float:
-        """The size of the constant costs, against which rounding errors are judged."""
-        return float(np.abs(self.constant).max()) or 1.0
+        """The unit against which rounding is judged: the least cost, as a huge one may mean "never"."""
+        sizes = np.abs(self.constant[self.constant != 0])
+        return float(sizes.min()) if sizes.size else 1.0
 
     def aligned(self, classes: Sequence[Label]) -> "Costs":
         """The same costs with rows in the order of `classes`, and decisions sorted by name."""
@@ -192,7 +193,7 @@ def _by_position(matrix: Any, classes: Any, actions: Any) -> tuple[Any, Any, Any
     if (frame := as_frame(matrix)) is not None:
         index = list(getattr(matrix, "index", range(len(frame))))
         rows = index if classes is None or index != list(range(len(frame))) else classes
-        named = classes is None or list(frame.columns) != list(range(len(frame.columns)))
+        named = classes is None or not all(isinstance(name, int) for name in frame.columns)
         columns = frame.columns if named else classes if actions is None else actions
         if (len(rows), len(columns)) != frame.shape:
             raise InputError(f"The frame of costs has shape {frame.shape}, which does not fit its names.")

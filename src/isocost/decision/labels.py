@@ -95,13 +95,18 @@ def encode_labels(values: Any, what: str = "y") -> tuple[tuple[Label, ...], Ints
     return ordered, recode(codes, [places[label] for label in labels], len(ordered))
 
 
+def code_type(count: int) -> type[np.unsignedinteger[Any]]:
+    """The narrowest type for codes of `count` classes or actions."""
+    return np.uint8 if count <= 256 else np.uint16
+
+
 def recode(codes: Ints, places: Sequence[int], count: int) -> Ints:
     """Replace code c by ``places[c]``, in the narrowest type that holds `count` classes."""
-    narrow = np.uint8 if count <= 256 else np.uint16
+    narrow = code_type(count)
     if list(places) == list(range(len(places))):
         return np.ascontiguousarray(codes, dtype=narrow)
     if list(places) == [1, 0]:
-        return (codes == 0).view(np.uint8).astype(narrow, copy=False)
+        return np.equal(codes, 0).view(np.uint8).astype(narrow, copy=False)
     return np.array(places, dtype=narrow)[codes]
 
 
@@ -150,7 +155,7 @@ def _factorize_numbers(column: Array, what: str) -> tuple[list[Any], Ints]:
     if low != low:
         raise _missing(int(np.isnan(column).argmax()), what)
     if high - low < _SMALL_INTEGERS and abs(low) < 2**31:
-        narrow = np.uint8 if high - low < 256 else np.uint16
+        narrow = code_type(high - low + 1)
         shifted = column if low == 0 else np.subtract(column, low, dtype=np.result_type(column, np.int64))
         codes = shifted.astype(narrow, copy=False)
         if column.dtype.kind != "f" or ((codes == shifted).all() and float(low).is_integer()):

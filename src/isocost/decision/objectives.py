@@ -143,7 +143,7 @@ class FBeta(Objective):
         return f"F{self.beta:g} of {self.classes[self.positive]}"
 
     def value(self, confusion: Floats) -> Floats:
-        return share(*(weighted_sum(confusion, table) for table in self._tables))
+        return share(weighted_sum(confusion, self._tables[0]), weighted_sum(confusion, self._tables[1]))
 
     def ratio_tables(self, totals: Floats) -> tuple[Floats, Floats]:
         return self._tables

@@ -20,7 +20,6 @@ class RequirementResult(Strict, frozen=True):
     requirement: str
     value: float | None  # None if there are no rows to take the share of
     met: bool
-    bound: float | None = None  # with a confidence: the worst value on new rows that the evidence allows
 
 
 class Record(Strict, frozen=True):

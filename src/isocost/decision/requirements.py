@@ -55,6 +55,19 @@ class Requirement:
     def at(self, level: float) -> "Requirement":
         return replace(self, level=level)
 
+    def stricter_by(self, margin: float) -> "Requirement":
+        return self.at(min(self.level + margin, 1.0) if self.at_least else max(self.level - margin, 0.0))
+
+    @property
+    def good_share(self) -> float:
+        """The share of the measure's rows that must count in the requirement's favour."""
+        return self.level if self.at_least else 1 - self.level
+
+    def good_and_all(self, confusion: Floats) -> tuple[Floats, Floats]:
+        """The measure's rows that count in the requirement's favour, and all of them."""
+        part, whole = self.measure.counts(confusion)
+        return (part if self.at_least else whole - part), whole
+
     @property
     def slack_table(self) -> Floats:
         """The table whose sum over the rows is not negative when the requirement holds."""
@@ -63,7 +76,9 @@ class Requirement:
 
     def shortfall(self, confusion: Floats) -> Floats:
         """How far the measure is from its level: 0 if met, and more than 1 if it is undefined."""
-        value = self.measure.value(confusion)
+        return self.shortfall_at(self.measure.value(confusion))
+
+    def shortfall_at(self, value: Floats) -> Floats:
         gap = self.level - value if self.at_least else value - self.level
         return np.where(np.isnan(gap), 2.0, np.where(gap > ROUNDING, gap, 0.0))
 

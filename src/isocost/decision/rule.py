@@ -10,12 +10,12 @@ from isocost.decision.arrays import Array, Floats, Ints
 from isocost.decision.atomic import FilePath
 from isocost.decision.costs import Amounts, Costs, take_amounts
 from isocost.decision.errors import InputError
-from isocost.decision.labels import Label, label_array
+from isocost.decision.labels import Label, code_type, label_array
 from isocost.decision.recalibration import Recalibration
 from isocost.decision.record import Certificate, Record
 from isocost.decision.score_input import read_scores
 from isocost.decision.scores import ScoreFormat, Scores, softmax
-from isocost.decision.stages import Cuts, Offsets, code_type
+from isocost.decision.stages import Cuts, Offsets
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,7 +67,7 @@ class Rule:
         """The recalibrated probabilities, with a column for each of `classes`."""
         if self.format.kind == "raw" and self.recalibration is None:
             raise InputError(
-                'This rule cuts a raw score and has no probabilities. With two classes, method="auto" learns them.'
+                'This rule has no probabilities for its raw score. With two classes, use method="auto".'
             )
         checked = read_scores(scores, self.format)
         probabilities = np.empty((len(checked), len(self.classes)))

@@ -29,10 +29,13 @@ _PROBABILITY_OF_NO = re.compile(r"\.?(p|pred|prob|proba|probability)[_.]?(0|fals
 
 
 def read_labelled(
-    y: Any, scores: Any, *, classes: Any = None, positive: Any = None, kind: str = "probability"
+    y: Any, scores: Any, *, classes: Any = None, positive: Any = None, kind: str | None = "probability"
 ) -> tuple[Ints, Scores]:
-    """Work out what the scores' columns mean, check them, and give each row's class as a code."""
-    check_choice("kind", kind, get_args(Kind))
+    """Work out what the scores' columns mean, check them, and give each row's class as a code.
+
+    A `kind` of None is for callers that only rank: one column is then raw, and several are probabilities.
+    """
+    check_choice("kind", kind or "raw", get_args(Kind))
     seen, codes = encode_labels(y)
     declared = None if classes is None else distinct_labels(classes, "classes")
     frame = as_frame(scores)
@@ -42,7 +45,8 @@ def read_labelled(
     else:
         values, series = _array_values(scores), as_series(scores)
         columns = [series.name] if series is not None and series.name else []
-        names = _array_classes(values, seen, declared, kind)
+        names = _array_classes(values, seen, declared, kind or "probability")
+    kind = kind or ("raw" if values.ndim == 1 else "probability")
     format = _format(_typed_like(names, seen), columns, values.ndim == 1, positive, cast(Kind, kind))
     check_length(values, "scores", len(codes))
     return class_codes(seen, codes, format.classes), _checked(format, values, _declared_order(format))

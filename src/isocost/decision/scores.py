@@ -113,7 +113,8 @@ class Scores:
             log = log[list(self.order)]
         if self.format.kind == "probability":
             return np.log(log, out=log)
-        return np.subtract(log, log.max(axis=0), out=log)
+        log -= log.max(axis=0)
+        return log
 
     def _log_of_single(self, values: Floats) -> Floats:
         values = values.astype(np.float64)
@@ -127,7 +128,7 @@ class Scores:
 
     @cached_property
     def axis(self) -> Axis:
-        """The axis for cuts learned on these rows: the positive class's own score, unless that loses order."""
+        """The axis for cuts learned on these rows: the positive class's score, unless it loses order."""
         if self.format.single:
             return "score"
         if self.format.kind == "logit":

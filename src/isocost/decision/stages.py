@@ -1,20 +1,18 @@
 """The last stage of a rule: cuts on one number, or offsets on a value for each action."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from isocost.decision.arrays import Floats, Ints
 from isocost.decision.costs import Costs
+from isocost.decision.labels import code_type
 from isocost.decision.scores import Axis, ScoreFormat
 
 TIE = 1e-12  # values this close, relative to their size, differ only by rounding
 
 _LARGEST = float(np.finfo(np.float64).max)
-
-
-def code_type(count: int) -> type[np.unsignedinteger]:
-    return np.uint8 if count <= 256 else np.uint16
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ class Offsets:
     offsets: Floats
     costs: Costs | None = None
 
-    @property
+    @cached_property
     def scale(self) -> float:
         return 1.0 if self.costs is None else self.costs.scale
 

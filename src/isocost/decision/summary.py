@@ -102,9 +102,10 @@ def _history(rule: Rule) -> list[str]:
 def _requirement(result: RequirementResult, record: Record) -> str:
     value = "undefined" if result.value is None else number(result.value)
     line = f"{result.requirement}: {value} on the tuning rows"
-    if result.bound is None or record.confidence is None:
+    if record.confidence is None:
         return line + "."
-    return f"{line}; holds on new rows with {100 * record.confidence:g}% confidence (bound {number(result.bound)})."
+    sure = f"{100 * record.confidence:g}% confidence"
+    return f"{line}; it holds on new rows with {sure}."
 
 
 def _certificate(certificate: Certificate) -> str:

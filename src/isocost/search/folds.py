@@ -1,10 +1,13 @@
-"""Folds over the rows of a score table."""
+"""Folds and samples of the rows of a score table."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from isocost.decision.arrays import Ints
+from isocost.decision.objectives import share
+from isocost.search.problem import Problem
 
 
 def assign_folds(codes: Ints, groups: Ints | None, folds: int, seed: int) -> Ints:
@@ -21,7 +24,7 @@ def assign_folds(codes: Ints, groups: Ints | None, folds: int, seed: int) -> Int
     rarity = np.argsort(np.argsort(np.bincount(codes), kind="stable")).astype(np.uint16)
     rarest = np.full(np.count_nonzero(present), len(rarity), dtype=np.uint16)
     np.minimum.at(rarest, groups, rarity[codes])
-    return _deal(rarest, folds, rng)[groups]
+    return _deal(rarest, folds, rng).take(groups)
 
 
 def splits(fold_of_row: Ints) -> Iterator[tuple[Ints, Ints]]:
@@ -29,6 +32,18 @@ def splits(fold_of_row: Ints) -> Iterator[tuple[Ints, Ints]]:
     for fold in range(int(fold_of_row.max()) + 1):
         test = fold_of_row == fold
         yield np.flatnonzero(~test), np.flatnonzero(test)
+
+
+def class_sample(problem: Problem, rows: int) -> Problem:
+    """About `rows` rows, with rare classes kept whole and the others weighted back to their true size."""
+    sizes = np.bincount(problem.codes, minlength=problem.shape[0])
+    chances = np.minimum(np.maximum(rows / 2 / len(problem), rows / 2 / len(sizes) / np.maximum(sizes, 1)), 1)
+    draws = np.random.default_rng(problem.seed).random(len(problem), dtype=np.float32)
+    sample = problem.take((draws < chances.take(problem.codes)).nonzero()[0])
+    factors = share(problem.sample_totals, sample.sample_totals)[sample.codes]
+    return replace(
+        sample, sample_weight=factors if sample.sample_weight is None else factors * sample.sample_weight
+    )
 
 
 def _deal(strata: Ints, folds: int, rng: np.random.Generator) -> Ints:

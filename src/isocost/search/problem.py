@@ -1,24 +1,25 @@
 """A tuning problem: the labelled scores and the goal, checked once."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from isocost.decision.arrays import Floats, Ints
 from isocost.decision.confusion import count_confusion
 from isocost.decision.costs import Amounts, Costs, take_amounts
-from isocost.decision.errors import InputError
-from isocost.decision.frames import check_length, finite_column, row_weights
-from isocost.decision.labels import Label, LabelIndex, as_label, factorize, sort_labels
+from isocost.decision.errors import InputError, check_choice
+from isocost.decision.frames import check_length, row_weights
+from isocost.decision.labels import as_label, factorize, sort_labels
+from isocost.decision.mixes import read_mix
 from isocost.decision.objectives import Objective, bind_objective, share
 from isocost.decision.recalibration import Recalibration
 from isocost.decision.requirements import Requirement, parse_requirements, total_shortfall
 from isocost.decision.rule import Rule
 from isocost.decision.score_input import read_labelled
-from isocost.decision.scores import ScoreFormat, Scores
+from isocost.decision.scores import Kind, ScoreFormat, Scores
 from isocost.decision.stages import Cuts, Offsets, least_cost_cuts
 from isocost.decision.text import listing
 from isocost.kernels import in_threads, row_parts
@@ -27,19 +28,33 @@ _LEAST_CELLS_PER_THREAD = 200_000
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
-    """What a rule's decisions come to on a problem's rows, at the class mix in use."""
+class Standing:
+    """How good some decisions are."""
 
-    confusion: Floats
-    value: float
-    merit: float  # the value, signed so that higher is better
+    merit: float  # the objective, signed so that higher is better
     shortfall: float  # 0 if every requirement is met
 
-    def beats(self, other: "Outcome") -> bool:
+    def beats(self, other: "Standing") -> bool:
         """Nearer to the requirements or, as near, better by more than rounding."""
         if abs(self.shortfall - other.shortfall) > 1e-13:
             return self.shortfall < other.shortfall
         return self.merit > other.merit and self.merit - other.merit >= 1e-13 * abs(self.merit)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome(Standing):
+    """What a rule's decisions come to on a problem's rows, at the class mix in use."""
+
+    confusion: Floats
+    value: float
+
+
+def best_of(standings: Sequence[Standing]) -> int:
+    """The place of the best; of equally good ones, the first."""
+    best = 0
+    for place, standing in enumerate(standings):
+        best = place if standing.beats(standings[best]) else best
+    return best
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +86,9 @@ class Problem:
             groups=None if self.groups is None else self.groups[rows],
             amounts=take_amounts(self.amounts, rows),
         )
+
+    def unconstrained(self) -> "Problem":
+        return replace(self, requirements=())
 
     @property
     def format(self) -> ScoreFormat:
@@ -136,18 +154,33 @@ class Problem:
         """Offsets of zero on the log scores or, with `costs`, on the expected costs."""
         return self.rule(Offsets(np.zeros(self.shape[1]), costs), recalibration)
 
+    def plain_rules(self) -> list[Rule]:
+        """One for each family of offsets: on the expected costs, if any, then on the log scores."""
+        costs, objective = self.objective.costs, self.objective
+        families = [] if costs is None else [costs]
+        on_log = [None] if objective.actions == objective.classes else []
+        return [self.plain_rule(family, self.prior_correction) for family in (*families, *on_log)]
+
+    @property
+    def prior_correction(self) -> Recalibration | None:
+        return None if self.prior_shift is None else Recalibration.shift(self.prior_shift)
+
     @cached_property
     def default_rule(self) -> Rule:
         """The most probable class or least expected cost; for a raw score, the best constant action."""
         if self.format.kind == "raw":
             return self.rule(Cuts("score", (), (self._best_constant(),)))
         shift, costs = self.prior_shift, self.objective.costs
-        recalibration = None if shift is None else Recalibration.shift(shift)
+        recalibration = self.prior_correction
         if not self.takes_cuts:
             return self.plain_rule(costs, recalibration)
         table = 1 - np.eye(2) if costs is None else costs.constant
         table = table if shift is None else table * np.exp(shift - shift.max())[:, None]
         return self.rule(least_cost_cuts(self.format, self.scores.axis, table), recalibration)
+
+    @cached_property
+    def default_outcome(self) -> Outcome:
+        return self.outcome(self.default_rule)
 
     def _best_constant(self) -> int:
         if self.row_costs is not None:
@@ -169,15 +202,18 @@ class Problem:
         """Apply the rule to these rows, exactly as `Rule.predict` does, and measure it."""
         return self.measure(self.decide(rule))
 
-    def measure(self, decisions: Ints) -> Outcome:
+    def confusion(self, decisions: Ints) -> Floats:
         counts = count_confusion(self.codes, decisions, self.sample_weight, self.shape)
-        confusion = counts * self.class_factors[:, None]
+        return counts if self.priors is None else counts * self.class_factors[:, None]
+
+    def measure(self, decisions: Ints) -> Outcome:
+        confusion = self.confusion(decisions)
         if self.row_costs is None:
             merit = float(self.objective.merit(confusion))
         else:
             merit = -float(np.average(self.paid(decisions), weights=self.weights))
         shortfall = float(total_shortfall(self.requirements, confusion))
-        return Outcome(confusion, merit if self.objective.maximize else 0.0 - merit, merit, shortfall)
+        return Outcome(merit, shortfall, confusion, merit if self.objective.maximize else 0.0 - merit)
 
     def paid(self, decisions: Ints) -> Floats:
         """What each row's decision costs, where costs vary by row."""
@@ -206,6 +242,7 @@ def read_problem(
     """Check `tune`'s arguments."""
     if not isinstance(random_state, int | np.integer) or not 0 <= random_state < 2**63:
         raise InputError(f"random_state must be a whole number, 0 or more; got {random_state!r}.")
+    check_choice("kind", kind, get_args(Kind))
     codes, checked = read_labelled(y, scores, classes=classes, positive=positive, kind=kind)
     format = checked.format
     ordered = classes is not None or (format.single and len(format.classes) == 2)
@@ -241,32 +278,6 @@ def read_groups(groups: Any, rows: int) -> Ints:
     names = [name if isinstance(name, str | int | float) else str(name) for name in found]
     places = {name: place for place, name in enumerate(sort_labels(names))}
     return np.array([places[name] for name in names])[codes]
-
-
-def read_mix(mix: Any, what: str, format: ScoreFormat, ordered: bool) -> Floats | None:
-    """Class shares from a dict, a list in the order of the columns, or the positive class's share."""
-    if mix is None:
-        return None
-    count = len(format.classes)
-    if isinstance(mix, int | float | np.number) and count == 2 and format.positive is not None:
-        mix = {format.classes[format.positive]: mix}
-    shares = np.full(count, np.nan)
-    if hasattr(mix, "items"):
-        index = LabelIndex(format.classes)
-        named: Mapping[Label, Any] = dict(mix.items())
-        places = [index.require(name, f"A class in {what}") for name in named]
-        shares[places] = finite_column(list(named.values()), what, len(named))
-        if count == 2 and len(places) == 1:
-            shares[1 - places[0]] = 1 - shares[places[0]]
-    elif np.shape(mix) == (count,) and (ordered or format.declared == tuple(range(count))):
-        shares[list(format.declared)] = finite_column(mix, what, count)
-    if not (shares >= 0).all() or abs(shares.sum() - 1) > 0.011:
-        raise InputError(
-            f"{what} must give each of {listing(format.classes)} a share, as {{class: share}}, "
-            f"and the shares must add up to 1; got {mix!r}."
-        )
-    normalised: Floats = shares / shares.sum()
-    return normalised
 
 
 def check_mixes(problem: Problem) -> None:

@@ -1,0 +1,127 @@
+"""The area under the ROC curve, for two classes or more."""
+
+from typing import Any
+
+import numpy as np
+
+from isocost.decision.arrays import Floats, Ints
+from isocost.decision.errors import InputError, check_choice
+from isocost.decision.frames import row_weights
+from isocost.decision.score_input import read_labelled
+from isocost.decision.scores import LOWEST_LOGIT, Scores, softmax
+from isocost.decision.text import listing
+from isocost.kernels import in_threads, kernel, row_parts
+from isocost.roc.tally import Line
+
+
+def roc_auc(
+    y: Any,
+    scores: Any,
+    *,
+    classes: Any = None,
+    positive: Any = None,
+    kind: str | None = None,
+    sample_weight: Any = None,
+    average: str = "ovr",
+) -> float:
+    """The chance that a random positive row outscores a random negative one. A tie counts half.
+
+    Parameters
+    ----------
+    y, scores, classes, positive, sample_weight
+        As for `isocost.tune`.
+    kind : {"probability", "logit", "raw"}, optional
+        Needed only for several columns of logits: the order of one column does not depend on it.
+    average : {"ovr", "ovr_weighted", "hand_till"}
+        For more than two classes: each against the rest, averaged evenly or by class size, or Hand and
+        Till's mean over all pairs. Classes with no rows are left out.
+
+    Examples
+    --------
+    >>> roc_auc([1, 1, 0, 0], [0.9, 0.6, 0.6, 0.2])
+    0.875
+    """
+    check_choice("average", average, ("ovr", "ovr_weighted", "hand_till"))
+    codes, checked, weights = read_ranked(y, scores, classes, positive, kind, sample_weight)
+    if checked.format.takes_cuts:
+        area = binary_auc(Line(checked.line(checked.axis), codes, weights, 2))
+        return area if checked.format.ladder[1] == 1 else 1 - area
+    totals = np.bincount(codes, weights)
+    present, columns = totals.nonzero()[0].tolist(), class_columns(checked)
+    if average == "hand_till":
+        wins = in_threads(lambda code: _against_each(columns[code], codes, weights, code), present)
+        pairs = np.array(wins)[:, present] / np.outer(totals[present], totals[present])
+        return float((pairs.sum() - pairs.trace()) / (pairs.size - len(pairs)))
+    areas = in_threads(
+        lambda code: binary_auc(Line(columns[code], (codes == code).view(np.uint8), weights, 2)), present
+    )
+    return float(np.average(areas, weights=totals[present] if average == "ovr_weighted" else None))
+
+
+def read_ranked(
+    y: Any, scores: Any, classes: Any, positive: Any, kind: str | None, sample_weight: Any
+) -> tuple[Ints, Scores, Floats | None]:
+    """Check the input of a function that uses only the scores' order."""
+    codes, checked = read_labelled(y, scores, classes=classes, positive=positive, kind=kind)
+    weights = row_weights(sample_weight, len(codes))
+    if checked.format.single and len(checked.format.classes) > 2:
+        raise InputError(f"The classes {listing(checked.format.classes)} need a column of scores each.")
+    counted = codes if weights is None or weights.all() else codes[weights > 0]
+    if counted.min() == counted.max():
+        only = checked.format.classes[counted[0]]
+        raise InputError(
+            f"Every row has the class {only!r}. ROC analysis needs rows of at least two classes."
+        )
+    return codes, checked, weights
+
+
+def binary_auc(line: Line) -> float:
+    """The AUC with class 1 as the positive class."""
+    if line.weights is not None:
+        zeros, ones = line.distinct().counts.T
+        return float(ones @ (zeros.cumsum() - zeros / 2) / (zeros.sum() * ones.sum()))
+    zeros, ones = line.sorted_by_class()
+
+    def twice_wins(part: slice) -> int:
+        skipped = int(zeros.searchsorted(ones[part.start]))
+        return 2 * skipped * len(ones[part]) + int(_twice_wins(zeros[skipped:], ones[part]))
+
+    parts = row_parts(len(ones), least=50_000, most_parts=4)
+    return sum(in_threads(twice_wins, parts)) / (2 * len(zeros) * len(ones))
+
+
+def class_columns(scores: Scores) -> list[Floats]:
+    if scores.format.kind == "probability":
+        return [scores.values[:, column] for column in scores.order]
+    return list(softmax(scores.log(LOWEST_LOGIT)).T)
+
+
+def _against_each(column: Floats, codes: Ints, weights: Floats | None, code: int) -> Floats:
+    """For each class, the weight of the pairs in which a row of class `code` outscores one of its rows."""
+    order = column.argsort()
+    ordered, codes = column[order], codes[order]
+    weights = np.ones(len(codes)) if weights is None else weights[order]
+    groups = np.append(0, (ordered[1:] > ordered[:-1]).cumsum())
+    own = np.bincount(groups, weights * (codes == code))
+    return np.bincount(codes, weights * (own.sum() - own.cumsum() + own / 2)[groups])
+
+
+@kernel
+def _twice_wins(zeros: Floats, ones: Floats) -> int:
+    """Over the sorted `ones`: the `zeros` below each, plus those not above it. Neither merge branches."""
+    size, count = np.uint64(len(zeros)), np.uint64(len(ones))
+    below = level = strict = loose = total = np.uint64(0)
+    while below < size and level < size and strict < count and loose < count:
+        under, tied = zeros[below] < ones[strict], zeros[level] <= ones[loose]
+        total += below * np.uint64(not under) + level * np.uint64(not tied)
+        below, strict = below + np.uint64(under), strict + np.uint64(not under)
+        level, loose = level + np.uint64(tied), loose + np.uint64(not tied)
+    for one in ones[strict:]:
+        while below < size and zeros[below] < one:
+            below += np.uint64(1)
+        total += below
+    for one in ones[loose:]:
+        while level < size and zeros[level] <= one:
+            level += np.uint64(1)
+        total += level
+    return int(total)
