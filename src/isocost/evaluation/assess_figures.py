@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from isocost.decision.arrays import Floats, Ints
+from isocost.decision.arrays import Array, Floats, Ints
 from isocost.decision.confusion import Confusion
 from isocost.decision.objectives import Accuracy, Coverage, MeanCost, UserFunction
 from isocost.decision.requirements import Requirement
@@ -95,7 +95,7 @@ def _row_values(problem: Problem, decisions: Ints) -> Floats | None:
     return _cells(loss == 0 if objective.maximize else loss, problem, decisions)
 
 
-def _cells(table: Any, problem: Problem, decisions: Ints) -> Any:
+def _cells(table: Array, problem: Problem, decisions: Ints) -> Array:
     return np.ravel(table).take(problem.codes.astype(np.uint32) * np.uint32(problem.shape[1]) + decisions)
 
 

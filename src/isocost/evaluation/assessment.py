@@ -110,7 +110,7 @@ class Assessment:
         return {"default rule": self.default, **threshold, "learned rule": self.learned}
 
     def frame(self, backend: str = "polars") -> Any:
-        """One row for each rule and measure, with the columns ``rule``, ``measure``, ``value``, ``low``, ``high``."""
+        """One row for each rule and measure, with its ``value``, ``low`` and ``high``."""
         title = self.rule.record.objective_title
         rows = [
             (name, measure, interval.value, interval.low, interval.high)

@@ -33,7 +33,7 @@ class Check:
 
     @property
     def passed(self) -> bool:
-        """Whether every requirement holds here or, with none, the rule is not clearly worse than the default."""
+        """Whether every requirement holds or, with none, the rule is not clearly worse than the default."""
         return self.learned.meets_requirements if self.learned.requirements else not self.gain.high < 0
 
     @property
@@ -129,7 +129,9 @@ def _default(problem: Problem, rule: Rule) -> Rule:
     trained, in_use = rule.record.trained_priors, rule.record.priors
     if trained is None:
         return problem.default_rule
-    return replace(problem, trained_priors=np.array(trained), priors=in_use and np.array(in_use)).default_rule
+    return replace(
+        problem, trained_priors=np.array(trained), priors=np.array(in_use) if in_use else None
+    ).default_rule
 
 
 def _objective(rule: Rule, objective: Any) -> Objective:

@@ -141,7 +141,8 @@ def _by_level(
 
 
 def _measures(problem: Problem, names: Sequence[Any]) -> dict[str, Measure]:
-    format, measures = problem.format, {}
+    format = problem.format
+    measures: dict[str, Measure] = {}
     for name in names:
         if isinstance(name, str) and is_proportion(name):
             measures[name] = parse_proportion(name, problem.objective, format.positive).value

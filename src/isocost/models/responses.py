@@ -64,13 +64,11 @@ def _underflows(estimator: Any, X: Any, probabilities: Floats) -> bool:
     return bool(np.isfinite(log[probabilities[rows] == 0]).any())
 
 
-def _aligned(values: Any, estimator: Any, classes: Sequence[Label], absent: float) -> Floats:
-    values, index = np.asarray(values), LabelIndex(classes)
+def _aligned(given: Any, estimator: Any, classes: Sequence[Label], absent: float) -> Floats:
+    values, index = np.asarray(given), LabelIndex(classes)
     columns = [index.require(label, "A class of the estimator") for label in estimator.classes_]
-    if (
-        values.shape[1:] != (len(columns),)
-        or (getattr(estimator, "decision_function_shape", "") == "ovo"
-        and len(columns) > 2)
+    if values.shape[1:] != (len(columns),) or (
+        getattr(estimator, "decision_function_shape", "") == "ovo" and len(columns) > 2
     ):
         raise InputError(
             f"{type(estimator).__name__} does not give one score for each class. "

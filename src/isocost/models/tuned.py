@@ -249,7 +249,7 @@ restarts, work_limit, time_limit, random_state
         params: dict[str, Any],
         folds: list[tuple[Ints, Ints]],
     ) -> tuple[Any, Ints, Response]:
-        """The classifier to keep, if it is not to be refitted; the rows that were scored; and their scores."""
+        """The classifier to keep, if there is to be no refit; the rows scored; and their scores."""
         if not folds:
             return self.estimator, np.arange(len(y)), best_response(self.estimator, X, classes)
         keep = self.confidence is not None

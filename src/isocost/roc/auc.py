@@ -103,7 +103,7 @@ def _against_each(column: Floats, codes: Ints, weights: Floats | None, code: int
     weights = np.ones(len(codes)) if weights is None else weights[order]
     groups = np.append(0, (ordered[1:] > ordered[:-1]).cumsum())
     own = np.bincount(groups, weights * (codes == code))
-    return np.bincount(codes, weights * (own.sum() - own.cumsum() + own / 2)[groups])
+    return np.bincount(codes, weights * (own.sum() - own.cumsum() + own / 2)[groups]).astype(np.float64)
 
 
 @kernel

@@ -122,8 +122,9 @@ class RocCurve:
         return {"threshold": self.thresholds, "fpr": self.fpr, "tpr": self.tpr}
 
     def _prices(self, costs: Costs | None, priors: Any) -> tuple[float, float, float]:
-        """The cost of flagging nothing, what flagging all positives saves, and what all negatives add."""
-        ladder, table = list(self.format.ladder), 1 - np.eye(2)
+        """The cost of flagging nothing, what flagging the positives saves, and the negatives add."""
+        ladder = list(self.format.ladder)
+        table: Floats = 1 - np.eye(2)
         if costs is not None:
             costs = costs.aligned(self.format.classes)
             if costs.actions != costs.classes or costs.formulas:

@@ -117,7 +117,7 @@ class Line:
     def narrowed(self, low: float, high: float) -> "Line":
         def inside(rows: slice) -> Ints:
             scores = self.scores[rows]
-            return ((scores >= low) & (scores <= high)).nonzero()[0] + rows.start
+            return np.flatnonzero((scores >= low) & (scores <= high)) + int(rows.start)
 
         rows = np.concatenate(in_threads(inside, self._parts()))
         return self._take(rows, stubborn=2 * len(rows) > len(self))

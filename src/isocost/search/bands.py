@@ -54,7 +54,7 @@ class Bands:
         if (loss := objective.loss_table(totals)) is None:
             return None
         lowest = self.confusions(np.zeros((1, len(self.ladder) - 1), dtype=np.intp))[0]
-        return (lowest * loss).sum() / totals.sum() + float(objective.merit(lowest)) - merit - loss
+        return float((lowest * loss).sum() / totals.sum() + objective.merit(lowest) - merit) - loss
 
     def maximize(self, table: Floats) -> Ints:
         """The way with the highest sum of `table`, by dynamic programming."""
@@ -142,7 +142,8 @@ def _search_boxes(bands: Bands, way: Ints, open_groups: Flags) -> tuple[Ints, In
     A box gives each cut a range of positions: 2i is edge i, and 2i + 1 is the inside of group i.
     """
     way, standing = bands.best_of(way[None])
-    low, high = np.zeros((1, len(way)), np.intp), np.full((1, len(way)), 2 * len(bands.tally))
+    low: Ints = np.zeros((1, len(way)), np.intp)
+    high: Ints = low + 2 * len(bands.tally)
     points, proven = [], True
     most = _MOST_BOX_CELLS // (len(way) * bands.below.shape[1])
     while len(low):

@@ -18,7 +18,7 @@ from isocost.search.problem import Problem
 def p_value(requirement: Requirement, good: Any, rows: Any) -> Floats:
     """The chance of this many `good` rows or more, if the requirement only just fails."""
     if not requirement.good_share:
-        return np.where(rows > 0, 0.0, 1.0) * np.ones_like(good)
+        return np.where(good + rows > 0, 0.0, 1.0)
     tail = special.betainc(np.maximum(good, 1), np.maximum(rows - good + 1, 1), requirement.good_share)
     return np.where(good > rows, 0.0, np.where(good > 0, tail, 1.0))
 
@@ -42,7 +42,7 @@ class Evidence:
     def of(cls, problem: Problem, requirement: Requirement) -> "Evidence":
         """One random row for each group. Unequal weights become chances of being kept."""
         rng = np.random.default_rng(problem.seed)
-        rows = requirement.measure.whole.any(axis=1)[problem.codes].nonzero()[0]
+        rows = np.flatnonzero(requirement.measure.whole.any(axis=1).take(problem.codes))
         if problem.weights is not None:
             weights = problem.weights[rows]
             rows = rows[rng.random(len(rows)) * weights.max(initial=0.0) < weights]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from isocost.decision.arrays import Floats
-from isocost.decision.errors import InputError, check_choice
+from isocost.decision.errors import InputError
 from isocost.decision.labels import LabelIndex, distinct_labels
 from isocost.decision.rule import Rule
 from isocost.decision.text import listing
@@ -43,7 +43,6 @@ def _order(landscape: Landscape, class_order: Any) -> list[int]:
         if len(set(order)) != len(actions):
             raise InputError(f"class_order must list each of {listing(actions)} once.")
         return order
-    check_choice("class_order", class_order, ("largest", "smallest", "random"))
     if class_order == "random":
-        return np.random.default_rng(landscape.problem.seed).permutation(len(sizes)).tolist()
-    return np.argsort(-sizes if class_order == "largest" else sizes, kind="stable").tolist()
+        sizes = np.random.default_rng(landscape.problem.seed).random(len(sizes))
+    return sorted(range(len(sizes)), key=sizes.__getitem__, reverse=class_order == "largest")

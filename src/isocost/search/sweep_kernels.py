@@ -136,7 +136,7 @@ def rows_in_buckets(buckets: Ints, first: int, last: int) -> tuple[Ints, int]:
     rows, count = np.empty(len(buckets) + 1, np.uint32), 0
     for row in range(len(buckets)):
         rows[np.uint32(count)] = row
-        count += np.uint16(buckets[row] - low) <= width
+        count += int(np.uint16(buckets[row] - low) <= width)
     return rows[:count], int(low)
 
 
