@@ -31,11 +31,8 @@ def test_mcnemar_is_the_binomial_test(first, second):
 
 def test_differences_without_spread():
     assert corrected_t_test([0, 0, 0]).p_value == 1
-    assert corrected_t_test([0.5, 0.5]).to_dict() | {"test": ""} == {
-        "test": "",
-        "statistic": None,
-        "p_value": 0,
-    }
+    equal = corrected_t_test([0.5, 0.5, 0.5]).to_dict()
+    assert (equal["statistic"], equal["p_value"]) == (None, 0.25)
 
 
 def test_one_split_is_refused():

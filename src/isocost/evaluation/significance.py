@@ -11,7 +11,7 @@ from scipy import special
 from isocost.decision.arrays import Floats
 from isocost.decision.errors import InputError
 from isocost.decision.text import number
-from isocost.evaluation.intervals import json_number
+from isocost.evaluation.intervals import Interval, json_number, t_quantile
 
 # Differences of fold accuracies that should cancel leave this much rounding behind.
 _ROUNDING = 1e-12
@@ -82,6 +82,18 @@ def mcnemar_test(only_first: int, only_second: int) -> Significance:
     return Significance("McNemar's exact test", float(only_first - only_second), p_value)
 
 
+def interval_test(gain: Interval) -> Significance:
+    """The two-sided normal test that agrees with an interval on a paired difference."""
+    reach = gain.value - gain.low if gain.value > 0 else gain.high - gain.value
+    statistic = float(gain.value / reach * t_quantile(np.inf, gain.confidence)) if reach > 0 else 0.0
+    return Significance("paired test on rows", statistic, 2 * float(special.ndtr(-abs(statistic))))
+
+
+def standard_error(differences: Floats, test_to_train: float) -> float:
+    """Of the mean difference, with Nadeau and Bengio's correction unless `test_to_train` is 0."""
+    return float(np.sqrt(differences.var(ddof=1) * (1 / len(differences) + test_to_train)))
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's correction: with these p-values, the chance of any false finding stays at the level used.
 
@@ -105,8 +117,10 @@ def _checked(differences: ArrayLike) -> Floats:
 
 def _t_statistic(values: Floats, overlap: float) -> tuple[float, float]:
     """The statistic, and the probability beyond it on its own side."""
-    mean, error = values.mean(), np.sqrt(values.var(ddof=1) * (1 / len(values) + overlap))
+    mean, error = values.mean(), standard_error(values, overlap)
     if abs(mean) <= _ROUNDING * np.abs(values).max():
         return 0.0, 0.5
-    statistic = float(mean / error if error else np.copysign(np.inf, mean))
+    if error <= _ROUNDING * abs(mean):  # equal differences are no surer than a sign test makes them
+        return float(np.copysign(np.inf, mean)), 0.5 ** len(values)
+    statistic = float(mean / error)
     return statistic, float(special.stdtr(len(values) - 1, -abs(statistic)))

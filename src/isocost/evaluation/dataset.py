@@ -1,0 +1,141 @@
+"""Labelled rows for a classifier, and the goal that its decisions are judged by, checked once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils import _safe_indexing, indexable
+
+from isocost.decision.arrays import Array, Ints
+from isocost.decision.costs import Costs
+from isocost.decision.errors import InputError, RowError
+from isocost.decision.frames import as_column, as_frame, check_length, finite_column, row_weights
+from isocost.decision.labels import Label, LabelIndex, distinct_labels, label_array, sort_labels
+from isocost.decision.objectives import Objective, bind_objective
+from isocost.decision.score_columns import match_saved
+from isocost.decision.score_input import class_codes
+from isocost.decision.text import listing
+from isocost.models.base import read_target
+from isocost.search.problem import read_groups
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`X` is whatever the model takes. `codes` are positions among the objective's sorted classes."""
+
+    X: Any
+    codes: Ints
+    objective: Objective
+    positive: int | None
+    order: tuple[int, ...] | None  # the codes as the user declared the classes
+    weights: Array | None
+    groups: Ints | None
+    times: Ints | None  # each row's rank in time; equal times have equal ranks
+    data: dict[str, Array] | None  # the columns that cost cells mention
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def y(self) -> Array:
+        return label_array(self.objective.classes).take(self.codes)
+
+    def take(self, rows: Ints, columns: Ints | None = None) -> "Dataset":
+        def part(column: Any) -> Any:
+            return None if column is None else column[rows]
+
+        X = _take_rows(self.X, rows)
+        return replace(
+            self,
+            X=X if columns is None else _safe_indexing(X, columns, axis=1),
+            codes=self.codes[rows],
+            weights=part(self.weights),
+            groups=part(self.groups),
+            times=part(self.times),
+            data=self.data and {name: column[rows] for name, column in self.data.items()},
+        )
+
+
+def read_datasets(
+    parts: Sequence[Mapping[str, Any]], objective: Any, positive: Any, classes: Any
+) -> list[Dataset]:
+    """Check sets of rows, each given as X, y and optionally sample_weight, groups, time and data."""
+    targets = [read_target(part["y"], count_rows(part["X"])) for part in parts]
+    declared = None if classes is None else distinct_labels(classes, "classes")
+    names = _all_classes([seen for seen, _ in targets], declared, objective)
+    index = LabelIndex(names)
+    if positive is None and names == (0, 1):
+        positive = names[1]
+    place = None if positive is None else index.require(positive, "positive")
+    order = None if declared is None else tuple(index.require(label, "A class") for label in declared)
+    goal = bind_objective(objective, names, positive=place, order=order)
+    return [
+        Dataset(
+            indexable(part["X"])[0],
+            class_codes(seen, codes, names),
+            goal,
+            place,
+            order,
+            row_weights(part.get("sample_weight"), len(codes)),
+            None if part.get("groups") is None else read_groups(part["groups"], len(codes)),
+            None if part.get("time") is None else _time_ranks(part["time"], len(codes)),
+            _cost_columns(goal.costs, part["X"] if part.get("data") is None else part["data"], len(codes)),
+        )
+        for part, (seen, codes) in zip(parts, targets, strict=True)
+    ]
+
+
+def _take_rows(X: Any, rows: Ints) -> Any:
+    frame = as_frame(X)
+    if frame is not None and frame.implementation.is_polars():  # many times faster than through a list
+        return X[rows]
+    return _safe_indexing(X, rows)
+
+
+def count_rows(X: Any) -> int:
+    try:
+        return int(X.shape[0] if hasattr(X, "shape") else len(X))
+    except (TypeError, IndexError):
+        raise InputError(f"X must be a frame, an array or a list of rows; got {type(X).__name__}.") from None
+
+
+def _all_classes(
+    seen: list[tuple[Label, ...]], declared: tuple[Label, ...] | None, objective: Any
+) -> tuple[Label, ...]:
+    """The labels as the first rows have them, then any other class that is named."""
+    names = list(seen[0])
+    for others in [*seen[1:], declared or (), objective.classes if isinstance(objective, Costs) else ()]:
+        index = LabelIndex(names)
+        names += [label for label in others if index.find(label) is None]
+    if declared is not None and len(declared) < len(names):
+        raise InputError(f"classes lists {listing(declared)}, but the classes are {listing(names)}.")
+    if len(seen[0]) < 2:
+        raise InputError(f"Every row has the class {listing(seen[0])}. Give rows of at least two classes.")
+    return sort_labels(names)
+
+
+def _time_ranks(time: Any, rows: int) -> Ints:
+    column = as_column(time, "time")
+    check_length(column, "time", rows)
+    if column.dtype.kind in "OU":
+        try:
+            column = column.astype("datetime64[us]")
+        except (TypeError, ValueError):
+            raise InputError("time must hold numbers, dates, or text such as 2024-01-31.") from None
+    if (missing := np.isnan(column)).any():
+        raise RowError(int(missing.argmax()), "time is missing. Fill it in or drop the row.")
+    return np.unique(column, return_inverse=True)[1]
+
+
+def _cost_columns(costs: Costs | None, data: Any, rows: int) -> dict[str, Array] | None:
+    if costs is None or not costs.columns:
+        return None
+    costs.amounts(data, rows)  # refuses absent columns and bad cells, while row numbers are still the user's
+    frame = as_frame(data)
+    source = data if frame is None else frame.to_dict()
+    found = match_saved(list(source), costs.columns) or []
+    return {
+        name: finite_column(source[column], name, rows)
+        for name, column in zip(costs.columns, found, strict=True)
+    }
