@@ -99,18 +99,18 @@ def test_standard_input(monkeypatch):
 
 
 def test_a_legacy_code_page_is_named_and_can_be_overridden(saved):
-    text = (
-        "y,p\n"
-        + "ok,0.5\n" * 20_000
-        + "très sûr de la qualité après le succès du système,0.25\ndéjà réglée à côté de la fenêtre où il était,0.5\n"
-    )
-    path = saved(text.encode("cp1252"))
+    path = saved("y,p\ntrès sûr après le succès,0.25\ndéjà réglée à côté où il était,0.5\n".encode("cp1252"))
     source = Source(path)
-    assert source.read().labels("y")[-1] == "déjà réglée à côté de la fenêtre où il était"
-    assert "encoding" in source.describe(2)
+    assert source.read().labels("y")[0] == "très sûr après le succès"
+    assert "encoding cp1252" in source.describe(2)
     assert read_table(path, ReadOptions(encoding="cp1251")).labels("y")[-1].endswith("йtait")
     with pytest.raises(InputError, match="--encoding"):
         read_table(path, ReadOptions(encoding="utf-8"))
+
+
+def test_the_detector_sees_text_that_comes_late(saved):
+    text = "y,p\n" + "ok,0.5\n" * 40_000 + "срочное обращение в службу поддержки,0.25\n" * 200
+    assert read_table(saved(text.encode("cp1251"))).labels("y")[-1].startswith("срочное")
 
 
 def test_labels_stay_as_typed(saved):

@@ -15,8 +15,9 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from isocost.cli.output import in_option_words
 from isocost.decision.text import printable
-from isocost.decision.version import __version__
+from isocost.decision.version import VERSION
 
 # Each is the function of that name in the module of that name. Those modules import nothing heavy
 # until the function is called, so that --help is quick.
@@ -44,7 +45,7 @@ def run(arguments: Sequence[str]) -> int:
             _drop_unwritten_output()
             return 1
         except ValueError as error:
-            _log.error("%s", error)
+            _log.error("%s", in_option_words(str(error)))
         except OSError as error:
             _log.error("%s", f"{error.filename}: {error.strerror}." if error.filename else error)
             _drop_unwritten_output()
@@ -72,7 +73,7 @@ def _dispatch(arguments: list[str]) -> int:
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        print(f"isocost {__version__}")
+        print(f"isocost {VERSION}")
         raise typer.Exit
 
 

@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from isocost.decision.errors import InputError
 from isocost.files.options import ReadOptions
@@ -23,7 +23,19 @@ def text(metavar: str, help: str, *names: str) -> Any:
     return Option(*names, metavar=metavar, help=help, show_default=False)
 
 
+RuleFile = Annotated[Path, Argument(metavar="RULE", help="A rule that isocost tune saved.")]
+LabelledTable = Annotated[
+    Path, Argument(metavar="TABLE", help="Scores and labels: a file, a folder, or - for standard input.")
+]
+Scores = Annotated[
+    list[str] | None,
+    text("COLUMN,...", "The score columns, if their names do not tell.", "--scores", "--score"),
+]
 Label = Annotated[str, text("COLUMN", "The column of true classes.", "--label")]
+LabelOrFile = Annotated[str | None, text("COLUMN", "The column of true classes.", "--label")]
+LabelsFile = Annotated[
+    Path | None, text("FILE", "The true classes in a file of their own, as for .npy scores.", "--labels")
+]
 CostsFile = Annotated[
     Path | None,
     text("FILE", "A cost file: a row for each actual class, a column for each decision.", "--costs"),
@@ -113,7 +125,7 @@ def kept_columns(keep: Iterable[str] | None, columns: list[str]) -> list[str]:
 
 
 def shares(value: str | None, option: str = "--priors") -> dict[str, float] | None:
-    """Read ``fraud=0.02,legit=0.98``, or the same in percent."""
+    """Read ``fraud=0.02,legit=0.98``, or the same in percent. Of two classes, one is enough."""
     if value is None:
         return None
     found = {}

@@ -4,12 +4,32 @@ import errno
 import json
 import logging
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from isocost.decision.errors import InputError
-from isocost.decision.text import printable
+from isocost.decision.text import number, printable, table
+
+# The library's messages name its arguments; the command has options for them.
+_OPTION_WORDS = [
+    (r"\b([Pp]ass|in) classes=\[\.\.\.\]", r"\1 --classes"),
+    (r", such as model\.classes_", ""),
+    (r'\b(kind|method)="(\w+)"', r"--\1 \2"),
+    (r'\bSet kind to "', 'Set --kind to "'),
+    (r"\bset positive to\b", "set --positive to"),
+    (r'\brequire=\[?("[^"]*")\]?', r"--require \1"),
+    (r"\bas \{class: share\}", "as CLASS=SHARE,..."),
+    (r"\bsample_weight\b(?!')", "weight"),
+    (r"(?<!')\b(reject|trained|class|work|time)_(cost|priors|order|limit)\b", r"--\1-\2"),
+]
+
+
+def in_option_words(message: str) -> str:
+    for pattern, words in _OPTION_WORDS:
+        message = re.sub(pattern, words, message)
+    return message
 
 
 def print_notes(notes: Iterable[str]) -> None:
@@ -21,6 +41,12 @@ def print_text(*paragraphs: object) -> None:
     """Print paragraphs, with any control characters spelled out."""
     text = "\n\n".join(str(paragraph) for paragraph in paragraphs if paragraph)
     print("\n".join(map(printable, text.split("\n"))))
+
+
+def frame_text(frame: Any) -> str:
+    """A small polars frame as aligned columns."""
+    rows = [[number(cell) if isinstance(cell, float) else cell for cell in row] for row in frame.rows()]
+    return table([frame.columns, *rows], text_columns=0)
 
 
 def print_json(content: Mapping[str, Any]) -> None:

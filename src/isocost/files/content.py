@@ -56,6 +56,7 @@ class Content:
         self.is_lasting = str(path) != "-" and path.is_file()
         self.path = path.absolute() if self.is_lasting else self._copy_of(path)
         self._stated_encoding = encoding
+        self._addresses: list[Block] | None = None  # known after one pass over a file in UTF-8
         with self.path.open("rb") as stream:
             self.is_gzip = stream.read(2) == b"\x1f\x8b"
 
@@ -134,8 +135,6 @@ class Content:
             return iter(self._addresses)
         return self._cut(quoted)
 
-    _addresses: list[Block] | None = None
-
     def _cut(self, quoted: bool) -> Iterator[Block]:
         in_place = self.is_lasting and not self.is_gzip and self.encoding in ("utf-8", "utf-8-sig")
         start = 3 if in_place and self.start(3) == codecs.BOM_UTF8 else 0
@@ -147,8 +146,8 @@ class Content:
             if len(rest) > MAX_LINE_BYTES:
                 raise self._long_line()
             if data:
-                yield Block(line, data)
                 addresses.append(Block(line, (self.path, start, end)))
+                yield addresses[-1] if in_place else Block(line, data)
                 start, line = start + end, line + count_bytes(_with_line_feeds(data), b"\n")
         if in_place:
             self._addresses = addresses

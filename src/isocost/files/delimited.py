@@ -22,7 +22,7 @@ from isocost.files.reader import Part
 from isocost.files.table import Table
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}  # the first of equals wins
-_NO_SEPARATOR = "\x1f"
+NO_SEPARATOR = "\x1f"
 _SAMPLE_CHARACTERS = 1 << 18
 _END = "\x1e"  # a last row that is missed if a quote is never closed
 
@@ -61,7 +61,7 @@ class DelimitedReader:
         cells = (cell for row in body for cell in row)
         decimal = Decimal(options.decimal) if options.decimal else find_decimal(cells, separator)
         self.details = ["CSV"]
-        if separator not in (",", _NO_SEPARATOR):
+        if separator not in (",", NO_SEPARATOR):
             self.details.append(f"separated by {_SEPARATORS.get(separator, repr(separator))}")
         if decimal is Decimal.COMMA:
             self.details.append("decimal commas")
@@ -116,7 +116,7 @@ def _find_separator(lines: Sequence[str]) -> str:
     if filled and (stated := re.fullmatch(r'"?sep=([\t -!#-~])"?[,;]*', filled[0])):
         return stated[1]
     if filled and "," not in filled[0] and all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in filled[1:]):
-        return _NO_SEPARATOR  # one column, perhaps with decimal commas
+        return NO_SEPARATOR  # one column, perhaps with decimal commas
 
     def support(separator: str) -> tuple[int, int]:
         widths = Counter(len(row) for _, row in _records(filled, separator, "The file") if len(row) > 1)
@@ -127,7 +127,7 @@ def _find_separator(lines: Sequence[str]) -> str:
         return best
     words = [line.split() for line in filled]
     aligned = len(set(map(len, words))) == 1 and len(words[0]) > 1
-    return " " if aligned and any(map(is_number, words[-1])) else _NO_SEPARATOR
+    return " " if aligned and any(map(is_number, words[-1])) else NO_SEPARATOR
 
 
 def _read_block(

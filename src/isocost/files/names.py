@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from isocost.decision.errors import InputError
 from isocost.decision.text import listing
@@ -56,6 +56,9 @@ class Columns:
         self._alike: dict[str, list[str]] = {}
         for name in names:
             self._alike.setdefault(fold(name), []).append(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
 
     def find(self, name: str) -> str | None:
         """The table's own spelling of `name`, or None."""

@@ -1,6 +1,6 @@
 """What a user can state about a file, where the reader would otherwise find it out or ask."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from isocost.decision.errors import InputError, check_choice
 
@@ -36,6 +36,10 @@ class ReadOptions:
     date_order: str | None = None
     sheet: str | None = None
     keep_case: bool = False
+
+    def for_other_file(self) -> "ReadOptions":
+        """For a cost file or list that comes with the table: it has a layout of its own."""
+        return replace(self, separator=None, sheet=None)
 
     def __post_init__(self) -> None:
         if self.decimal is not None:

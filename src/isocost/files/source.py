@@ -52,6 +52,8 @@ class Source:
         self._readers: dict[int, Reader] = {}
         self.names = list(dict.fromkeys([*self._reader(0).names, *self._constants[0]]))
         self.columns = Columns(self.names, self.name)
+        # An array's columns have no names of their own, so they go by their order.
+        self.array_columns = list(self._reader(0).names) if isinstance(self._reader(0), ArrayReader) else []
 
     def describe(self, rows: int) -> str:
         """A sentence on what was read, given the number of rows."""

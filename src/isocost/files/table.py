@@ -95,6 +95,10 @@ class Table:
         """Columns of floats, named as they were asked for."""
         return pl.DataFrame([self.number_column(name).alias(name) for name in names])
 
+    def with_numbers(self, names: Iterable[str]) -> Self:
+        """A table of these columns only, as floats."""
+        return replace(self, cells=self.numbers(dict.fromkeys(map(self.columns.require, names))))
+
     def times(self, name: str) -> pl.Series:
         """A column that orders the rows: dates become days since 1970, and numbers stay as they are."""
         column = self.column(name)
@@ -127,6 +131,9 @@ class Table:
     def filter(self, keep: Flags) -> Self:
         """The rows for which `keep` is true. They share this table's notes."""
         return self if keep.all() else replace(self, cells=self.cells.filter(keep), lines=self.lines[keep])
+
+    def take(self, rows: Ints) -> Self:
+        return replace(self, cells=self.cells[rows], lines=self.lines[rows])
 
     def select(self, names: Sequence[str]) -> Self:
         """The columns with exactly these names."""
@@ -161,8 +168,11 @@ class Table:
 
     def _refuse_case_twins(self, column: pl.Series, distinct: pl.Series) -> None:
         if twins := case_twins(distinct):
-            rarest = min(twins, key=lambda twin: (column == twin).sum())
-            raise InputError(f"{self.where(column.index_of(rarest) or 0)}: {case_twins_problem(twins)}")
+            raise InputError(
+                f"{self.where(max(column.index_of(twin) or 0 for twin in twins))}: the labels "
+                f"{listing(twins)} differ only by letter case. Spell them alike, or give --keep-case if they "
+                "are different classes."
+            )
 
 
 def label_type(distinct: pl.Series) -> type[pl.DataType]:
@@ -178,13 +188,6 @@ def case_twins(texts: Iterable[str]) -> list[str]:
     for text in sorted(texts):
         alike.setdefault(text.casefold(), []).append(text)
     return next((twins for twins in alike.values() if len(twins) > 1), [])
-
-
-def case_twins_problem(twins: Sequence[str]) -> str:
-    return (
-        f"the labels {listing(twins)} differ only by letter case. "
-        "Spell them alike, or give --keep-case if they are different classes."
-    )
 
 
 def unlabelled_note(rows: int, first: str) -> str:

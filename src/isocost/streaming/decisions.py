@@ -1,0 +1,114 @@
+"""Writing decisions chunk by chunk, whether a rule or a model makes them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from isocost.decision.arrays import Flags
+from isocost.decision.atomic import FilePath
+from isocost.decision.errors import RowError
+from isocost.decision.frames import to_frame
+from isocost.decision.labels import Label, label_array
+from isocost.decision.text import counted, table
+from isocost.files.table import Table
+from isocost.files.writer import write_table
+
+DECISION = "decision"
+
+_MOST_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Decided:
+    """One chunk's output, with the number of its rows that got each action."""
+
+    frame: pl.DataFrame
+    counts: list[int]
+    notes: list[str]
+
+
+@dataclass(frozen=True, repr=False)
+class Applied:
+    """What was written.
+
+    Attributes
+    ----------
+    decisions : dict
+        The number of rows that got each action.
+    undecided : int
+        The number of rows with a missing score, which got an empty decision.
+    """
+
+    read: str
+    decisions: dict[Label, int]
+    undecided: int
+    notes: tuple[str, ...]
+
+    def frame(self, backend: str = "polars") -> Any:
+        """The columns ``decision`` and ``rows``."""
+        actions = action_column(list(self.decisions)).to_list()
+        return to_frame({DECISION: actions, "rows": list(self.decisions.values())}, backend)
+
+    def to_dict(self) -> dict[str, Any]:
+        counts = [{DECISION: action, "rows": rows} for action, rows in self.decisions.items()]
+        rows = sum(self.decisions.values()) + self.undecided
+        return {"rows": rows, "decisions": counts, "undecided": self.undecided, "notes": list(self.notes)}
+
+    def __repr__(self) -> str:
+        counts = Counter({str(action): rows for action, rows in self.decisions.items()}).most_common()
+        shown, rest = counts[:_MOST_SHOWN], counts[_MOST_SHOWN:]
+        if rest:
+            shown.append((f"({len(rest):,} others)", sum(rows for _, rows in rest)))
+        if self.undecided:
+            shown.append(("(empty)", self.undecided))
+        return self.read + "\n" + table([(DECISION, "rows"), *((name, f"{rows:,}") for name, rows in shown)])
+
+
+def action_column(actions: Sequence[Label]) -> pl.Series:
+    """The actions as one column. If some are text, as with a reject option on 0 and 1, all are."""
+    typed = label_array(actions)
+    if typed.dtype.kind in "biuf":
+        return pl.Series(DECISION, typed)
+    names = [str(action) for action in actions]
+    return pl.Series(DECISION, names, dtype=pl.Enum(names))
+
+
+def complete_rows(numbers: Table, allows_missing: bool) -> Flags:
+    """The rows of a table of floats that have no blank. Unless that is allowed, a blank is an error."""
+    complete = np.ones(len(numbers), dtype=bool)
+    for column in numbers.cells:
+        complete &= ~np.isnan(column.to_numpy())
+    if not allows_missing and not complete.all():
+        row = int(complete.argmin())
+        name = next(column.name for column in numbers.cells if column.fill_nan(None)[row] is None)
+        raise RowError(
+            row, f"{name!r} is missing. Fill it in, or give --missing empty to leave the row undecided."
+        )
+    return complete
+
+
+def write_decisions(
+    chunks: Iterable[Decided],
+    actions: Sequence[Label],
+    describe: Callable[[int], str],
+    output: FilePath | None,
+) -> Applied:
+    """`describe` says what was read, given the number of rows."""
+    counts, rows = np.zeros(len(actions), dtype=np.int64), 0
+    notes: dict[str, None] = {}
+
+    def frames() -> Iterator[pl.DataFrame]:
+        nonlocal counts, rows
+        for decided in chunks:
+            counts, rows = counts + decided.counts, rows + decided.frame.height
+            notes.update(dict.fromkeys(decided.notes))
+            yield decided.frame
+
+    write_table(frames(), output)
+    if undecided := rows - int(counts.sum()):
+        notes[f"Left {counted(undecided, 'row')} with a missing value undecided."] = None
+    return Applied(describe(rows), dict(zip(actions, counts.tolist(), strict=True)), undecided, tuple(notes))

@@ -1,0 +1,88 @@
+"""From a table on disk to labelled rows in memory: all of them, or a sample if they are too many."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from isocost.decision.arrays import Floats
+from isocost.decision.costs import Costs
+from isocost.decision.errors import InputError
+from isocost.decision.labels import Label, LabelIndex
+from isocost.decision.score_columns import match_columns
+from isocost.files.names import Columns
+from isocost.files.score_tables import NoScoreColumnError, Roles, find_scores
+from isocost.files.table import Table, unlabelled_note
+from isocost.streaming.census import Census, take_census
+from isocost.streaming.chunks import Chunks
+from isocost.streaming.sample import draw_sample, read_whole, sample_size
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """If `table` is a sample, `stands_for` says how many rows each of its rows stands for."""
+
+    roles: Roles
+    census: Census
+    table: Table
+    stands_for: Floats | None
+    notes: tuple[str, ...]
+
+    @property
+    def rows(self) -> int:
+        return int(self.census.rows.sum())
+
+
+def load_labelled(chunks: Chunks, roles: Roles, options: dict[str, Any]) -> Labelled:
+    """Find the score columns that `roles` leaves open, and read the rows. `options` are those of `tune`."""
+    first = chunks.first()
+    roles = _resolved(roles, first.columns, options.get("objective"))
+    census = take_census(chunks, roles)
+    if chunks.array_columns and not roles.scores:
+        roles = replace(roles, scores=tuple(chunks.array_columns), by_position=True)
+    elif not roles.scores:
+        roles = replace(roles, scores=_score_columns(first, census, roles, options))
+    size = sample_size(census.labelled, len(roles.scores))
+    if size == census.labelled:
+        table, stands_for = read_whole(chunks, roles), None
+        table = table.filter(table.texts(str(roles.label)).is_not_null().to_numpy())
+    else:
+        table, stands_for = draw_sample(chunks, roles, census, size, options.get("random_state", 0))
+    notes = [*first.notes, *table.notes]
+    if unlabelled := int(census.rows.sum()) - census.labelled:
+        notes.append(unlabelled_note(unlabelled, census.where(None)))
+    return Labelled(roles, census, table, stands_for, tuple(dict.fromkeys(notes)))
+
+
+def _resolved(roles: Roles, columns: Columns, objective: Any) -> Roles:
+    """Under the table's own names, with the columns that costs mention."""
+    data = objective.columns if isinstance(objective, Costs) else []
+    for name in data:
+        if columns.find(name) is None:
+            raise InputError(
+                f"A cost cell mentions {name!r}, which is neither a number nor a column of the table."
+            )
+    label, weight, groups, time = (
+        None if name is None else columns.require(name)
+        for name in (roles.label, roles.weight, roles.groups, roles.time)
+    )
+    scores = tuple(dict.fromkeys(map(columns.require, roles.scores)))
+    if label in scores:
+        raise InputError(f"Column {label!r} cannot be both the label and a score.")
+    return Roles(label, scores, tuple(data), weight, groups, time).with_weights_of(columns)
+
+
+def _score_columns(first: Table, census: Census, roles: Roles, options: dict[str, Any]) -> tuple[str, ...]:
+    objective, declared = options.get("objective"), options.get("classes")
+    stated = declared if declared is not None else objective.classes if isinstance(objective, Costs) else ()
+    free = [name for name in first.cells.columns if name not in roles.names]
+    classes = _with_unseen(census.classes, list(stated))
+    try:
+        classes = classes if match_columns(free, classes) else census.classes
+        return find_scores(first, classes, roles.names, options.get("kind", "probability"))
+    except NoScoreColumnError as error:
+        raise InputError(f"{census.where(error.label)}: {error}") from None
+
+
+def _with_unseen(seen: list[Label], stated: Sequence[Label]) -> list[Label]:
+    index = LabelIndex(seen)
+    return [*seen, *(label for label in stated if index.find(label) is None)]

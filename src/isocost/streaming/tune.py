@@ -1,0 +1,208 @@
+"""Tuning on a table of any size: in memory if it fits, and otherwise chunk by chunk."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from isocost.decision.confusion import Confusion
+from isocost.decision.errors import InputError
+from isocost.decision.labels import Label
+from isocost.decision.record import Certificate
+from isocost.decision.rule import Rule
+from isocost.decision.stages import Cuts
+from isocost.decision.text import counted
+from isocost.files.options import ReadOptions
+from isocost.files.score_tables import Roles, open_scores
+from isocost.search.constrained import refuse_if_unmet
+from isocost.search.cut import CutGoal
+from isocost.search.cuts import best_cuts
+from isocost.search.problem import Outcome, Problem, read_problem
+from isocost.search.settings import Settings
+from isocost.search.tune import learn, requirement_results, tune
+from isocost.streaming.all_rows import AllRows
+from isocost.streaming.chunks import Chunks, FileChunks
+from isocost.streaming.dask_tables import ARRAY_LABEL, DaskChunks, is_dask, is_frame
+from isocost.streaming.labelled import Labelled, load_labelled
+from isocost.streaming.line import ChunkedLine, TooFineError
+from isocost.streaming.result import TableTuning
+
+# With fewer rows of a class than this, "auto" does better on new rows than the best cut on these.
+_ROWS_FOR_A_PLAIN_CUT = 1_000
+_TIGHTENINGS = 4
+
+
+def tune_large(
+    table: Any,
+    label: Any = None,
+    *,
+    labels: Any = None,
+    scores: Sequence[str] = (),
+    weight: str | None = None,
+    groups: str | None = None,
+    time: str | None = None,
+    cv: int | None = 5,
+    reading: ReadOptions | None = None,
+    **options: Any,
+) -> TableTuning:
+    """Learn and assess a rule on a table that need not fit in memory. This is ``isocost tune``.
+
+    A small table is read whole. Of a large one, a sample that keeps the rare classes is held in memory. Two
+    classes then get the best cut on all the rows; other rules are fitted on the sample and checked on all.
+    If a Dask client is open, its workers do the passes over the rows.
+
+    Parameters
+    ----------
+    table : path, or Dask DataFrame or array
+        A file or folder in any format that `read_table` takes.
+    label : str or array
+        The column of true classes; for a Dask array of scores, an array of them.
+    labels : path, optional
+        A file with the true classes, row for row, as for scores in a ``.npy`` file.
+    scores : list of str, optional
+        The score columns, if their names do not tell.
+    weight, groups, time : str, optional
+        The columns of row weights, of groups that are held out together, and of the order in time.
+    cv : int or None
+        The folds of the held-out assessment. None skips it.
+    reading : ReadOptions, optional
+    **options
+        Those of `isocost.tune`, such as ``objective``, ``method`` and ``require``.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "scores.csv"
+    >>> _ = path.write_text("y,score\\n0,0.1\\n0,0.2\\n1,0.3\\n1,0.4\\n")
+    >>> round(tune_large(path, "y", method="exact", cv=None).rule.threshold, 2)
+    0.25
+    """
+    if given := sorted({"sample_weight", "data"} & options.keys()):
+        raise InputError(f"{given[0]} comes from the table: name a column in weight, or in a cost cell.")
+    settings, _ = Settings.split(options)
+    chunks, name = _open(table, label, labels, reading or ReadOptions())
+    roles = Roles(name, (scores,) if isinstance(scores, str) else tuple(scores), (), weight, groups, time)
+    labelled = load_labelled(chunks, roles, options)
+    with labelled.table.located():
+        arguments = options | labelled.roles.arguments(labelled.table)
+        rows = None
+        if labelled.stands_for is not None:
+            problem = read_problem(**Settings.split(_without_time(arguments))[1])
+            rows = AllRows(chunks, labelled.roles, labelled.census, problem)
+            arguments["priors"] = _mix(rows)
+        result = _in_memory(arguments, cv, labelled, chunks.describe(labelled.rows))
+    return result if rows is None else _on_all_rows(result, rows, labelled, settings)
+
+
+def _open(table: Any, label: Any, labels: Any, reading: ReadOptions) -> tuple[Chunks, str]:
+    if not is_dask(table):
+        source, name = open_scores(table, label, labels, reading)
+        return FileChunks(source), name
+    if label is None or is_frame(table) != isinstance(label, str):
+        raise InputError("label must be a column's name for a Dask DataFrame, and an array for a Dask array.")
+    return (DaskChunks(table), label) if is_frame(table) else (DaskChunks(table, label), ARRAY_LABEL)
+
+
+def _mix(rows: AllRows) -> dict[Label, float]:
+    """The class mix in use. Giving it to the sample as `priors` is what weights the classes back."""
+    weights = rows.totals * rows.class_factors
+    return dict(zip(rows.problem.format.classes, (weights / weights.sum()).tolist(), strict=True))
+
+
+def _without_time(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if name != "time"}
+
+
+def _in_memory(arguments: dict[str, Any], cv: int | None, labelled: Labelled, read: str) -> TableTuning:
+    assessment = None
+    if cv is not None:
+        from isocost.evaluation.assess import assess
+
+        assessment = assess(**arguments, cv=cv)
+    rule = tune(**_without_time(arguments)) if assessment is None else assessment.rule
+    return TableTuning(
+        rule=rule,
+        assessment=assessment,
+        read=read,
+        roles=labelled.roles,
+        rows=labelled.census.labelled,
+        unlabelled=labelled.rows - labelled.census.labelled,
+        notes=labelled.notes,
+        arguments=arguments,
+    )
+
+
+def _on_all_rows(result: TableTuning, rows: AllRows, labelled: Labelled, settings: Settings) -> TableTuning:
+    """Turn the result on the sample into the result on the table."""
+    sample = replace(rows.problem, priors=np.array(list(_mix(rows).values())))
+    rule = _exact_cuts(result.rule, rows, sample, labelled, settings)
+    is_exact = rule is not None
+    rule = rule or result.rule
+    default, outcome = rows.outcomes([sample.default_rule, rule])
+    if not is_exact:
+        rule, outcome = _meeting_requirements(rule, outcome, rows, sample, settings)
+        note = (
+            f"It was fitted on a sample of {counted(len(sample), 'row')} that keeps the rare classes, and "
+            "then checked on all the rows. It is not proven best."
+        )
+        rule = rule.recording(note, certificate=None)
+    refuse_if_unmet(sample, rule, outcome)
+    rule = rule.recording(
+        rows=result.rows,
+        value=outcome.value,
+        default_value=default.value,
+        certificate=rule.certificate and Certificate(True, outcome.value, 0.0, rule.certificate.family),
+        requirements=requirement_results(sample.requirements, outcome.confusion),
+        unconstrained_value=None,  # known for the sample only
+        priors=None if rows.problem.priors is None else rule.record.priors,
+    )
+    return replace(
+        result,
+        rule=rule,
+        assessment=result.assessment and replace(result.assessment, rule=rule),
+        sampled=len(sample),
+        confusion=Confusion(outcome.confusion, rule.format.classes, rule.actions),
+    )
+
+
+def _exact_cuts(
+    fitted: Rule, rows: AllRows, sample: Problem, labelled: Labelled, settings: Settings
+) -> Rule | None:
+    """The best cuts on all the rows; None where the rule is not to be found that way."""
+    if not sample.takes_cuts or sample.shape[0] > 2 or settings.confidence is not None:
+        return None
+    if settings.method == "auto" and rows.sizes.min() < _ROWS_FOR_A_PLAIN_CUT:
+        return None
+    default = sample.default_rule.stage
+    assert isinstance(default, Cuts)
+    assert labelled.stands_for is not None
+    goal = replace(CutGoal.of(sample), class_factors=rows.class_factors)
+    try:
+        cuts, proven = best_cuts(
+            ChunkedLine(rows, labelled.stands_for), goal, default, midway=settings.method == "paper"
+        )
+    except TooFineError:
+        return None
+    certificate = Certificate(True, 0.0, 0.0, "thresholds") if proven else None
+    record = msgspec.structs.replace(
+        fitted.record, notes=(), threshold_interval=None, certificate=certificate
+    )
+    return replace(fitted, stage=cuts, record=record)
+
+
+def _meeting_requirements(
+    rule: Rule, outcome: Outcome, rows: AllRows, sample: Problem, settings: Settings
+) -> tuple[Rule, Outcome]:
+    """A requirement that is only just met on the sample may be missed on all rows; if so, ask for more."""
+    asked = sample.requirements
+    for attempt in range(_TIGHTENINGS):
+        if not outcome.shortfall:
+            break
+        misses = (float(each.shortfall(outcome.confusion)) for each in sample.requirements)
+        asked = tuple(
+            each.stricter_by(miss * 1.25 * 2**attempt) for each, miss in zip(asked, misses, strict=True)
+        )
+        rule = learn(replace(sample, requirements=asked), settings)
+        (outcome,) = rows.outcomes([rule])
+    return rule, outcome
