@@ -44,7 +44,7 @@ class CutGoal:
         """A cut with `edge` groups below it: `preferred`, if that is one. The ends are infinite."""
         below = tally.high[edge - 1] if edge else -np.inf
         above = tally.low[edge] if edge < len(tally) else np.inf
-        if preferred is not None and below < preferred <= above:
+        if preferred is not None and below < preferred <= above and preferred < np.inf:
             return preferred
         if edge in (0, len(tally)):
             return np.inf if edge else -np.inf

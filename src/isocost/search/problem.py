@@ -87,6 +87,12 @@ class Problem:
             amounts=take_amounts(self.amounts, rows),
         )
 
+    def without_weightless_rows(self) -> "Problem":
+        """A row of weight zero must not even move a cut within its gap."""
+        if self.sample_weight is None or self.sample_weight.all():
+            return self
+        return self.take(self.sample_weight.nonzero()[0])
+
     def unconstrained(self) -> "Problem":
         return replace(self, requirements=())
 

@@ -160,6 +160,7 @@ def learn(problem: Problem, settings: Settings) -> Rule:
 
 def search(problem: Problem, settings: Settings) -> tuple[Rule, Rule | None]:
     """The rule, which may fall short of the requirements; and, if there are any, the rule without them."""
+    problem = problem.without_weightless_rows()
     if not problem.requirements:
         return fit_unconstrained(problem, settings), None
     free = fit_unconstrained(
