@@ -21,7 +21,8 @@ def _query(expression):
 
 
 def _definition(table, kind):
-    return f"CREATE TEMP TABLE scored (place integer, {', '.join(f'{quoted(name)} {kind}' for name in table.columns)})"
+    columns = ", ".join(f"{quoted(name)} {kind}" for name in table.columns)
+    return f"CREATE TEMP TABLE scored (place integer, {columns})"
 
 
 def on_duckdb(expression, table):

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from isocost.decision.costs import Costs
-from isocost.decision.recalibration import Recalibration
+from isocost.decision.recalibration import Curve, Matrix, Recalibration
 from isocost.decision.rule import Rule
 from isocost.decision.scores import ScoreFormat
 from isocost.decision.stages import Cuts, Offsets
@@ -62,8 +62,15 @@ def random_costs(count):
     return Costs(np.random.default_rng(count).integers(0, 4, (count, count)) / 10, range(count))
 
 
-def full_recalibration(count):
-    return Recalibration(0.3, tuple(np.random.default_rng(count).normal(size=count).tolist()))
+def full_recalibration(count, unlearned=(), pieces=3):
+    rng, learned = np.random.default_rng(count), count - len(unlearned)
+    bias = tuple(rng.normal(0, 0.3, count).tolist())
+    curve = Curve(tuple(np.linspace(-12, 4 * (count == 2), 17).tolist()), tuple(rng.random(16).tolist()))
+    if count == 2:
+        return Recalibration(0.3, bias, curve)
+    weights = tuple(map(tuple, rng.normal(0, 0.2, (learned, learned * pieces)).tolist()))
+    matrix = Matrix(tuple(np.linspace(-6, 0, pieces + 1).tolist()), weights) if pieces else None
+    return Recalibration(0.3, bias, curve, tuple(rng.normal(0, 0.3, learned).tolist()), matrix, unlearned)
 
 
 def by_row(*formulas):
@@ -94,6 +101,9 @@ RULES = {
     "costs on logits": offset_rule(range(3), "logit", costs=random_costs(3), offsets=[0, 0.1, 0]),
     "shifted": offset_rule("abc", recalibration=Recalibration.shift(np.log([1, 2, 4]))),
     "recalibrated": offset_rule(range(3), recalibration=full_recalibration(3)),
+    "no matrix": offset_rule(range(4), recalibration=full_recalibration(4, pieces=0)),
+    "unlearned classes": offset_rule(range(5), recalibration=full_recalibration(5, unlearned=(0, 2))),
+    "one learned class": offset_rule(range(3), recalibration=full_recalibration(3, unlearned=(0, 2))),
     "recalibrated logits": offset_rule(range(3), "logit", recalibration=full_recalibration(3)),
     "recalibrated costs": offset_rule(
         range(12), costs=random_costs(12), recalibration=full_recalibration(12)

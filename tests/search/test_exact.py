@@ -60,11 +60,12 @@ def test_no_labelling_does_better_with_weights_and_priors(objective):
 
 def test_under_costs_both_families_are_searched():
     winners = set()
+    logs = np.array([0, 693, 1099, 2 * 693, 1609, 693 + 1099])  # of 1 to 6, with their ties kept
     for seed in range(60):
         rng, y, levels, _ = halvings(seed)
         votes = np.array([[1, 1, 6], [1, 2, 5], [2, 2, 4], [1, 3, 4]])[levels[:, 0]]
         votes, table = rng.permuted(votes, axis=1), rng.integers(0, 6, (3, 3))
-        weighted = least_loss_by_labellings(np.rint(np.log(np.arange(1, 7)) * 1e4)[votes - 1], table[y] * 1.0)
+        weighted = least_loss_by_labellings(logs[votes - 1], table[y] * 1.0)
         on_costs = least_loss_by_labellings(-votes @ table, table[y] * 1.0)
         rule = exact(y, votes / 8, objective=isocost.Costs(table, [0, 1, 2]))
         assert table[y, rule.predict(votes / 8)].sum() == min(weighted, on_costs), seed
@@ -130,14 +131,6 @@ def test_very_many_classes_get_an_answer_at_once():
     y, scores = class_scores(300, exact_search.MAX_ACTIONS + 1)
     certificate = exact(y, scores).certificate
     assert (certificate.stopped_by, certificate.bound) == ("the size limit", 1)
-
-
-def test_requirements_are_proven_only_when_the_best_rule_meets_them():
-    y, scores = class_scores(500, 3)
-    assert exact(y, scores, require=["recall[0] >= 0.1"]).certificate.optimal
-    rule = exact(y, scores, require=["recall[0] >= 0.99"])
-    assert (rule.predict(scores)[y == 0] == 0).mean() >= 0.99
-    assert (rule.certificate.optimal, rule.certificate.bound) == (False, exact(y, scores).value)
 
 
 @pytest.mark.parametrize("objective", ["macro_f1", "mcc", np.trace])

@@ -123,8 +123,8 @@ class _Graph:
                 return self.node("Cast", step.value, to=self._types.DOUBLE)
             case "Constant":
                 return self.constant(step.value)
-            case "Column":
-                return self.node("Gather", *inputs, self.constant([step.value]), axis=1)
+            case "Columns":
+                return self.node("Gather", *inputs, self.constant(step.value), axis=1)
             case "Concat":
                 return self.node("Concat", *inputs, axis=1)
             case "MatMul":

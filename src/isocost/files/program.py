@@ -5,6 +5,7 @@ PostgreSQL, on any overflow or underflow. The arithmetic here avoids all of thos
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from isocost.decision.costs import MAX_COST, Costs
 from isocost.decision.errors import InputError
 from isocost.decision.formulas import Formula, Operation, Term
 from isocost.decision.labels import Label, label_text
-from isocost.decision.recalibration import Recalibration
+from isocost.decision.recalibration import Curve, Recalibration
 from isocost.decision.rule import Rule
 from isocost.decision.score_input import _HIGHEST_PROBABILITY
 from isocost.decision.scores import ScoreFormat
@@ -101,7 +102,7 @@ def _log_scores(format: ScoreFormat, floor: float, scores: Step) -> Step:
         low = as_step(1.0 if format.kind == "probability" else 0.0) - scores
         scores = side_by_side([low, scores])
     if list(format.declared) != sorted(format.declared):
-        scores = side_by_side(scores[column] for column in np.argsort(format.declared).tolist())
+        scores = scores[np.argsort(format.declared)]
     if format.kind == "probability":
         return maximum(where(scores > 0.0, apply("Log", scores), floor), floor)
     if format.single:
@@ -114,11 +115,48 @@ def _log_scores(format: ScoreFormat, floor: float, scores: Step) -> Step:
 
 def _recalibrated(recalibration: Recalibration, log: Step) -> Step:
     """As `Recalibration.apply`."""
-    return log * recalibration.slope + recalibration.bias
+    scaled, curve, count = log * recalibration.slope, recalibration.curve, len(recalibration.bias)
+    if curve is not None and count == 2:
+        scaled = side_by_side([scaled[0], scaled[1] + _along(curve, log[1] - log[0])])
+    elif curve is not None and recalibration.unlearned:
+        unlearned = list(recalibration.unlearned)
+        learned = np.delete(np.arange(count), unlearned)
+        corrected = _corrected(recalibration, curve, scaled[learned])
+        corrected = _below_best(corrected) + apply("ReduceMax", scaled[learned])
+        scaled = side_by_side([corrected, scaled[unlearned]])[np.argsort([*learned, *unlearned])]
+    elif curve is not None:
+        scaled = _corrected(recalibration, curve, scaled)
+    return scaled + recalibration.bias
+
+
+def _corrected(recalibration: Recalibration, curve: Curve, scaled: Step) -> Step:
+    log = _below_best(scaled)
+    log -= apply("Log", apply("ReduceSum", _exp(log)))
+    corrected = _along(curve, log) + recalibration.intercepts
+    if (matrix := recalibration.matrix) is None:
+        return corrected
+    return corrected + side_by_side(_pieces(log, matrix.knots)) @ np.transpose(matrix.weights)
+
+
+def _along(curve: Curve, values: Step) -> Step:
+    pieces = zip(_pieces(values, curve.knots), curve.slopes, strict=True)
+    return apply("Sum", *(piece * slope for piece, slope in pieces))
+
+
+def _pieces(values: Step, knots: tuple[float, ...]) -> list[Step]:
+    return [where(values <= low, low, where(values >= high, high, values)) for low, high in pairwise(knots)]
+
+
+def _below_best(values: Step) -> Step:
+    return values - apply("ReduceMax", values)
+
+
+def _exp(log: Step) -> Step:
+    return apply("Exp", maximum(log, _LOWEST_EXPONENT))
 
 
 def _softmax(log: Step) -> Step:
-    powers = apply("Exp", maximum(log - apply("ReduceMax", log), _LOWEST_EXPONENT))
+    powers = _exp(_below_best(log))
     return powers / apply("ReduceSum", powers)
 
 
@@ -173,4 +211,4 @@ def _near_best(stage: Offsets, values: Step) -> Step:
     shifted = values + stage.offsets
     best = apply("ReduceMax", shifted)
     tied = shifted >= best - (abs(best) + stage.scale) * TIE
-    return side_by_side(tied[action] for action in range(len(stage.offsets) - 1))
+    return tied[range(len(stage.offsets) - 1)]

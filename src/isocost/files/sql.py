@@ -16,9 +16,8 @@ from isocost.files.program import program_of, uniform_actions
 from isocost.files.sql_text import DIALECTS, Dialect, Sql, as_double, expression, literal, number
 from isocost.files.steps import Step, in_order
 
-MAX_SQL_VALUES = (
-    400  # classes, actions or cost formulas: a stage holds a few of each, in at most 1,600 columns
-)
+# Of classes, of actions and of cost formulas. A stage holds a few of each, in at most 1,600 columns.
+MAX_SQL_VALUES = 250
 
 _TEMPLATES = {
     "Add": "(? + ?)",
@@ -87,7 +86,7 @@ def _check_size(rule: Rule) -> None:
     formulas = {each.text for each in rule.stage.costs.formulas.values()} if rule.stage.costs else set()
     if (size := max(len(rule.classes), len(rule.actions), len(formulas))) > MAX_SQL_VALUES:
         raise InputError(
-            f"This rule has {size:,} classes, actions or cost formulas; SQL engines can take {MAX_SQL_VALUES}. "
+            f"This rule has {size:,} classes, actions or cost formulas; SQL can take {MAX_SQL_VALUES}. "
             "Export it to ONNX."
         )
 
@@ -97,8 +96,8 @@ def _input_names(rule: Rule, rename: Mapping[Any, str], style: Dialect) -> dict[
     if format.single:
         scores = list(format.columns or ["score"])
     else:
-        scores = [(format.columns or format.classes)[code] for code in format.declared]
-    names = [*map(label_text, scores), *rule.data_columns]
+        scores = [label_text((format.columns or format.classes)[code]) for code in format.declared]
+    names = [*scores, *rule.data_columns]
     index = LabelIndex(list(names))
     renamed = {names[index.require(old, "A column to rename")]: str(new) for old, new in rename.items()}
     names = [renamed.get(name, name) for name in names]
@@ -170,7 +169,11 @@ class _Translator:
             "ReduceSum": partial(_joined, "+"),
             "Any": partial(_joined, "OR"),
         }
-        self._between = {"Max": greatest, "Min": partial(_extreme, style.least, "<=")}
+        self._between: dict[str, Callable[[Sequence[Sql]], Sql]] = {
+            "Max": greatest,
+            "Min": partial(_extreme, style.least, "<="),
+            "Sum": partial(_joined, "+"),
+        }
 
     def __call__(self, result: Step) -> list[Sql]:
         for step in in_order([result]):
@@ -185,8 +188,8 @@ class _Translator:
                 return [Sql([as_double(name)], is_column=True) for name in names]
             case "Constant":
                 return [Sql([number(value)]) for value in step.value.tolist()]
-            case "Column":
-                return [arguments[0][step.value]]
+            case "Columns":
+                return [arguments[0][column] for column in step.value]
             case "Concat":
                 return [piece for argument in arguments for piece in argument]
             case "MatMul":

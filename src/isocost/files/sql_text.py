@@ -79,7 +79,8 @@ def number(value: float) -> str:
         factor = _SCALE if abs(value) > 1 else 1 / _SCALE
         return f"({as_double(number(value / factor))} * {number(factor)})"
     texts = (repr(value + 0.0), f"{value:.17g}", f"{value:.18g}")
-    text = next(text for text in texts if abs(Fraction(text) - Fraction(value)) <= math.ulp(value) / 4)
+    slack = math.ulp(value) * (0.499 if len(texts[0]) < 12 and "e" not in texts[0] else 0.25)
+    text = next(text for text in texts if abs(Fraction(text) - Fraction(value)) <= slack)
     return text if "e" in text else text.removesuffix(".0") + "e0"
 
 

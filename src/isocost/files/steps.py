@@ -11,7 +11,7 @@ from typing import Any, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from isocost.decision.arrays import Floats
+from isocost.decision.arrays import Floats, Ints
 
 Operand: TypeAlias = "Step | float | Sequence[float] | Floats"
 
@@ -21,7 +21,7 @@ class Step:
     """An operation, named as in ONNX where it has one.
 
     `value` is the name of an Input, the row of numbers of a Constant, the matrix of a MatMul, or the
-    position of a Column.
+    positions of Columns.
     """
 
     operation: str
@@ -63,8 +63,8 @@ class Step:
     def __abs__(self) -> "Step":
         return apply("Abs", self)
 
-    def __getitem__(self, column: int) -> "Step":
-        return Step("Column", (self,), column)
+    def __getitem__(self, columns: int | Sequence[int] | Ints) -> "Step":
+        return Step("Columns", (self,), np.array(columns, dtype=np.int64, ndmin=1))
 
 
 def apply(operation: str, *operands: Operand) -> Step:

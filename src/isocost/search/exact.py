@@ -13,7 +13,7 @@ from isocost.decision.record import Certificate
 from isocost.decision.rule import Rule
 from isocost.decision.stages import Offsets
 from isocost.decision.text import number
-from isocost.search.ascent import ascend_from_starts, fit_ascent, which_family
+from isocost.search.ascent import ascend_from_starts, which_family
 from isocost.search.differences import leads, point_inside
 from isocost.search.exact_search import TOO_LARGE, Optimum, best_offsets, fits, paid
 from isocost.search.exact_tree import Budget
@@ -66,18 +66,11 @@ def fit_exact(problem: Problem, limits: Limits) -> Rule:
             f'method="exact" cannot prove the best {objective} on these scores. Use method="ascent", or one '
             "of accuracy, balanced_accuracy, costs, kappa and the F-score of one class."
         )
-    search = _Search(replace(problem, requirements=()) if problem.requirements else problem, limits)
+    search = _Search(problem, limits)
     search.run()
     best = search.best
-    rule, outcome = best.landscape.rule.with_offsets(best.offsets), best.outcome
-    if len(search.starts) > 1:
-        rule = rule.recording(which_family(best.stage.costs is not None))
-    if problem.requirements and problem.outcome(rule).shortfall > 0:
-        rule = fit_ascent(problem).recording(
-            "The best rule misses the requirements, so ascent searched under them. The bound ignores them."
-        )
-        outcome = search.problem.outcome(rule)
-    return rule.recording(certificate=search.certificate(outcome))
+    notes = [which_family(best.stage.costs is not None)] if len(search.starts) > 1 else []
+    return best.landscape.rule.with_offsets(best.offsets).recording(*notes, certificate=search.certificate())
 
 
 class _Search:
@@ -179,9 +172,9 @@ class _Search:
     def _value(self, merit: float) -> float:
         return merit if self.problem.objective.maximize else 0.0 - merit
 
-    def certificate(self, outcome: Outcome) -> Certificate:
-        """For a rule with this outcome."""
-        bound = replace(outcome, merit=max(self.highest, self.best.outcome.merit))
+    def certificate(self) -> Certificate:
+        outcome = self.best.outcome
+        bound = replace(outcome, merit=max(self.highest, outcome.merit))
         optimal = not bound.beats(outcome)
         merit = outcome.merit if optimal else bound.merit
         names = [

@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from isocost.decision.arrays import Array, Floats, Ints
-from isocost.kernels import kernel
-from isocost.search.exact_contests import Contests, clearance_at
+from isocost.search.exact_contests import Contests, clearance_at, inner
 
 ROW = np.dtype([("regret", "i8"), ("spare", "i8"), ("best", "i8")], align=True)
 CLAIM = np.dtype([("switch", "f8"), ("counted", "i8"), ("row", "u4"), ("rising", "?")], align=True)
@@ -48,7 +47,7 @@ class Claims(NamedTuple):
         )
 
 
-@kernel
+@inner
 def count_conflicts(claims: Array, starts: Ints, state: Array, pending: Ints) -> int:
     """The loss from couples of rows: one needs a difference below a point, the other above a later one."""
     total = 0
@@ -74,7 +73,7 @@ def count_conflicts(claims: Array, starts: Ints, state: Array, pending: Ints) ->
     return total
 
 
-@kernel
+@inner
 def count_cycles(
     contests: Contests, claims: Claims, state: Array, region: Floats, room: int
 ) -> tuple[int, int]:
@@ -108,7 +107,7 @@ def count_cycles(
     return total, steps
 
 
-@kernel
+@inner
 def _next_limit(claims: Claims, state: Array, region: Floats, p: int, q: int, clearance: float) -> None:
     """Move on to the tightest claim on ``offset[p] - offset[q]`` whose row has regret to spare."""
     items, side = claims.items, 1 if p < q else -1
@@ -122,7 +121,7 @@ def _next_limit(claims: Claims, state: Array, region: Floats, p: int, q: int, cl
     claims.limits[p, q] = min(limit, region[p, q])
 
 
-@kernel
+@inner
 def _take_cycle(claims: Claims, state: Array, region: Floats, start: int, most: int, clearance: float) -> int:
     """Take as much regret as every row of the ring through `start` can spare."""
     amount, q = most, start
@@ -142,7 +141,7 @@ def _take_cycle(claims: Claims, state: Array, region: Floats, start: int, most: 
     return amount
 
 
-@kernel
+@inner
 def _negative_cycle(limits: Floats, heights: Floats, before: Ints) -> tuple[int, int]:
     """Bellman and Ford's search. Returns an action on a ring of `before`, or -1, and the number of sweeps."""
     actions = len(limits)
@@ -166,7 +165,7 @@ def _negative_cycle(limits: Floats, heights: Floats, before: Ints) -> tuple[int,
     return -1, sweep
 
 
-@kernel
+@inner
 def trim(
     contests: Contests, claims: Claims, state: Array, region: Floats, room: int
 ) -> tuple[int, float, bool, int]:

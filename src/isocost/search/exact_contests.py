@@ -5,13 +5,14 @@ second once the difference of their offsets passes the contest's *switch point*.
 """
 
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+from numba.extending import register_jitable
 
 from isocost.decision.arrays import Array, Floats, Ints
 from isocost.decision.stages import TIE
-from isocost.kernels import in_threads, kernel
+from isocost.kernels import Function, in_threads
 
 # `cheap` and `dear` are ranks among the row's actions, by loss. `rising`: the pair's first is the cheap one.
 CONTEST = np.dtype(
@@ -31,12 +32,18 @@ class Contests(NamedTuple):
     clearance: float
 
 
-def _clearance_at(switch: Any, clearance: float) -> Any:
+def inner(function: Function) -> Function:
+    """Compile a function into the kernels that call it, without counting references to arrays.
+
+    That halves the time of the search. Such a function cannot allocate arrays.
+    """
+    return cast(Function, register_jitable(_nrt=False)(function))
+
+
+@inner
+def clearance_at(switch: Any, clearance: float) -> Any:
     """How far offsets keep from a switch point: more than a rule would treat as a tie."""
     return clearance + 2 * TIE * abs(switch)
-
-
-clearance_at = kernel(_clearance_at)
 
 
 def merge_duplicates(values: Floats, losses: Ints) -> tuple[Floats, Ints]:
@@ -81,7 +88,7 @@ def list_contests(values: Floats, losses: Ints, clearance: float) -> Contests:
         items["switch"], items["row"], items["rising"] = switch, rows, first < second
         items["cheap"], items["dear"] = np.minimum(first, second), np.maximum(first, second)
         # Ordered by what the cheap action needs, so that rows with opposite needs at one point conflict.
-        needed = switch + np.where(first < second, 1, -1) * _clearance_at(switch, clearance)
+        needed = switch + np.where(first < second, 1, -1) * clearance_at(switch, clearance)
         return items.take(_stable_order(needed)).view("V16")
 
     pairs = list(combinations(range(actions), 2))

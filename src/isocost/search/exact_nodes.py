@@ -1,17 +1,17 @@
 """The inner loop of the branch and bound: a depth-first search over regions of offsets.
 
-Regions are as in `differences`, and closed under shortest paths. The kernels of `exact_bounds` are compiled
-into `explore`, whose cache notices changes to this file only.
+Regions are as in `differences`, and closed under shortest paths. The functions of `exact_bounds` are compiled
+into `_explore`, whose cache notices changes to this file only.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from isocost.decision.arrays import Array, Flags, Floats, Ints
 from isocost.kernels import kernel
 from isocost.search.exact_bounds import ROW, Claims, count_conflicts, count_cycles, trim
-from isocost.search.exact_contests import Contests, clearance_at
+from isocost.search.exact_contests import Contests, clearance_at, inner
 
 _DEPTH = 200
 _TRIMMED_ENOUGH = 0.1  # of the claims: the region is then bounded again before it is split
@@ -134,7 +134,7 @@ def _explore(
     return waiting, cutoff, work
 
 
-@kernel
+@inner
 def _descend(contests: Contests, rows: Rows, path: Path, depth: int, region: Floats, trailed: int) -> int:
     """Return to `depth`, then rule out the actions that lose a contest everywhere in `region`."""
     items, losses, (state, beaten, trail), open_ = contests.items, contests.losses, rows, path.open
@@ -168,8 +168,8 @@ def _descend(contests: Contests, rows: Rows, path: Path, depth: int, region: Flo
     return trailed
 
 
-@kernel
-def _rank_row(state: Array, beaten: Flags, losses: Ints, row: int, best: int) -> None:
+@inner
+def _rank_row(state: Array, beaten: Flags, losses: Ints, row: Any, best: int) -> None:
     """Find the row's cheapest possible action, from rank `best` on, and its regret."""
     last = losses.shape[1] - 1
     while best < last and beaten[row, best]:
@@ -181,7 +181,7 @@ def _rank_row(state: Array, beaten: Flags, losses: Ints, row: int, best: int) ->
     state[row].regret = losses[row, second] - losses[row, best]
 
 
-@kernel
+@inner
 def _gather(rows: Rows, path: Path, depth: int, items: Array, claims: Array, claim_starts: Ints) -> None:
     """List the contests that are still open at `depth`, and the claims among them."""
     state, beaten, open_, starts = rows.state, rows.beaten, path.open, path.starts
@@ -203,7 +203,7 @@ def _gather(rows: Rows, path: Path, depth: int, items: Array, claims: Array, cla
         starts[depth, pair + 1], claim_starts[pair + 1] = kept, claimed
 
 
-@kernel
+@inner
 def _split(contests: Contests, regions: Floats, top: int, pair: int, switch: float, upper: bool) -> int:
     """Replace the region at `top` by its two sides, the better one last. Returns the stack's new size."""
     p, q = contests.pairs[pair, 0], contests.pairs[pair, 1]
@@ -215,7 +215,7 @@ def _split(contests: Contests, regions: Floats, top: int, pair: int, switch: flo
     return top + _limit(regions[top], q, p, -switch - clearance)
 
 
-@kernel
+@inner
 def _limit(region: Floats, p: int, q: int, most: float) -> bool:
     """Add ``offset[p] - offset[q] <= most``, unless that leaves nothing."""
     if most + region[q, p] < 0:
@@ -228,7 +228,7 @@ def _limit(region: Floats, p: int, q: int, most: float) -> bool:
     return True
 
 
-@kernel
+@inner
 def _close(region: Floats) -> bool:
     """Close under shortest paths, and say whether anything is left."""
     for via in range(len(region)):
@@ -241,7 +241,7 @@ def _close(region: Floats) -> bool:
     return True
 
 
-@kernel
+@inner
 def _copy(source: Floats, target: Floats) -> None:
     for a in range(len(source)):
         for b in range(len(source)):
