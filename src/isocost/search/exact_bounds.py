@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from isocost.decision.arrays import Array, Floats, Ints
-from isocost.search.exact_contests import Contests, clearance_at, inner
+from isocost.search.exact_contests import Contests, clearance_at, inner, record_type
 
-ROW = np.dtype([("regret", "i8"), ("spare", "i8"), ("best", "i8")], align=True)
-CLAIM = np.dtype([("switch", "f8"), ("counted", "i8"), ("row", "u4"), ("rising", "?")], align=True)
+ROW = record_type(regret="i8", spare="i8", best="i8")
+CLAIM = record_type(switch="f8", counted="i8", row="u4", rising="?")
 
 _LONG_CYCLES_PER_ACTION = 8
 

@@ -5,7 +5,7 @@ second once the difference of their offsets passes the contest's *switch point*.
 """
 
 from itertools import combinations
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
@@ -14,10 +14,14 @@ from isocost.decision.arrays import Array, Floats, Ints
 from isocost.decision.stages import TIE
 from isocost.kernels import Function, in_threads
 
+
+def record_type(**fields: str) -> np.dtype[Any]:
+    """Its fields are attributes in plain Python too, as they are in compiled code."""
+    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
+
+
 # `cheap` and `dear` are ranks among the row's actions, by loss. `rising`: the pair's first is the cheap one.
-CONTEST = np.dtype(
-    [("switch", "f8"), ("row", "u4"), ("cheap", "u1"), ("dear", "u1"), ("rising", "?")], align=True
-)
+CONTEST = record_type(switch="f8", row="u4", cheap="u1", dear="u1", rising="?")
 
 _ROWS_WORTH_THREADS = 20_000
 
@@ -37,7 +41,7 @@ def inner(function: Function) -> Function:
 
     That halves the time of the search. Such a function cannot allocate arrays.
     """
-    return cast(Function, register_jitable(_nrt=False)(function))
+    return register_jitable(_nrt=False)(function)
 
 
 @inner

@@ -1,7 +1,7 @@
 """The inner loop of the branch and bound: a depth-first search over regions of offsets.
 
 Regions are as in `differences`, and closed under shortest paths. The functions of `exact_bounds` are compiled
-into `_explore`, whose cache notices changes to this file only.
+into `_explore`, whose cache notices changes to this file only: touch it after editing them.
 """
 
 from typing import Any, NamedTuple
