@@ -1,0 +1,47 @@
+"""Learning the recalibration that the rows support."""
+
+import numpy as np
+
+from isocost.decision.arrays import Floats
+from isocost.decision.recalibration import Recalibration
+from isocost.search.calibrate_many import calibrate_many
+from isocost.search.calibrate_two import calibrate_two
+from isocost.search.problem import Problem
+from isocost.search.support import Calibration
+
+
+def fit_recalibration(problem: Problem) -> Recalibration | None:
+    """Probabilities for the class mix in use, or None if the scores are best taken as they are."""
+    return in_use(problem, calibrate(problem))
+
+
+def calibrate(problem: Problem) -> Calibration:
+    """Calibrate on the tuning rows' own class mix."""
+    if problem.shape[0] == 2:
+        return calibrate_two(problem, shift_to_own_mix(problem))
+    if np.count_nonzero(problem.sample_totals) < 2:
+        return Calibration(None)
+    return calibrate_many(problem, shift_to_own_mix(problem))
+
+
+def in_use(problem: Problem, calibration: Calibration) -> Recalibration | None:
+    """The calibration, shifted once from the tuning rows' class mix to the mix in use."""
+    onwards = shift_to_mix_in_use(problem)
+    if calibration.recalibration is not None:
+        return calibration.recalibration.shifted(onwards)
+    whole = shift_to_own_mix(problem) + onwards
+    return Recalibration.shift(whole) if whole.any() else None
+
+
+def shift_to_own_mix(problem: Problem) -> Floats:
+    """Scores are taken to suit the tuning rows' mix, unless the mix that they assume is stated."""
+    if problem.prior_shift is None:
+        return np.zeros(problem.shape[0])
+    return problem.prior_shift - shift_to_mix_in_use(problem)
+
+
+def shift_to_mix_in_use(problem: Problem) -> Floats:
+    if problem.priors is None:
+        return np.zeros(problem.shape[0])
+    shift: Floats = np.log(np.maximum(problem.class_factors, 1e-300))
+    return shift

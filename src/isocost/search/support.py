@@ -1,0 +1,88 @@
+"""How much of a fitted correction the rows support, judged on rows that the fit left out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from isocost.decision.arrays import Floats, Ints
+from isocost.decision.recalibration import Recalibration
+
+_SHARES = np.linspace(0, 1, 7, dtype=np.float32)
+_LEAST_PROBABILITY = 1e-3  # caps what one surprising row can count for
+_LEAST_BAYES_FACTOR = 1.5
+_BEND = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """What a fit arrived at, for the tuning rows' own class mix."""
+
+    recalibration: Recalibration | None
+    learned: str | None = None  # in words; None if the rows support nothing
+
+
+def softened(log: Floats, classes: int) -> Floats:
+    """Log scores as they are, but drawn in where they claim more certainty than a model tends to have."""
+    bend = -_BEND - np.log(classes)
+    drawn_in: Floats = np.maximum(log, bend) - np.log1p(np.maximum(bend - log, 0.0))
+    return drawn_in
+
+
+def probabilities(log: Floats) -> tuple[Floats, Floats]:
+    """The softmax of (..., classes, rows) log scores, and its log divisor. `log` is moved to peak at 0."""
+    log -= log.max(axis=-2, keepdims=True)
+    result = np.exp(np.maximum(log, -60.0))  # subnormal floats are very slow
+    total = result.sum(axis=-2, keepdims=True)
+    result /= total
+    return result, np.log(total[..., 0, :])
+
+
+def own_cells(codes: Ints) -> Ints:
+    """Where each row's own class lies in a flattened (classes, rows) array."""
+    return codes.astype(np.intp) * len(codes) + np.arange(len(codes))
+
+
+def capped_log_loss(own_probability: Floats, weights: Floats) -> Floats:
+    loss: Floats = -np.log(own_probability + _LEAST_PROBABILITY, dtype=np.float64) @ weights
+    return loss
+
+
+def posterior(losses: Floats) -> Floats:
+    """The weight of each candidate, from its loss in nats."""
+    odds: Floats = np.exp(losses.min() - losses)
+    return odds / odds.sum()
+
+
+def supported_share(start: Floats, held_out: Floats, codes: Ints, weights: Floats) -> float:
+    """How far to go from the log scores `start` towards a fit: 0 unless that predicts clearly better.
+
+    Both are (classes, rows). The log loss tells whether to move. The Brier score tells how far, because it
+    looks at the large probabilities, which are the ones that decide.
+    """
+    blends, _ = probabilities(start + _SHARES[:, None, None] * (held_out - start))
+    own = blends.reshape(len(_SHARES), -1).take(own_cells(codes), axis=1)
+    losses = capped_log_loss(own, weights)
+    if np.exp(np.minimum(losses[0] - losses[1:], 50.0)).mean() < _LEAST_BAYES_FACTOR:
+        return 0.0
+    brier = (np.einsum("skn,skn->sn", blends, blends) - 2 * own).astype(np.float64) @ weights
+    return float(posterior(2 * brier) @ _SHARES)  # near even odds, twice the Brier score is the log loss
+
+
+def weight_unit(weights: Floats | None) -> float:
+    """The weight that counts as one row's evidence, so that scaling all weights changes nothing."""
+    if weights is None:
+        return 1.0
+    scaled = weights / weights.max()
+    return float(scaled @ weights / scaled.sum())
+
+
+def design_effect(residuals: Floats, weights: Floats, groups: Ints | None) -> float:
+    """How many rows give one independent row's evidence, from (classes, rows) residuals that groups share."""
+    if groups is None:
+        return 1.0
+    weighted = (residuals - (residuals @ weights / weights.sum())[:, None]) * weights
+    together = sum(float(np.square(np.bincount(groups, row)).sum()) for row in weighted)
+    apart, count = float(np.square(weighted).sum()), np.count_nonzero(np.bincount(groups))
+    if count == 1 or apart == 0:
+        return len(groups) / count
+    return max(together / apart * count / (count - 1), 1.0)
