@@ -27,7 +27,7 @@ class Oracle:
                 )
 
     def walk(self, table, row, path=(), just_left=None):
-        """Yield ("value", path, table, column, value) for each cell, and ("size", path, n) for collections."""
+        """Yield ("value", path, table, column, value) for cells and ("size", path, n) for collections."""
         keys = {"id"} | {column for child, column, _ in self.links if child == table}
         for column, value in row.items():
             if column not in keys and value is not None:

@@ -27,15 +27,15 @@ def test_every_library_gives_the_same_encoding(frame, repeats):
         "zip": [20, 10, None, 10],
         "day": [dt.date(1970, 1, 2), None, dt.date(1970, 1, 1), dt.date(1970, 1, 3)],
         "price": [Decimal("1.5"), None, Decimal("2.5"), Decimal("1.5")],
-        "wait": [dt.timedelta(seconds=2), None, dt.timedelta(0), dt.timedelta(0)],
-        "when": [dt.datetime(1970, 1, 1, 0, 1, tzinfo=dt.UTC), None, None, None],
+        "wait": [dt.timedelta(days=2), None, dt.timedelta(0), dt.timedelta(0)],
+        "when": [dt.datetime(1970, 1, 1, 12, tzinfo=dt.UTC), None, None, None],
         "void": [None] * 4,
     }
     table = frame({name: cells * repeats for name, cells in data.items()})
     columns, rows = learn_columns(table, {"zip": "category", "void": "category"})
     assert columns.numeric == ("day", "price", "size", "wait", "when")
     assert [column.values for column in columns.categorical] == [("blue", "red"), (False, True), (), (10, 20)]
-    assert_array_equal(rows.numbers[:2], [[86400, 1.5, 1.5, 2, 60], [np.nan] * 5])
+    assert_array_equal(rows.numbers[:2], [[1, 1.5, 1.5, 2, 0.5], [np.nan] * 5])
     assert_array_equal(rows.codes[:4].T, [[1, 0, -1, -1], [1, -1, 0, 1], [-1] * 4, [1, 0, -1, 0]])
     assert_array_equal(columns.encode(table).codes, rows.codes)
 
@@ -43,8 +43,15 @@ def test_every_library_gives_the_same_encoding(frame, repeats):
 def test_columns_are_matched_by_name_and_values_by_their_text():
     columns, _ = learn_columns(pl.DataFrame({"b": ["1", "2"], "a": [1.0, 2.0]}))
     rows = columns.encode(pd.DataFrame({"extra": 0, "a": ["7", "", "1970-01-02"], "b": [2, 3, None]}))
-    assert_array_equal(rows.numbers[:, 0], [7, np.nan, 86400])
+    assert_array_equal(rows.numbers[:, 0], [7, np.nan, 1])
     assert_array_equal(rows.codes[:, 0], [1, UNSEEN, MISSING])
+
+
+def test_integer_codes_outside_those_known_are_unseen():
+    columns, _ = learn_columns(np.array([[0], [2], [127]]), {0: "category"})
+    new = np.array([[-(2**63)], [-1], [0], [1], [2], [127], [128], [2**63 - 1]])
+    assert_array_equal(columns.encode(new).codes[:, 0], [-2, -2, 0, -2, 1, 2, -2, -2])
+    assert_array_equal(columns.encode(np.array([[127]], np.int8)).codes, [[2]])
 
 
 def test_rows_in_a_list_keep_their_numbers():

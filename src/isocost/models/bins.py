@@ -1,15 +1,18 @@
 """Cutting a numeric column into bins: of equal weight, or where the classes change."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from isocost.decision.arrays import Floats, Ints
+from isocost.decision.arrays import Flags, Floats, Ints
 from isocost.decision.text import number
-from isocost.kernels import kernel
+from isocost.kernels import fixed, kernel
 from isocost.models.cells import MISSING
 
 MAX_BINS = 1024
+
+_BLOCK = 256
 
 # A cut lies a hair below halfway between two training values, so that a new value exactly halfway falls
 # on the same side whatever the column's unit.
@@ -48,8 +51,8 @@ def class_cuts(counts: Floats) -> Ints:
 
 def bin_codes(values: Floats, cuts: Floats) -> Ints:
     """How many cuts are at or below each value, or MISSING."""
-    codes = np.empty(len(values), np.int32)
-    _find_bins(np.require(values, requirements="CW"), cuts, codes)
+    codes = np.zeros(len(values), np.int32)
+    _find_bins(fixed(values), cuts, codes)
     return codes
 
 
@@ -90,17 +93,21 @@ def _place_cuts(ordered: Floats, weights: Floats, cuts: Floats) -> int:
 
 @kernel
 def _find_bins(values: Floats, cuts: Floats, codes: Ints) -> None:
-    for row in range(len(values)):
-        value, low, span = values[row], np.uint64(0), np.uint64(len(cuts) + 1)
-        while span > 1:  # a bisection without branches; unsigned indices need no check for wrapping
-            half = span >> np.uint64(1)
-            low += half * np.uint64(cuts[low + half - np.uint64(1)] <= value)
+    """Bisect for a block of rows at once, so that the processor overlaps their look-ups."""
+    for start in range(0, len(values), _BLOCK):
+        block, lows = values[start : start + _BLOCK], codes[start : start + _BLOCK]
+        span = len(cuts) + 1
+        while span > 1:
+            half = span // 2
+            for row in range(len(block)):  # an unsigned index needs no check for wrapping round
+                lows[row] += half * (cuts[np.uint32(lows[row] + half - 1)] <= block[row])
             span -= half
-        codes[row] = np.int32(low) if value == value else MISSING
+        for row in range(len(block)):
+            lows[row] = lows[row] if block[row] == block[row] else MISSING
 
 
 @kernel
-def _entropy(below: Floats, start: int, stop: int) -> tuple[float, float, int]:
+def _entropy(below: Floats, start: Any, stop: Any) -> tuple[float, float, int]:
     """The total entropy, the weight and the number of classes of the bins from `start` up to `stop`."""
     entropy, weight, classes = 0.0, 0.0, 0
     for label in range(below.shape[1]):
@@ -113,7 +120,7 @@ def _entropy(below: Floats, start: int, stop: int) -> tuple[float, float, int]:
 
 
 @kernel
-def _mark_splits(below: Floats, edge: Ints) -> None:
+def _mark_splits(below: Floats, edge: Flags) -> None:
     """Split the leftmost unfinished stretch while the entropy saved pays for describing the cut."""
     start, last = np.int64(0), len(below) - 1
     edge[0] = edge[last] = True
@@ -127,7 +134,7 @@ def _mark_splits(below: Floats, edge: Ints) -> None:
             low, low_weight, low_classes = _entropy(below, start, middle)
             high, high_weight, high_classes = _entropy(below, middle, stop)
             if low + high < least - 1e-10 * whole:  # rounding must not choose between equal cuts
-                split, least = middle, low + high
+                split, least = np.int64(middle), low + high
                 price = low_classes * low / low_weight + high_classes * high / high_weight
         if split > start:
             patterns = classes * math.log(3.0) + math.log(1 - 2 * math.exp(-classes * math.log(3.0)))

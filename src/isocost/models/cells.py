@@ -22,6 +22,7 @@ MISSING = -1
 UNSEEN = -2
 
 _FEW_ROWS = 4_000  # below this, a dictionary beats a call into a frame library
+_SMALL_CODES = 10_000
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
 
@@ -55,12 +56,12 @@ def is_blank(value: object) -> bool:
 
 
 def read_numbers(cells: Cells, name: str) -> Floats:
-    """The column as float64, with NaN for blanks. Dates become seconds since 1970."""
+    """The column as float64, NaN for a blank. Dates become days since 1970, as in the file reader."""
     if isinstance(cells, nw.Series) and holds_numbers(cells):
         cells = _series_numbers(cells)
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "mM":
         elapsed = cells - np.datetime64(0, "s") if cells.dtype.kind == "M" else cells
-        return np.asarray(elapsed / np.timedelta64(1, "s"))
+        return np.asarray(elapsed / np.timedelta64(1, "D"))
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
         return cells.astype(np.float64, copy=False)
     found, codes = _distinct(cells, name)
@@ -86,6 +87,16 @@ def read_categories(cells: Cells, name: str) -> tuple[tuple[Label, ...], Ints]:
     return values, translate(codes, [places.get(label, MISSING) for label in labels])
 
 
+def find_categories(cells: Cells, name: str, known: tuple[Label, ...]) -> Ints:
+    """Each row's int32 position among the known values, or MISSING or UNSEEN."""
+    if isinstance(cells, np.ndarray) and cells.dtype.kind == "i" and _are_small_codes(known):
+        lookup = np.full(int(max(known)) + 3, UNSEEN, np.int32)  # other numbers are clipped to its two ends
+        lookup[1:][list(known)] = range(len(known))
+        return lookup.take(np.add(cells, 1, dtype=np.intp), mode="clip")
+    found, codes = read_categories(cells, name)
+    return translate(codes, places_among(found, known)) if found != known else codes
+
+
 def places_among(found: Sequence[Label], known: Sequence[Label]) -> list[int]:
     """Where each found value stands among the known ones, or UNSEEN. The number 1 matches the text "1"."""
     by_value = {value: place for place, value in enumerate(known)}
@@ -102,6 +113,10 @@ def translate(codes: Ints, places: Sequence[int] | Ints) -> Ints:
     return lookup.take(codes)
 
 
+def _are_small_codes(values: Sequence[Label]) -> bool:
+    return bool(values) and all(type(value) is int and 0 <= value < _SMALL_CODES for value in values)
+
+
 def _is_quantity(value: object) -> bool:
     return isinstance(value, Real | Decimal | dt.date | dt.timedelta) and not isinstance(value, bool)
 
@@ -116,7 +131,7 @@ def _as_number(value: Any) -> float:
         value = dt.datetime.combine(value, dt.time())
     if isinstance(value, dt.datetime):
         value = value.replace(tzinfo=value.tzinfo or dt.UTC) - _EPOCH
-    return value.total_seconds() if isinstance(value, dt.timedelta) else float(value)
+    return value / dt.timedelta(days=1) if isinstance(value, dt.timedelta) else float(value)
 
 
 def _as_category(value: Any) -> Label:
@@ -159,6 +174,11 @@ def _distinct_in_series(series: nw.Series[Any], name: str) -> tuple[list[Any], I
     if series.implementation.is_pandas_like():
         codes, found = series.to_native().array.factorize()
         return found.tolist(), codes
+    if series.implementation.is_polars() and series.dtype == nw.String:
+        native, polars = series.to_native(), nw.get_native_namespace(series)
+        found = [text for text in native.unique().to_list() if text is not None]
+        codes = native.cast(polars.Enum(found)).to_physical()
+        return found, (codes.cast(polars.Int32).fill_null(MISSING) if codes.has_nulls() else codes).to_numpy()
     if len(series) < _FEW_ROWS or series.dtype.is_nested():
         return _distinct_in_list(series.to_list())
     if series.dtype.is_float():

@@ -4,9 +4,9 @@ A frame's columns are matched by name and encoded in the order of their names, s
 they come never matters. An array's columns are matched by position, and are named x0, x1, ...
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import narwhals as nw
 import numpy as np
@@ -18,19 +18,23 @@ from isocost.decision.errors import InputError, RowError
 from isocost.decision.frames import as_frame
 from isocost.decision.labels import Label, distinct_labels
 from isocost.decision.text import listing
+from isocost.kernels import in_threads
 from isocost.models.cells import (
     UNSEEN,
     Cells,
+    find_categories,
     holds_numbers,
     own_order,
-    places_among,
     read_categories,
     read_numbers,
-    translate,
 )
 
 ColumnType: TypeAlias = Literal["number", "category", "ignore"] | tuple[Label, ...]
 ColumnTypes: TypeAlias = Mapping[Any, str | Sequence[Label]]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+ROWS_FOR_A_THREAD = 20_000
 
 
 class Table:
@@ -124,8 +128,7 @@ class Category(Strict, frozen=True):
         return self.values if self.ordered else "category"
 
     def encode(self, cells: Cells) -> Ints:
-        found, codes = read_categories(cells, self.name)
-        return codes if found == self.values else translate(codes, places_among(found, self.values))
+        return find_categories(cells, self.name, self.values)
 
 
 class Columns(Strict, frozen=True):
@@ -167,8 +170,12 @@ class Columns(Strict, frozen=True):
         """Encode new rows. A frame may have further columns, which are ignored."""
         table = self._matched(Table(X), model)
         codes = np.empty((table.rows, len(self.categorical)), np.int32, order="F")
-        for place, column in enumerate(self.categorical):
-            codes[:, place] = column.encode(table.cells(column.name))
+        cells = [table.cells(column.name) for column in self.categorical]
+
+        def encode_column(place: int) -> None:
+            codes[:, place] = self.categorical[place].encode(cells[place])
+
+        over_columns(encode_column, range(len(cells)), table.rows)
         return Encoded(table.numbers(self.numeric), codes)
 
     def _matched(self, table: Table, model: str) -> Table:
@@ -204,10 +211,13 @@ def learn_columns(
     skipped = set(numeric) | {name for name in types if types[name] == "ignore"}
     others = [name for name in types if name not in skipped]
     codes = np.empty((table.rows, len(others)), np.int32, order="F")
-    categorical = []
-    for place, name in enumerate(others):
-        column, codes[:, place] = learn_category(table.cells(name), name, types[name])
-        categorical.append(column)
+    cells = [table.cells(name) for name in others]
+
+    def learn_column(place: int) -> Category:
+        column, codes[:, place] = learn_category(cells[place], others[place], types[others[place]])
+        return column
+
+    categorical = over_columns(learn_column, range(len(others)), table.rows)
     columns = Columns(table.names, table.named, numeric, tuple(categorical))
     return columns, Encoded(table.numbers(numeric), codes)
 
@@ -228,6 +238,11 @@ def learn_category(cells: Cells, name: str, kind: ColumnType) -> tuple[Category,
     return column, codes
 
 
+def over_columns(work: Callable[[Item], Result], columns: Iterable[Item], rows: int) -> list[Result]:
+    """Map `work` over columns, in threads if they are long enough to repay the handover."""
+    return in_threads(work, columns) if rows >= ROWS_FOR_A_THREAD else list(map(work, columns))
+
+
 def by_name(settings: Mapping[Any, Any] | None, names: Sequence[str], what: str) -> dict[str, Any]:
     """An option given for some columns, by name or by position, keyed by name."""
     if settings is None:
@@ -239,7 +254,7 @@ def by_name(settings: Mapping[Any, Any] | None, names: Sequence[str], what: str)
         if str(key) in known:
             named[str(key)] = setting
         elif isinstance(key, int | np.integer) and 0 <= key < len(names):
-            named[names[key]] = setting
+            named[names[int(key)]] = setting
         else:
             raise InputError(f"{what} names the column {key!r}, but the columns are {listing(names)}.")
     return named
@@ -270,6 +285,8 @@ def _as_matrix(X: Any) -> Array:
         raise InputError("X is a lazy frame. Collect it first.")
     try:
         matrix = np.asarray(X)
+    except InputError:  # from a Database, which says what to do
+        raise
     except ValueError:
         raise InputError("The rows of X differ in length. Give every row the same columns.") from None
     if matrix.dtype.kind == "U" and not isinstance(X, np.ndarray):

@@ -83,9 +83,11 @@ class Counts:
 
         Smoothing is spread over `values` values: by default, those with training rows.
         """
-        seen = self.counts.any(axis=1)
+        seen = self.counts.sum(axis=1) > 0
         factors = np.zeros((len(self.counts) + 2, self.counts.shape[1]))
-        shares = log_share(self.counts, self.counts.sum(axis=0), values or np.count_nonzero(seen), smoothing)
+        shares = log_share(
+            self.counts, self.counts.sum(axis=0), values or int(np.count_nonzero(seen)), smoothing
+        )
         np.copyto(factors[:-2], shares, where=seen[:, None])
         return factors
 

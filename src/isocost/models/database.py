@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NoReturn, Self
 
@@ -105,10 +105,8 @@ class Database:
     def y(self) -> Array:
         """The individuals' classes, from the column `label`."""
         if self.label is None:
-            raise InputError(
-                "This Database has no label. Name the column of classes with label=..., or give y."
-            )
-        return as_column(self._tables[self.root].cells(self.label), self.label)[self.individuals]
+            raise InputError("This Database has no label. Name its column with label=..., or give y.")
+        return as_column(self._tables[self.root].cells(self.label)[self.individuals], self.label)
 
     def root_frame(self) -> Any:
         """The individuals' rows of the root table, in the library that it came in."""
@@ -175,14 +173,13 @@ class Database:
         names = self._tables[table].names
         if absent := [column for column in columns if column not in names]:
             raise InputError(
-                f"{what} names the column {absent[0]!r}, which table {table!r} lacks. It has {listing(names)}."
+                f"{what} names the column {absent[0]!r}, which table {table!r} lacks. "
+                f"It has {listing(names)}."
             )
 
     def _checked_links(self, texts: Iterable[str]) -> tuple[Link, ...]:
         if not isinstance(texts, Iterable):
-            raise InputError(
-                f"links must be a list such as ['orders.customer_id -> customers.id']; got {texts!r}."
-            )
+            raise InputError(f"links must be a list such as ['orders.buyer -> people.id']; got {texts!r}.")
         links = sorted({parse_link(text) for text in ([texts] if isinstance(texts, str) else texts)})
         for link in links:
             self._check_columns(link.table, link.columns, f"The link {str(link)!r}")
@@ -194,29 +191,34 @@ class Database:
         return tuple(links)
 
     def _checked_types(self, column_types: Mapping[str, Any] | None) -> dict[tuple[str, str], ColumnType]:
-        known = {name: (self.root, name) for name in self._tables[self.root].names}
-        known |= {
-            f"{table}.{name}": (table, name) for table in self._tables for name in self._tables[table].names
-        }
-        declared = {}
+        names, declared = {name: table.names for name, table in self._tables.items()}, {}
         for name, kind in flat_types(column_types).items():
-            if name not in known:
-                table, dot, column = name.partition(".")
-                self._check_columns(table if dot else self.root, [column if dot else name], "column_types")
-            declared[known[name]] = checked_type(kind, name)
+            table, column = split_name(name, self.root, names)
+            self._check_columns(table, [column], "column_types")
+            declared[table, column] = checked_type(kind, name)
         return declared
+
+
+def split_name(name: str, root: str, tables: Mapping[str, Collection[str]]) -> tuple[str, str]:
+    """The table and column that "table.column", or a root column's bare name, stands for."""
+    splits = [(table, name[len(table) + 1 :]) for table in tables if name.startswith(f"{table}.")]
+    splits.append((root, name))
+    found = next((split for split in splits if split[1] in tables[split[0]]), None)
+    if found is None and len(splits) == 1 and "." in name:
+        raise InputError(f"The column {name!r} is in no known table. The tables are {listing(tables)}.")
+    return found or splits[0]
 
 
 def flat_types(column_types: Mapping[str, Any] | None) -> dict[str, Any]:
     """Take ``{"table": {"column": type}}`` to mean ``{"table.column": type}``, as TOML does."""
     if not isinstance(column_types, Mapping | None):
         raise InputError(f"column_types must map 'table.column' to a type; got {column_types!r}.")
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, kind in (column_types or {}).items():
-        inner = kind if isinstance(kind, Mapping) else {}
-        flat |= (
-            {f"{name}.{column}": inner[column] for column in inner} if inner is kind else {str(name): kind}
-        )
+        if isinstance(kind, Mapping):
+            flat |= {f"{name}.{column}": kind[column] for column in kind}
+        else:
+            flat[str(name)] = kind
     return flat
 
 
@@ -226,6 +228,7 @@ def _checked_tables(tables: Mapping[str, Any]) -> dict[str, Table]:
     for name, frame in tables.items():
         if not isinstance(name, str) or as_frame(frame) is None:
             raise InputError(
-                f"Table {name!r} must be a pandas, polars or Arrow frame, named by text; got {type(frame).__name__}."
+                f"Table {name!r} must be a pandas, polars or Arrow frame, named by text; "
+                f"got {type(frame).__name__}."
             )
     return {name: Table(frame) for name, frame in tables.items()}

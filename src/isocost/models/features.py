@@ -92,7 +92,9 @@ class PresenceFeature(CountedFeature):
     def scores(self, database: Database, visits: Visits, smoothing: Smoothing) -> Floats:
         present, absent = self._both_factors(smoothing)
         codes = once_each(visits.owners, self._codes(database, visits), len(present))
-        return _sum_by_owner(visits.owners, codes, present - absent, len(database)) + absent.sum(axis=0)
+        scores = _sum_by_owner(visits.owners, codes, present - absent, len(database))
+        scores += absent.sum(axis=0)
+        return scores
 
     def terms(self, database: Database, visits: Visits, smoothing: Smoothing) -> list[Terms]:
         present, absent = self._both_factors(smoothing)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc
 
-from isocost.decision.arrays import Floats, Ints
+from isocost.decision.arrays import Array, Ints
 from isocost.decision.frames import to_frame
 from isocost.decision.text import number, printable
 
@@ -55,7 +55,7 @@ class Independence:
         return to_frame({name: [value] for name, value in self.to_dict().items()}, backend)
 
 
-def measure_independence(names: tuple[str, str], pairs: Ints, weights: Floats, events: bool) -> Independence:
+def measure_independence(names: tuple[str, str], pairs: Ints, weights: Array, events: bool) -> Independence:
     """From the distinct pairs of codes that occur. With `events`, code 1 means that an event holds."""
     shares = weights / weights.sum()
     first, second = (np.bincount(codes, shares, 2) for codes in pairs.T)

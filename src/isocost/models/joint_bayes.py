@@ -11,10 +11,12 @@ from isocost.decision.documents import Strict
 from isocost.decision.errors import InputError, check_choice
 from isocost.decision.frames import to_frame
 from isocost.decision.labels import Label, LabelIndex
+from isocost.decision.text import number
 from isocost.models.bins import bin_codes, bin_names, equal_cuts
 from isocost.models.cells import MISSING, read_numbers
 from isocost.models.columns import Columns, ColumnTypes, Encoded, learn_columns
 from isocost.models.counts import Count, Target, check_bins, check_smoothing, saved_matrix
+from isocost.models.explanation import Explanation, Terms
 from isocost.models.independence import Independence, measure_independence
 from isocost.models.joint_table import JointTable, distinct_rows
 from isocost.models.posterior import BayesClassifier, log_priors, normalised
@@ -96,8 +98,22 @@ class JointBayes(BayesClassifier):
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """The log of the matching training rows' share in each class; the log prior if none match."""
-        codes = self._codes(self._encode(X))
-        return self._scores(self.table_.matching(self._known(codes, 0.0)), self.class_count_)
+        return self._scores(self._matching(X), self.class_count_)
+
+    def explain(self, X: Any) -> Explanation:
+        """The prior, and one term for the whole row, which says how many training rows match it."""
+        matching = self._matching(X)
+        scores, prior = (
+            self._scores(matching, self.class_count_),
+            log_priors(self.class_count_, None, self.smoothing),
+        )
+        texts = [
+            ", ".join(f"{number(row[label])} {self.classes_[label]}" for label in row.nonzero()[0]) or "none"
+            for row in matching
+        ]
+        factors = scores - np.where(self.class_count_ > 0, prior, 0.0)
+        terms = Terms("(matching rows)", np.arange(len(scores)), np.array(texts, object), factors)
+        return Explanation(self.classes_, prior, scores, [terms])
 
     def leave_one_out_proba(self, X: Any, y: Any, sample_weight: Any = None) -> Floats | None:
         """Fit, and give each row the probabilities that a fit without that row would give it.
@@ -212,6 +228,10 @@ class JointBayes(BayesClassifier):
     def _sizes(self) -> list[int]:
         return [len(cuts) + 1 for cuts in self.cuts_] + [len(c.values) for c in self.columns_.categorical]
 
+    def _matching(self, X: Any) -> Floats:
+        codes = self._known(self._codes(self._encode(X)), 0.0)
+        return self.table_.matching(codes)
+
     def _known(self, codes: Ints, left_out: Floats | float) -> Ints:
         """Blank out the values that have no training weight besides that of the row `left_out`."""
         for place, size in enumerate(self._sizes()):
@@ -234,7 +254,8 @@ class JointBayes(BayesClassifier):
     def _cells(self, names: Sequence[str]) -> tuple[dict[str, Ints], Floats]:
         """These columns' codes in each occupied cell of the table; its weight, or 0 if one is blank."""
         rows, labels = self.table_.counts.nonzero()
-        weights, cells = self.table_.counts[rows, labels], {self.label_: labels}
+        weights = self.table_.counts[rows, labels]
+        cells: dict[str, Ints] = {self.label_: labels}
         for name in names:
             check_choice("A column in a query", name, (*self.columns_.used, self.label_))
             if name != self.label_:

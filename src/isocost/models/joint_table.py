@@ -1,6 +1,7 @@
 """The combinations of values that occur in a table, with their weight in each class."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -68,7 +69,7 @@ def distinct_rows(codes: Ints) -> tuple[Ints, Ints]:
 
 
 @kernel
-def _first_above(table: Ints, column: int, start: int, stop: int, code: int) -> int:
+def _first_above(table: Ints, column: Any, start: int, stop: int, code: Any) -> int:
     while start < stop:
         middle = (start + stop) // 2
         if table[middle, column] > code:

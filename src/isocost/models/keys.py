@@ -16,11 +16,11 @@ from isocost.models.links import Link, key_text
 
 def parent_rows(link: Link, table: Table, parent: Table) -> Ints:
     """For each row of `table`, the int32 number of its row in `parent`, or -1 where its key is blank."""
-    named, keys = pl.DataFrame(), pl.DataFrame()
-    for place, (column, key) in enumerate(zip(link.columns, link.keys, strict=True)):
-        pair = _comparable(_key_series(table.cells(column), column), _key_series(parent.cells(key), key))
-        named = named.hstack([pair[0].alias(str(place))]) if place else pair[0].to_frame("0")
-        keys = keys.hstack([pair[1].alias(str(place))]) if place else pair[1].to_frame("0")
+    pairs = [
+        _comparable(_key_series(table.cells(column), column), _key_series(parent.cells(key), key))
+        for column, key in zip(link.columns, link.keys, strict=True)
+    ]
+    named, keys = (pl.DataFrame({str(at): pair[side] for at, pair in enumerate(pairs)}) for side in (0, 1))
     numbered = keys.with_row_index("row").filter(_filled(keys))
     _check_distinct(link, numbered)
     rows = named.join(numbered, on=named.columns, how="left", maintain_order="left").get_column("row")
@@ -36,7 +36,9 @@ def looks_like_a_key(name: str, table: Table) -> bool:
     ):
         return False
     series = _key_series(table.cells(name), name)
-    return series.n_unique() == len(series)
+    if series.dtype.is_numeric():  # sorting numbers is several times faster than hashing them
+        return bool(np.diff(np.sort(series.drop_nulls().to_numpy())).all())
+    return series.drop_nulls().n_unique() == series.count()
 
 
 def _key_series(cells: Cells, name: str) -> pl.Series:
@@ -80,10 +82,11 @@ def _filled(keys: pl.DataFrame) -> pl.Expr:
 def _check_distinct(link: Link, numbered: pl.DataFrame) -> None:
     keys = numbered.drop("row")
     if keys.n_unique() < len(keys):
+        repeated = _first(numbered.filter(keys.is_duplicated()))
         raise InputError(
-            f"Duplicate key: {key_text(link.parent, link.keys)} holds {_first(numbered.filter(keys.is_duplicated()))} "
-            f"and again later, so the link {str(link)!r} cannot name one row. Remove the duplicates, or turn "
-            "the link round if its arrow points the wrong way."
+            f"Duplicate key: {key_text(link.parent, link.keys)} holds {repeated} and again later, so the "
+            f"link {str(link)!r} cannot name one row. Remove the duplicates, or turn the link round if its "
+            "arrow points the wrong way."
         )
 
 

@@ -43,4 +43,4 @@ def _value_of_each_class(database: Database, column: str, numeric: bool, target:
         return None
     if category is None:
         return list(values.tolist())
-    return None if values.min() < 0 else [category.values[code] for code in values]
+    return None if values.min() < 0 else [category.values[int(code)] for code in values]

@@ -54,8 +54,8 @@ def parse_link(text: object) -> Link:
     match = _LINK.fullmatch(text) if isinstance(text, str) else None
     if match is None:
         raise InputError(
-            f"Cannot read the link {text!r}. Write the foreign key, an arrow and the key that it names, as in "
-            "'orders.customer_id -> customers.id'. Put a name with punctuation in double quotes, and a key "
+            f"Cannot read the link {text!r}. Write the foreign key, an arrow and the key that it names, as "
+            "in 'orders.buyer -> people.id'. Put a name with punctuation in double quotes, and a key "
             "of several columns in brackets: 'lines.(shop, day) -> visits.(shop, day)'."
         )
     (table,), columns, (parent,), keys = (_names(group) for group in match.groups())

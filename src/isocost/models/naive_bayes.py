@@ -9,7 +9,14 @@ from isocost.decision.documents import Strict
 from isocost.decision.errors import InputError, check_choice
 from isocost.decision.labels import Label
 from isocost.kernels import in_threads, row_parts
-from isocost.models.columns import Columns, ColumnTypes, Encoded, learn_columns
+from isocost.models.columns import (
+    ROWS_FOR_A_THREAD,
+    Columns,
+    ColumnTypes,
+    Encoded,
+    learn_columns,
+    over_columns,
+)
 from isocost.models.counts import (
     Count,
     Counts,
@@ -24,12 +31,10 @@ from isocost.models.counts import (
 from isocost.models.explanation import Explanation, Terms, number_texts
 from isocost.models.normals import Normals, SavedNormals, add_densities
 from isocost.models.posterior import (
-    ROWS_FOR_A_THREAD,
     BayesClassifier,
     Priors,
     log_priors,
     normalised,
-    over_columns,
     stated_priors,
 )
 
@@ -262,7 +267,7 @@ class NaiveBayes(NaiveClassifier):
         rows = np.flatnonzero((codes >= 0) & (weights > 0))
         codes, labels, weights, by_value = codes[rows], labels[rows], weights[rows], counts.sum(axis=1)
         count, total = counts[codes, labels] - weights, counts.sum(axis=0)[labels] - weights
-        factors[rows, labels] = log_share(count, total, np.count_nonzero(by_value), self.smoothing)
+        factors[rows, labels] = log_share(count, total, int(np.count_nonzero(by_value)), self.smoothing)
         factors[rows[by_value[codes] == weights]] = 0  # without its only row, the value is unseen
         return factors
 

@@ -72,8 +72,8 @@ class Normals:
     def log_densities(self, values: Floats, column: int) -> Floats:
         """The (rows, classes) terms of one column."""
         scores = np.zeros((len(values), len(self.weights)))
-        curves = (np.ascontiguousarray(part[:, [column]]) for part in self.curves())
-        add_densities(np.array(values).reshape(-1, 1), *curves, scores)
+        means, scales, peaks = (np.ascontiguousarray(part[:, [column]]) for part in self.curves())
+        add_densities(np.array(values).reshape(-1, 1), means, scales, peaks, scores)
         return scores
 
     def left_out_densities(self, values: Floats, column: int, target: Target) -> Floats:
@@ -97,7 +97,7 @@ class Normals:
                 table[target.codes[row], row] = part[target.codes[row], 0]
         means, scales, peaks = Normals(*without).curves()
         distances = np.minimum(abs(values - means) * scales, _FARTHEST)
-        return np.nan_to_num(peaks - 0.5 * distances**2).T
+        return np.where(np.isnan(values), 0.0, peaks - 0.5 * distances**2).T
 
     def to_saved(self) -> SavedNormals:
         return SavedNormals(self.weights.tolist(), self.means.tolist(), self.squares.tolist())

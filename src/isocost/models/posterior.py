@@ -1,8 +1,8 @@
 """From log joint scores to probabilities and decisions, for all the Bayes classifiers."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,13 +13,10 @@ from isocost.decision.labels import Label, LabelIndex, as_label, distinct_labels
 from isocost.decision.text import listing
 from isocost.kernels import in_threads, kernel, row_parts
 from isocost.models.base import TableClassifier
+from isocost.models.columns import ROWS_FOR_A_THREAD
 from isocost.models.counts import MAX_COUNT, Target, saved_matrix
 
 Priors: TypeAlias = str | Mapping[Any, float] | Sequence[float] | None
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-ROWS_FOR_A_THREAD = 20_000
 
 # Scores this close differ only by the order in which their terms were added.
 _TIE = 1e-13
@@ -45,7 +42,7 @@ class BayesClassifier(TableClassifier):
     def predict(self, X: Any) -> Array:
         """The most probable class of each row. A tie goes to the class that sorts first."""
         best = self.predict_log_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        return np.asarray(self.classes_[best])
 
     def _learn_target(self, y: Any, sample_weight: Any, rows: int) -> Target:
         weights = row_weights(sample_weight, rows)
@@ -69,11 +66,6 @@ def normalised(scores: Floats) -> Floats:
     """Turn log joint scores into log probabilities, in place."""
     in_threads(lambda part: _normalise(scores[part]), row_parts(len(scores), least=ROWS_FOR_A_THREAD))
     return scores
-
-
-def over_columns(work: Callable[[Item], Result], columns: Iterable[Item], rows: int) -> list[Result]:
-    """Map `work` over columns, in threads if they are long enough to repay the handover."""
-    return in_threads(work, columns) if rows >= ROWS_FOR_A_THREAD else list(map(work, columns))
 
 
 def stated_priors(priors: Priors, classes: Array) -> Floats | None:

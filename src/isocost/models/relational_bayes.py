@@ -15,7 +15,7 @@ from isocost.decision.documents import Strict
 from isocost.decision.errors import InputError, check_choice
 from isocost.decision.labels import Label
 from isocost.decision.text import listing
-from isocost.models.columns import ColumnType
+from isocost.models.columns import ColumnType, over_columns
 from isocost.models.counts import Count, Counts, Target
 from isocost.models.database import Database
 from isocost.models.explanation import Explanation, Terms
@@ -36,7 +36,7 @@ from isocost.models.leaks import label_columns
 from isocost.models.links import Link, Path, end_table, list_paths, parse_link
 from isocost.models.naive_bayes import NaiveClassifier, SavedOptions
 from isocost.models.normals import Normals
-from isocost.models.posterior import Priors, over_columns
+from isocost.models.posterior import Priors
 from isocost.models.walks import Visits
 
 MODELS = ("1bc", "1bc2")
