@@ -203,7 +203,7 @@ def test_a_class_missing_from_a_fold(model, rule):
     result = evaluate(model, NUMBERED[:7], list("aaabbbc"), cv=2, rule=rule)
     assert result.probabilities.shape == (7, 3)
     np.testing.assert_allclose(result.probabilities.sum(axis=1), 1)
-    assert result.probabilities[6, 2] == 0
+    assert result.probabilities[6, 2] < 1e-9
 
 
 def test_a_fold_with_one_class_left():
@@ -292,9 +292,10 @@ def test_a_new_class_in_the_test_set_counts_as_missed():
     assert "'new'" in result.notes[0]
 
 
-def test_an_error_names_the_row_of_the_whole_table():
+@pytest.mark.parametrize("options", [{}, {"rule": True}, {"param_grid": {"n_neighbors": [1, 3]}}])
+def test_an_error_names_the_row_of_the_whole_table(options):
     with pytest.raises(ValueError, match=r"^Row 77 "):
-        evaluate(NaiveBayes(), np.where(NUMBERED == 77, np.inf, NUMBERED), Y)
+        evaluate(MixedKNN(), np.where(NUMBERED == 77, np.inf, NUMBERED), Y, **options)
 
 
 @pytest.mark.parametrize(

@@ -102,11 +102,13 @@ def _recipes(
 def _differences(
     evaluations: dict[str, Evaluation], test: str, correction: str | None, level: float
 ) -> Iterator[Difference]:
+    """Which model is best and whether the rules help are two questions, so each has its own correction."""
     pairs = list(combinations(evaluations, 2))
-    measured = [measure_difference(evaluations[first], evaluations[second], test) for first, second in pairs]
-    p_values = [found.p_value for _, found in measured]
-    for pair, (gain, found), p_value in zip(
-        pairs, measured, holm(p_values) if correction else p_values, strict=True
-    ):
+    measured = {pair: measure_difference(evaluations[pair[0]], evaluations[pair[1]], test) for pair in pairs}
+    p_values = {pair: found.p_value for pair, (_, found) in measured.items()}
+    for about_rules in (False, True) if correction else ():
+        family = [pair for pair in pairs if (pair[0] + WITH_RULE == pair[1]) == about_rules]
+        p_values |= zip(family, holm([p_values[pair] for pair in family]), strict=True)
+    for pair, (gain, found) in measured.items():
         agreed = gain.value * found.statistic > 0  # the pooled figure and the splits can point different ways
-        yield Difference(*pair, gain, found, p_value, bool(p_value < level and agreed))
+        yield Difference(*pair, gain, found, p_values[pair], bool(p_values[pair] < level and agreed))

@@ -3,18 +3,22 @@
 from dataclasses import dataclass
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 
 from isocost.decision.errors import check_choice
-from isocost.decision.text import counted, number, printable, table
+from isocost.decision.text import number, printable, table
 from isocost.evaluation.difference import Difference
+from isocost.evaluation.display import Displayed
 from isocost.evaluation.result import Evaluation, figure_cells, records_frame
 
 WITH_RULE = " + rule"
 
+_MOST_NAMED = 3
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Displayed):
     """Several models on the same splits. Print it, or index it by a model's name for its `Evaluation`.
 
     Attributes
@@ -80,27 +84,22 @@ class Comparison:
         if best == self.baseline:
             return printable(f"No model beats the baseline, {best}, with {figure}.")
         beaten = [name for name in others if self.difference(best, name).significant]
-        level = [name for name in others if name not in beaten]
+        level = _joined([name for name in others if name not in beaten], "or")
         if not level:
-            return printable(
-                f"{best} is best, with {figure}: significantly better than {_joined(beaten, 'and')}."
-            )
-        ahead = (
-            f": significantly better than {_joined(beaten, 'and')}, but not than"
-            if beaten
-            else ", but is not significantly better than"
-        )
-        return printable(f"{best} leads, with {figure}{ahead} {_joined(level, 'or')}.")
+            finding = f"is best, with {figure}: significantly better than {_joined(beaten, 'and')}"
+        elif beaten:
+            finding = f"leads, with {figure}: significantly better than {_joined(beaten, 'and')}"
+            finding += f", but not than {level}"
+        else:
+            finding = f"leads, with {figure}, but is not significantly better than {level}"
+        return printable(f"{best} {finding}.")
 
     @property
     def method(self) -> str:
         """The splits and the test, in words."""
         first = self[self.best]
-        pairs = len(self.differences)
-        corrected = (
-            f", with Holm's correction for {counted(pairs, 'pair')}" if self.correction and pairs > 1 else ""
-        )
         tests = " and ".join(dict.fromkeys(each.significance.test for each in self.differences))
+        corrected = ", with Holm's correction" if self.correction and len(self.differences) > 1 else ""
         level = f"{100 * (1 - first.confidence):.3g}%"
         return f"Tested by {first.scheme}.\nSignificance: {tests} at {level}{corrected}."
 
@@ -118,6 +117,14 @@ class Comparison:
             gain = record["gain"]
             record |= {"gain": gain["value"], "low": gain["low"], "high": gain["high"]}
         return records_frame(records, backend)
+
+    def row_frame(self, backend: str = "polars") -> Any:
+        """Every model's `Evaluation.row_frame`, one below the other, after a column with its name."""
+        parts = [
+            nw.from_native(each.row_frame(backend)).select(nw.lit(name).alias("model"), nw.all())
+            for name, each in self.evaluations.items()
+        ]
+        return nw.concat(parts, how="diagonal").to_native()
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -173,4 +180,6 @@ def _p_text(difference: Difference) -> str:
 
 
 def _joined(names: list[str], word: str) -> str:
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} {word} {names[-1]}"
+    if len(names) > _MOST_NAMED:
+        names = [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1} others"]
+    return f"{', '.join(names[:-1])} {word} {names[-1]}" if len(names) > 1 else "".join(names)

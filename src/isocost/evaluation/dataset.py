@@ -1,6 +1,7 @@
 """Labelled rows for a classifier, and the goal that its decisions are judged by, checked once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,11 +25,11 @@ from isocost.search.problem import read_groups
 class Dataset:
     """`X` is whatever the model takes. `codes` are positions among the objective's sorted classes."""
 
-    X: Any
     codes: Ints
     objective: Objective
     positive: int | None
     order: tuple[int, ...] | None  # the codes as the user declared the classes
+    X: Any
     weights: Array | None
     groups: Ints | None
     times: Ints | None  # each row's rank in time; equal times have equal ranks
@@ -57,33 +58,54 @@ class Dataset:
         )
 
 
+class RowErrorInTest(RowError):
+    """Bad input in a row of a separate test set."""
+
+    def __str__(self) -> str:
+        return f"In the test set: {super().__str__()}"
+
+
+@contextmanager
+def in_test_set() -> Iterator[None]:
+    try:
+        yield
+    except RowError as error:
+        raise RowErrorInTest(error.row, error.problem) from None
+
+
 def read_datasets(
-    parts: Sequence[Mapping[str, Any]], objective: Any, positive: Any, classes: Any
-) -> list[Dataset]:
+    training: Mapping[str, Any], test: Mapping[str, Any] | None, objective: Any, positive: Any, classes: Any
+) -> tuple[Dataset, Dataset | None]:
     """Check sets of rows, each given as X, y and optionally sample_weight, groups, time and data."""
-    targets = [read_target(part["y"], count_rows(part["X"])) for part in parts]
+    target = read_target(training["y"], count_rows(training["X"]))
+    with in_test_set():
+        tested = target if test is None else read_target(test["y"], count_rows(test["X"]))
     declared = None if classes is None else distinct_labels(classes, "classes")
-    names = _all_classes([seen for seen, _ in targets], declared, objective)
+    names = _all_classes([target[0], tested[0]], declared, objective)
     index = LabelIndex(names)
     if positive is None and names == (0, 1):
         positive = names[1]
     place = None if positive is None else index.require(positive, "positive")
     order = None if declared is None else tuple(index.require(label, "A class") for label in declared)
     goal = bind_objective(objective, names, positive=place, order=order)
-    return [
-        Dataset(
-            indexable(part["X"])[0],
-            class_codes(seen, codes, names),
-            goal,
-            place,
-            order,
-            row_weights(part.get("sample_weight"), len(codes)),
-            None if part.get("groups") is None else read_groups(part["groups"], len(codes)),
-            None if part.get("time") is None else _time_ranks(part["time"], len(codes)),
-            _cost_columns(goal.costs, part["X"] if part.get("data") is None else part["data"], len(codes)),
-        )
-        for part, (seen, codes) in zip(parts, targets, strict=True)
-    ]
+    rows = Dataset(
+        class_codes(*target, names), goal, place, order, **_columns(training, len(target[1]), goal)
+    )
+    if test is None:
+        return rows, None
+    with in_test_set():
+        return rows, replace(rows, codes=class_codes(*tested, names), **_columns(test, len(tested[1]), goal))
+
+
+def _columns(part: Mapping[str, Any], rows: int, goal: Objective) -> dict[str, Any]:
+    groups, time, data = map(part.get, ("groups", "time", "data"))
+    return {
+        "X": indexable(part["X"])[0],
+        "weights": row_weights(part.get("sample_weight"), rows),
+        "groups": None if groups is None else read_groups(groups, rows),
+        "times": None if time is None else _time_ranks(time, rows),
+        "data": _cost_columns(goal.costs, part["X"] if data is None else data, rows),
+    }
 
 
 def _take_rows(X: Any, rows: Ints) -> Any:

@@ -118,7 +118,7 @@ def train(
     MixedKNN(n_neighbors=1)
     """
     learning, _ = read_learning(
-        [{"X": X, "y": y, "sample_weight": sample_weight, "groups": groups, "time": time, "data": data}],
+        {"X": X, "y": y, "sample_weight": sample_weight, "groups": groups, "time": time, "data": data},
         objective=objective,
         positive=positive,
         classes=classes,

@@ -38,6 +38,14 @@ class Recipe:
 
     def fit(self, rows: Dataset) -> tuple[Any, Setting]:
         """The fitted model, and the setting that did best within these rows."""
+        try:
+            return self._fit(rows)
+        except RowError:
+            if self.rule is not None or self.settings:  # inner folds number their rows afresh
+                fit_model(self.model, rows, self.seed)
+            raise
+
+    def _fit(self, rows: Dataset) -> tuple[Any, Setting]:
         setting = self._best_setting(rows) if len(self.settings) > 1 else dict(*self.settings)
         model = _with_setting(self.model, setting)
         if self.rule is not None:

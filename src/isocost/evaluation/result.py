@@ -15,6 +15,7 @@ from isocost.decision.labels import Label, label_array, label_text
 from isocost.decision.objectives import Objective
 from isocost.decision.text import counted, number, printable, table
 from isocost.decision.version import VERSION
+from isocost.evaluation.display import Displayed
 from isocost.evaluation.intervals import Interval, json_number
 from isocost.evaluation.outcomes import Outcomes
 from isocost.evaluation.recipe import HeldOut, Setting
@@ -43,7 +44,7 @@ class Figure:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
+class Evaluation(Displayed):
     """A model's predictions for rows that it was not fitted on, and the figures that follow. Print it.
 
     `rows`, `splits`, `actual`, `predictions` and `probabilities` have an entry for each time that a row was

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from isocost.decision.errors import InputError, RowError
+from isocost.decision.errors import InputError
 from isocost.decision.labels import factorize
 from isocost.decision.text import listing
-from isocost.evaluation.dataset import Dataset, read_datasets
+from isocost.evaluation.dataset import Dataset, in_test_set, read_datasets
 from isocost.evaluation.fitting import predict_rows, takes_weights
 from isocost.evaluation.intervals import check_confidence
 from isocost.evaluation.outcomes import Outcomes
@@ -18,15 +18,6 @@ from isocost.evaluation.resampling import Plan, make_plan
 from isocost.evaluation.result import Evaluation
 
 _TEST_KEYS = ("X", "y", "sample_weight", "groups", "data")
-
-
-class TestRowError(RowError):
-    """Bad input in a row of the separate test set."""
-
-    __test__ = False  # not for pytest to collect
-
-    def __str__(self) -> str:
-        return f"In the test set: {super().__str__()}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +57,8 @@ class Study:
         if self.test is None:
             held_out = hold_out(recipe, rows, self.plan, self.n_jobs, name)
         else:
-            try:
+            with in_test_set():
                 held_out = HeldOut(predict_rows(model, self.test, least_cost=recipe.least_cost))
-            except RowError as error:
-                raise TestRowError(error.row, error.problem) from None
         if model is None and self.refit:
             model, best = (
                 recipe.fit(rows) if held_out.whole is None else (held_out.whole, dict(*recipe.settings))
@@ -111,7 +100,8 @@ class Study:
 
 
 def read_learning(
-    parts: list[Mapping[str, Any]],
+    training: Mapping[str, Any],
+    test: Mapping[str, Any] | None = None,
     *,
     objective: Any,
     positive: Any,
@@ -119,13 +109,15 @@ def read_learning(
     inner_cv: Any,
     least_cost: bool,
     random_state: int,
-) -> tuple[Learning, list[Dataset]]:
-    """Check the training rows, which come first, and any other sets of rows."""
+) -> tuple[Learning, Dataset | None]:
+    """Check the training rows, and the separate test rows if there are any."""
     if not isinstance(random_state, int | np.integer) or not 0 <= random_state < 2**32:
         raise InputError(f"random_state must be a whole number from 0 to 2**32 - 1; got {random_state!r}.")
-    rows, *others = read_datasets(parts, objective, positive, classes)
-    goal = {"objective": objective, "positive": positive} | ({} if classes is None else {"classes": classes})
-    return Learning(rows, goal, inner_cv, least_cost, int(random_state)), others
+    rows, tested = read_datasets(training, test, objective, positive, classes)
+    goal = {"objective": objective, "positive": positive}
+    if rows.order is not None:
+        goal["classes"] = [rows.objective.classes[code] for code in rows.order]
+    return Learning(rows, goal, inner_cv, least_cost, int(random_state)), tested
 
 
 def read_study(
@@ -155,8 +147,9 @@ def read_study(
     given = {"X": X, "y": y, "sample_weight": sample_weight, "groups": groups, "time": time, "data": data}
     if test is not None and (cv is not None or test_size is not None or repeats != 1):
         raise InputError("A separate test set needs no splits. Leave out cv, test_size and repeats.")
-    learning, others = read_learning(
-        [given] if test is None else [given, _test_part(test, groups)],
+    learning, tested = read_learning(
+        given,
+        None if test is None else _test_part(test, groups),
         objective=objective,
         positive=positive,
         classes=classes,
@@ -164,14 +157,14 @@ def read_study(
         least_cost=least_cost,
         random_state=random_state,
     )
-    if test is None:
+    if tested is None:
         plan = make_plan(learning.rows, cv, repeats=repeats, test_size=test_size, seed=learning.seed)
         return Study(learning, None, plan, confidence, refit, n_jobs)
-    size = len(others[0])
+    size = len(tested)
     plan = Plan(
         "a separate test", size, np.arange(size), np.array([0, size]), [np.arange(len(learning.rows))]
     )
-    return Study(learning, others[0], plan, confidence, refit, n_jobs)
+    return Study(learning, tested, plan, confidence, refit, n_jobs)
 
 
 def _test_part(test: Any, groups: Any) -> Mapping[str, Any]:

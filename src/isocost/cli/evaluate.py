@@ -1,0 +1,74 @@
+"""``isocost evaluate``"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from isocost.cli import options as shared
+from isocost.cli.groups import option_group
+from isocost.cli.learning import MODEL_HELP, Learning, RawTable, scheme
+from isocost.cli.options import text
+from isocost.cli.output import check_outputs, print_json, print_notes, print_text
+from isocost.decision.errors import InputError
+from isocost.files.options import ReadOptions
+
+
+@shared.reads_tables
+@option_group("learning", Learning)
+def evaluate(
+    table: RawTable,
+    *,
+    model: Annotated[list[str] | None, text("NAME", f"{MODEL_HELP} May be repeated.")] = None,
+    yardsticks: Annotated[bool, Option("--yardsticks", help="Add the models logistic and boosting.")] = False,
+    cv: Annotated[str | None, text("SCHEME", "A number of folds (10), holdout, loo or time.")] = None,
+    repeats: Annotated[int, Option(metavar="N", help="How often to draw the folds or the holdout.")] = 1,
+    test_size: Annotated[
+        float | None, text("SHARE", "Test on a holdout of this share, such as 0.25.")
+    ] = None,
+    test: Annotated[Path | None, text("FILE", "Test on this file, and learn from all of TABLE.")] = None,
+    significance: Annotated[str, Option(metavar="TEST", help="auto, corrected, paper or mcnemar.")] = "auto",
+    learning: Learning,
+    predictions: Annotated[Path | None, text("FILE", "Write every held-out prediction here.")] = None,
+    report: shared.Report = None,
+    as_json: shared.Json = False,
+    jobs: Annotated[int | None, text("N", "How many splits to run at once; -1 for all cores.")] = None,
+    scheduler: shared.Scheduler = None,
+    reading: ReadOptions,
+) -> None:
+    """Compare classifiers on a raw table, each with and without a learned rule, on unseen rows."""
+    from isocost.evaluation.catalogue import YARDSTICKS
+    from isocost.evaluation.compare import compare
+    from isocost.files.training import located, read_test
+    from isocost.files.writer import write_table
+    from isocost.streaming.cluster import connected
+
+    if str(predictions) == "-":
+        raise InputError("--predictions needs the name of a file, since the results go to standard output.")
+    check_outputs([predictions, report], [table, test, learning.costs])
+    rows, arguments = learning.read(table, reading)
+    unseen = None if test is None else read_test(test, rows, reading)
+    models = learning.models(model, rows, also=YARDSTICKS if yardsticks else ())
+    print_notes(notes := [*rows.table.notes, *(unseen.table.notes if unseen else ())])
+    with connected(scheduler), located(rows, unseen):
+        result = compare(
+            {name: named.model for name, named in models.items()},
+            param_grids={name: named.grid for name, named in models.items()},
+            cv=None if cv is None else scheme(cv),
+            repeats=repeats,
+            test_size=test_size,
+            test=unseen and unseen.arguments(),
+            significance=significance,
+            n_jobs=jobs,
+            **arguments,
+        )
+    if predictions is not None:
+        write_table([result.row_frame()], predictions)
+    if report is not None:
+        result.report(report)
+    if as_json:
+        print_json(result.to_dict() | {"notes": [*notes, *result.notes]})
+    else:
+        read = "\n".join(each.read for each in (rows, unseen) if each)
+        best = result[result.best]
+        print_text(read, best.objective.costs, result, f"In detail, {best.name}:", best.details())

@@ -1,0 +1,125 @@
+"""Deciding the rows of a raw table with a trained model, chunk by chunk."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from isocost.decision.atomic import FilePath
+from isocost.decision.errors import InputError
+from isocost.decision.labels import Label, encode_labels
+from isocost.decision.progress import Progress
+from isocost.decision.score_input import class_codes
+from isocost.decision.text import listing
+from isocost.files.features import known_features
+from isocost.files.options import ReadOptions
+from isocost.files.schema import is_database, open_database
+from isocost.files.source import Source
+from isocost.files.table import Table
+from isocost.files.writer import beside
+from isocost.models.relational_bayes import RelationalBayes
+from isocost.streaming.decisions import Applied, Decided, action_column, complete_rows, write_decisions
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """One of isocost's fitted classifiers, with or without a rule, and what to write beside its decisions."""
+
+    model: Any
+    probabilities: bool = False
+    explain: bool = False
+    allows_missing: bool = False
+
+    def write(
+        self,
+        path: Path,
+        output: FilePath | None,
+        keep: Callable[[list[str]], list[str]],
+        reading: ReadOptions,
+    ) -> Applied:
+        """Decide each row of the file. `keep` picks the columns to copy from those that the file has."""
+        relational = isinstance(self._classifier, RelationalBayes)
+        if is_database(path) != relational:
+            needed = "related tables: a TOML schema or a SQLite file" if relational else "a single table"
+            raise InputError(
+                f"The model was trained on {needed}. Give the new rows in the same form as that."
+            )
+        if relational:
+            database, rows = open_database(path, like=self._classifier, options=reading)
+            decided = self._decide(database, rows, keep(rows.cells.columns))
+            read = f"Read {len(rows):,} individuals from {path}."
+            return write_decisions([decided], self._actions, lambda _: read, output)
+        source = Source(path, reading)
+        return write_decisions(
+            self._chunks(source, keep(source.names)), self._actions, source.describe, output
+        )
+
+    @property
+    def _classifier(self) -> Any:
+        return getattr(self.model, "estimator_", self.model)
+
+    @property
+    def _actions(self) -> Sequence[Label]:
+        actions: Sequence[Label] = (
+            self.model.rule_.actions if self._has_rule else self.model.classes_.tolist()
+        )
+        return actions
+
+    @property
+    def _has_rule(self) -> bool:
+        return hasattr(self.model, "rule_")
+
+    @property
+    def _amounts(self) -> list[str]:
+        return list(self.model.rule_.data_columns) if self._has_rule else []
+
+    def _chunks(self, source: Source, keep: list[str]) -> Iterator[Decided]:
+        """One chunk at a time, since the models use every core themselves."""
+        inputs, progress, done = self._inputs(source), Progress("Deciding"), 0
+        numeric = [inputs[name] for name in self._classifier.columns_.numeric]
+        for chunk in source.chunks([*keep, *inputs.values(), *self._amounts]):
+            X = known_features(chunk, inputs.values(), numeric=numeric)
+            X.columns = list(inputs)
+            if X.width and X.select(pl.all_horizontal(pl.all().is_null()).any()).item():
+                chunk.note("Some rows are blank in every input, so their decision rests on no evidence.")
+            yield self._decide(X, chunk, keep)
+            done += len(chunk)
+            progress.update(f"{done:,} rows done")
+
+    def _inputs(self, source: Source) -> dict[str, str]:
+        """The file's name for each input. A model that was fitted on an array may take them by position."""
+        columns = self._classifier.columns_
+        names = columns.used if columns.named else columns.names
+        absent = [name for name in names if source.columns.find(name) is None]
+        if absent and not columns.named and len(source.names) == len(names):
+            return dict(zip(names, source.names, strict=True))
+        if absent:
+            raise InputError(
+                f"{source.name} lacks columns that the model was trained on: {listing(absent)}. "
+                f"It has {listing(source.names)}. Add them, empty if unknown."
+            )
+        return {name: source.columns.require(name) for name in names}
+
+    def _decide(self, X: Any, rows: Table, keep: list[str]) -> Decided:
+        complete = np.ones(len(rows), bool)
+        if self._amounts:
+            with rows.located():
+                complete = complete_rows(rows.with_numbers(self._amounts), self.allows_missing)
+        X, decided = X if complete.all() else X[np.flatnonzero(complete)], rows.filter(complete)
+        with decided.located():
+            extras = {"data": decided.numbers(self._amounts)} if self._amounts else {}
+            decisions = self.model.predict(X, **extras)
+            codes = class_codes(*encode_labels(decisions), self._actions) if len(X) else np.empty(0, np.uint8)
+            results = [action_column(self._actions).gather(codes), *self._further_columns(X, decisions)]
+        counts = np.bincount(codes, minlength=len(self._actions)).tolist()
+        return Decided(beside(rows, keep, pl.DataFrame(results), complete), counts, rows.notes)
+
+    def _further_columns(self, X: Any, decisions: Any) -> Iterator[pl.Series]:
+        if self.probabilities:
+            for name, column in zip(self.model.classes_, self.model.predict_proba(X).T, strict=True):
+                yield pl.Series(f"probability_{name}", column)
+        if self.explain:
+            yield pl.Series("reasons", self._classifier.explain(X).reasons(decisions), dtype=pl.String)
