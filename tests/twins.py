@@ -96,3 +96,17 @@ def class_rows(rng, rows, classes, *, ties=False):
 
 def maybe_weights(rng, rows):
     return rng.uniform(0.2, 3, rows) if rng.random() < 0.5 else None
+
+
+def every_weighting(scores):
+    """The decisions of all weights for three classes: those around each crossing of two boundaries."""
+    log = np.log(scores)
+    a, b, c = log[:, 0] - log[:, 1], log[:, 0] - log[:, 2], log[:, 1] - log[:, 2]
+    crossings = (
+        [(p, q) for p in a for q in b]
+        + [(p, p + r) for p in a for r in c]
+        + [(q - r, q) for q in b for r in c]
+    )
+    around = 1e-7 * np.array([[2, 1], [1, 2], [-1, 1], [-2, -1], [-1, -2], [1, -1]])
+    offsets = np.pad((np.array(crossings)[:, None] + around).reshape(-1, 2), ((0, 0), (1, 0)))
+    return np.unique((log + offsets[:, None]).argmax(axis=2), axis=0)

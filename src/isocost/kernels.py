@@ -48,8 +48,7 @@ def cores() -> int:
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Map `work` over `items` on all cores, in order. Unlike numba's own threads, this survives a fork."""
     items = list(items)
-    nested = threading.current_thread().name.startswith(_THREAD_NAME)
-    if len(items) < 2 or cores() < 2 or nested:
+    if len(items) < 2 or cores() < 2 or threading.current_thread().name.startswith(_THREAD_NAME):
         return [work(item) for item in items]
     return list(_pool(os.getpid()).map(work, items))
 

@@ -72,7 +72,7 @@ def test_the_two_best_actions_stay_right_as_offsets_move(seed, ties):
         sweep.move(int(case.rng.integers(case.classes)), case.rng.normal())
         ranked = np.sort(landscape.values.T + sweep.offsets, axis=1)
         assert (sweep.decisions == twins.winners(landscape.values.T, sweep.offsets)).all()
-        assert sweep.margins == pytest.approx(ranked[:, -1] - ranked[:, -2], abs=1e-10)
+        assert sweep.margins() == pytest.approx(ranked[:, -1] - ranked[:, -2], abs=1e-10)
 
 
 def papers_weights(case, order):

@@ -83,7 +83,12 @@ class LabelIndex:
 
 def encode_labels(values: Any, what: str = "y") -> tuple[tuple[Label, ...], Ints]:
     """The sorted distinct labels, and each row's position among them. A missing label is an error."""
-    found, codes = factorize(values, what)
+    if isinstance(values, np.ndarray) and values.ndim == 1 and values.size and values.dtype.kind in "biu":
+        found, codes = _factorize_numbers(values, what)  # sorted already
+        if len(found) <= 256:
+            return tuple(found), np.ascontiguousarray(codes, dtype=np.uint8)
+    else:
+        found, codes = factorize(values, what)
     if len(found) > MAX_CLASSES:
         raise InputError(
             f"{what} has {len(found):,} different values; the limit is {MAX_CLASSES:,} classes. "

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,11 +12,14 @@ from isocost.decision.arrays import Flags, Floats, Ints
 from isocost.decision.costs import Costs
 from isocost.decision.errors import InputError
 from isocost.decision.labels import Label, LabelIndex
+from isocost.decision.lazy import lazy
 from isocost.decision.text import listing
 
 
 def share(part: Any, whole: Any, undefined: float = 0.0) -> Floats:
     """part / whole, or `undefined` where the whole is zero."""
+    if isinstance(part, float) and isinstance(whole, float):
+        return np.array(part / whole if whole else undefined)
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where(whole != 0, part / np.asarray(whole), undefined)
 
@@ -61,19 +64,19 @@ class Objective:
         """Two such tables, the ratio of whose sums is the value."""
         return None
 
-    @cached_property
+    @lazy
     def own_action(self) -> Ints:
         """The action that names each class, or -1."""
         places = map(LabelIndex(self.actions).find, self.classes)
         return np.array([-1 if place is None else place for place in places])
 
-    @cached_property
+    @lazy
     def correct(self) -> Flags:
         """The cells in which the action names the actual class."""
         correct: Flags = self.own_action[:, None] == np.arange(len(self.actions))
         return correct
 
-    @cached_property
+    @lazy
     def decided(self) -> Flags:
         """The cells in which the action names any class."""
         return np.broadcast_to(self.correct.any(axis=0), self.correct.shape)
@@ -92,10 +95,10 @@ class Accuracy(Objective):
         return share(weighted_sum(confusion, self.correct), weighted_sum(confusion, self.decided))
 
     def loss_table(self, totals: Floats) -> Floats | None:
-        return 1.0 - self.correct if self.decided.all() else None
+        return 1.0 - self.correct if self.actions == self.classes else None
 
     def ratio_tables(self, totals: Floats) -> tuple[Floats, Floats] | None:
-        return None if self.decided.all() else (1.0 * self.correct, 1.0 * self.decided)
+        return None if self.actions == self.classes else (1.0 * self.correct, 1.0 * self.decided)
 
 
 class BalancedAccuracy(Objective):
@@ -148,7 +151,7 @@ class FBeta(Objective):
     def ratio_tables(self, totals: Floats) -> tuple[Floats, Floats]:
         return self._tables
 
-    @cached_property
+    @lazy
     def _tables(self) -> tuple[Floats, Floats]:
         actual = (np.arange(len(self.classes)) == self.positive)[:, None]
         flagged = self.correct[self.positive]
@@ -202,7 +205,7 @@ class UserFunction(Objective):
     def __str__(self) -> str:
         return str(getattr(self.function, "__name__", self.name)).replace("<lambda>", "your function")
 
-    @cached_property
+    @lazy
     def _cells(self) -> tuple[Ints, Ints]:
         rows = np.array(self.order)
         return rows[:, None], np.concatenate([self.own_action[rows], np.flatnonzero(~self.decided[0])])
@@ -221,6 +224,7 @@ class UserFunction(Objective):
         return np.where(np.isnan(value), -np.inf, value)
 
 
+_FEW_CLASSES = 100
 _PLAIN = {
     "accuracy": Accuracy,
     "balanced_accuracy": BalancedAccuracy,
@@ -251,6 +255,25 @@ def bind_objective(
 
     `order` lists the codes in the order that the user declared, if they did.
     """
+    if isinstance(objective, str) and reject is None and reject_cost is None and len(classes) <= _FEW_CLASSES:
+        return _named(objective, positive, None if order is None else tuple(order), *classes)
+    return _bind(objective, classes, positive, order, reject, reject_cost)
+
+
+@lru_cache(maxsize=32, typed=True)
+def _named(objective: str, positive: int | None, order: tuple[int, ...] | None, *classes: Label) -> Objective:
+    """Cross-validation binds one objective hundreds of times."""
+    return _bind(objective, classes, positive, order, None, None)
+
+
+def _bind(
+    objective: Any,
+    classes: tuple[Label, ...],
+    positive: int | None,
+    order: Sequence[int] | None,
+    reject: Label | None,
+    reject_cost: float | None,
+) -> Objective:
     name = _name(objective)
     if reject is None and (reject_cost is not None or name == "coverage"):
         reject = "reject"

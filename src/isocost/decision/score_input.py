@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, cast, get_args
 
 import narwhals as nw
@@ -13,6 +14,7 @@ from isocost.decision.frames import as_floats, as_frame, as_series, check_length
 from isocost.decision.labels import (
     Label,
     LabelIndex,
+    as_label,
     distinct_labels,
     encode_labels,
     label_text,
@@ -38,18 +40,34 @@ def read_labelled(
     check_choice("kind", kind or "raw", get_args(Kind))
     seen, codes = encode_labels(y)
     declared = None if classes is None else distinct_labels(classes, "classes")
+    positive = None if positive is None else as_label(positive)
     frame = as_frame(scores)
     if frame is not None and len(frame.columns) > 1:
         names, columns = _frame_classes(frame.columns, seen, declared)
         values = _frame_values(frame, columns)
+        format = _format(_typed_like(names, seen), columns, False, positive, kind or "probability")
     else:
         values, series = _array_values(scores), as_series(scores)
-        columns = [series.name] if series is not None and series.name else []
-        names = _array_classes(values, seen, declared, kind or "probability")
-    kind = kind or ("raw" if values.ndim == 1 else "probability")
-    format = _format(_typed_like(names, seen), columns, values.ndim == 1, positive, cast(Kind, kind))
+        name = None if series is None or not series.name else str(series.name)
+        format = _array_format(values.shape[1:], name, kind, positive, len(seen), *seen, *declared or ())
     check_length(values, "scores", len(codes))
     return class_codes(seen, codes, format.classes), _checked(format, values, _declared_order(format))
+
+
+@lru_cache(maxsize=32, typed=True)
+def _array_format(
+    width: tuple[int, ...],
+    name: str | None,
+    kind: str | None,
+    positive: Label | None,
+    count: int,
+    *labels: Label,
+) -> ScoreFormat:
+    """`labels` are the `count` seen, then those declared: spread out, so that the cache tells 1 from True."""
+    seen, declared = labels[:count], labels[count:] or None
+    names = _array_classes(width, seen, declared, kind or "probability")
+    kind = kind or ("probability" if width else "raw")
+    return _format(_typed_like(names, seen), [name] if name else [], not width, positive, kind)
 
 
 def read_scores(scores: Any, format: ScoreFormat) -> Scores:
@@ -71,6 +89,8 @@ def read_scores(scores: Any, format: ScoreFormat) -> Scores:
 
 def class_codes(seen: Sequence[Label], codes: Ints, classes: Sequence[Label]) -> Ints:
     """Turn codes among the labels `seen` into codes among `classes`."""
+    if seen == classes:
+        return codes
     index = LabelIndex(classes)
     places = [index.find(label) for label in seen]
     if None in places:
@@ -84,7 +104,7 @@ def class_codes(seen: Sequence[Label], codes: Ints, classes: Sequence[Label]) ->
 
 
 def _declared_order(format: ScoreFormat) -> tuple[int, ...]:
-    return tuple(np.argsort(format.declared).tolist())
+    return tuple(sorted(range(len(format.declared)), key=format.declared.__getitem__))
 
 
 def _array_values(scores: Any) -> Floats:
@@ -135,19 +155,17 @@ def _frame_classes(
 
 
 def _array_classes(
-    values: Floats, seen: tuple[Label, ...], declared: tuple[Label, ...] | None, kind: str
+    width: tuple[int, ...], seen: tuple[Label, ...], declared: tuple[Label, ...] | None, kind: str
 ) -> tuple[Label, ...]:
-    if values.ndim == 2:
-        numbered = LabelIndex(range(values.shape[1]))
+    if width:
+        numbered = LabelIndex(range(width[0]))
         if declared is None and any(numbered.find(label) is None for label in seen):
             raise InputError(
                 f"The labels are {listing(seen)}, so the order of the score columns is unknown. "
                 "Pass classes=[...] with a name for each column, such as model.classes_."
             )
-        if declared is not None and len(declared) != values.shape[1]:
-            raise InputError(
-                f"classes has {counted(len(declared), 'name')} for {values.shape[1]} score columns."
-            )
+        if declared is not None and len(declared) != width[0]:
+            raise InputError(f"classes has {counted(len(declared), 'name')} for {width[0]} score columns.")
         return declared or tuple(numbered.labels)
     names = declared or _yes_no(seen) or seen
     if len(names) > 2 and kind != "raw":
@@ -185,7 +203,7 @@ def _typed_like(names: Sequence[Label], seen: Sequence[Label]) -> tuple[Label, .
 
 
 def _format(
-    names: tuple[Label, ...], columns: list[Any], single: bool, positive: Any, kind: Kind
+    names: tuple[Label, ...], columns: list[Any], single: bool, positive: Label | None, kind: str
 ) -> ScoreFormat:
     if len(names) < 2:
         raise InputError(f"There is only the class {listing(names)}. Name at least two in classes=[...].")
@@ -206,7 +224,7 @@ def _format(
             )
         declared = (1 - code, code)
     in_order = columns if single or not columns else [columns[place] for place in np.argsort(declared)]
-    return ScoreFormat(classes, declared, kind, single, code, tuple(map(str, in_order)) or None)
+    return ScoreFormat(classes, declared, cast(Kind, kind), single, code, tuple(map(str, in_order)) or None)
 
 
 def _checked(format: ScoreFormat, values: Floats, order: tuple[int, ...]) -> Scores:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from isocost.decision.arrays import Floats, Ints
 from isocost.decision.documents import Strict
 from isocost.decision.labels import Label
+from isocost.decision.lazy import lazy
 
 Kind: TypeAlias = Literal["probability", "logit", "raw"]
 # What a cut compares: the positive class's own score, its ratio to the other's, or their difference.
@@ -83,7 +83,7 @@ class Scores:
         step = max(256, _BLOCK_CELLS // max(width, len(self.format.classes)))
         return (slice(start, min(start + step, len(self))) for start in range(0, len(self), step))
 
-    @cached_property
+    @lazy
     def floor(self) -> float:
         """What stands in for log 0 in a rule learned on these rows: well below every log score here."""
         probability = self.format.kind == "probability"
@@ -126,7 +126,7 @@ class Scores:
             log[negative], log[positive] = np.minimum(-values, 0.0), np.minimum(values, 0.0)
         return log
 
-    @cached_property
+    @lazy
     def axis(self) -> Axis:
         """The axis for cuts learned on these rows: the positive class's score, unless it loses order."""
         if self.format.single:

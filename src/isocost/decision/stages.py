@@ -1,13 +1,15 @@
 """The last stage of a rule: cuts on one number, or offsets on a value for each action."""
 
+import math
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
 from isocost.decision.arrays import Floats, Ints
 from isocost.decision.costs import Costs
 from isocost.decision.labels import code_type
+from isocost.decision.lazy import lazy
 from isocost.decision.scores import Axis, ScoreFormat
 
 TIE = 1e-12  # values this close, relative to their size, differ only by rounding
@@ -28,8 +30,8 @@ class Cuts:
 
     @classmethod
     def of(cls, axis: Axis, cuts: list[float], choices: list[int]) -> "Cuts":
-        """Drop empty bands, whose cuts are equal or infinite, and merge neighbours with one action."""
-        edges = [-np.inf, *cuts, np.inf]
+        """Drop empty bands, whose cuts are infinite or do not rise, and merge neighbours with one action."""
+        edges = [-np.inf, *accumulate(cuts, max), np.inf]
         kept_cuts: list[float] = []
         kept: list[int] = []
         for low, high, choice in zip(edges[:-1], edges[1:], choices, strict=True):
@@ -57,7 +59,7 @@ class Offsets:
     offsets: Floats
     costs: Costs | None = None
 
-    @cached_property
+    @lazy
     def scale(self) -> float:
         return 1.0 if self.costs is None else self.costs.scale
 
@@ -77,13 +79,16 @@ def cheapest_bands(costs: Floats) -> tuple[list[int], list[tuple[float, float]]]
 
     `costs` has the rows (negative, positive). Odds are (for, against), so that 1 to 4 gives exactly 0.2.
     """
-    negative, positive = costs
-    choices, odds = [int(np.lexsort((positive, negative))[0])], []
-    while (better := np.flatnonzero(positive < positive[choices[-1]])).size:
-        extra, saved = negative[better] - negative[choices[-1]], positive[choices[-1]] - positive[better]
-        first = np.lexsort((-saved, extra / saved))[0]
-        choices.append(int(better[first]))
-        odds.append((float(extra[first]), float(saved[first])))
+    actions = [(negative, positive, action) for action, (negative, positive) in enumerate(costs.T.tolist())]
+    negative, positive, choice = min(actions)
+    choices, odds = [choice], []
+    while better := [
+        ((n - negative) / (positive - p), p, action, n) for n, p, action in actions if p < positive
+    ]:
+        _, next_positive, choice, next_negative = min(better)
+        choices.append(choice)
+        odds.append((next_negative - negative, positive - next_positive))
+        negative, positive = next_negative, next_positive
     return choices, odds
 
 
@@ -96,22 +101,20 @@ def least_cost_cuts(format: ScoreFormat, axis: Axis, costs: Floats) -> Cuts:
             cut = float(np.log(extra / saved))
         else:
             cut = extra / saved if axis == "odds" else extra / (extra + saved)
-        cuts.append(
-            float(np.nextafter(cut, np.inf)) if below < above else cut
-        )  # a tie goes to the first name
-    return Cuts.of(axis, np.maximum.accumulate(cuts).tolist(), choices)
+        cuts.append(math.nextafter(cut, math.inf) if below < above else cut)  # a tie goes to the first name
+    return Cuts.of(axis, cuts, choices)
 
 
 def cut_between(format: ScoreFormat, axis: Axis, below: float, above: float) -> float:
     """A finite cut with ``below < cut <= above``: the geometric mean of the two odds, where there is one."""
-    low, high = format.log_odds(np.array([below, above]), axis).tolist()
-    if np.isfinite(low) and np.isfinite(high):
-        middle = format.from_log_odds(low / 2 + high / 2, axis)
-    elif np.isfinite(below) and np.isfinite(above):
+    if format.kind == "probability" and below > 0 and above < (math.inf if axis == "odds" else 1):
+        middle = math.sqrt(below) * math.sqrt(above)
+        middle /= 1.0 if axis == "odds" else middle + math.sqrt((1 - below) * (1 - above))
+    elif math.isfinite(below) and math.isfinite(above):
         middle = below / 2 + above / 2
-    elif np.isfinite(below):
+    elif math.isfinite(below):
         middle = below + max(abs(below), 1.0)
     else:
-        middle = above - max(abs(above), 1.0) if np.isfinite(above) else 0.0
+        middle = above - max(abs(above), 1.0) if math.isfinite(above) else 0.0
     middle = min(max(middle, -_LARGEST), _LARGEST)
     return middle if below < middle <= above else min(above, _LARGEST)

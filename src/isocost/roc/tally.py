@@ -92,7 +92,7 @@ class Line:
         if self.stubborn or len(self) <= _FEW_ROWS:
             return self.distinct()
         sample = np.sort(self.scores[:: len(self) // 512])
-        if not np.isfinite(sample[[0, -1]]).all():
+        if sample[0] == -np.inf or sample[-1] == np.inf:
             sample = np.append(sample[np.isfinite(sample)], np.zeros(int(np.isinf(sample).all())))
         margin = len(sample) // 256
         buckets = min(_MOST_BUCKETS, int(2 * len(self) ** 0.5))
@@ -101,10 +101,10 @@ class Line:
     def buckets(self, first: float, last: float, count: int) -> Tally:
         """Buckets of equal width from `first` to `last`, both finite, and one beyond each end."""
         density = min(max(count / 2 / max(last / 2 - first / 2, 1e-300), 1e-300), 1e300)
+        arrays = self._arrays()
 
         def fill(rows: slice) -> Floats:
-            part = self._take(rows)
-            return _fill_buckets(*part._arrays(), first, density, count + 2, self.classes)
+            return _fill_buckets(*(array[rows] for array in arrays), first, density, count + 2, self.classes)
 
         table, *others = in_threads(fill, self._parts())
         for other in others:
@@ -117,7 +117,7 @@ class Line:
     def narrowed(self, low: float, high: float) -> "Line":
         def inside(rows: slice) -> Ints:
             scores = self.scores[rows]
-            return np.flatnonzero((scores >= low) & (scores <= high)) + int(rows.start)
+            return np.add(((scores >= low) & (scores <= high)).nonzero()[0], int(rows.start))
 
         rows = np.concatenate(in_threads(inside, self._parts()))
         return self._take(rows, stubborn=2 * len(rows) > len(self))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from isocost.search.landscape import Landscape
 from isocost.search.paper import paper_offsets
 from isocost.search.problem import Outcome, Problem, best_of
 from isocost.search.sweep import Sweep
+
+Start: TypeAlias = Callable[[], Floats]
+Found = TypeVar("Found")
 
 _REACH = 0.5  # how far into a wide gap an offset goes, in units of the values' scale
 _LARGE_CELLS = 100_000
@@ -40,13 +43,13 @@ def ascend_from_starts(
 ) -> tuple[Floats, Outcome]:
     """Ascend from zero offsets, from the paper's, and from seeded random ones."""
     zero = np.zeros(len(landscape.values))
-    starts: list[Callable[[], Floats]] = [
+    starts: list[Start] = [
         partial(_from_sample, landscape, zero),
         partial(paper_offsets, landscape, class_order),
     ]
     if restarts:
         rng = np.random.default_rng(landscape.problem.seed)
-        spread = float(np.quantile(Sweep(landscape, zero).margins, 0.75)) or landscape.scale
+        spread = float(np.quantile(Sweep(landscape, zero).margins(), 0.75)) or landscape.scale
         starts += [partial(np.copy, rng.normal(0, spread, len(zero))) for _ in range(restarts)]
     return _ascend_each(landscape, starts, zero)
 
@@ -56,25 +59,36 @@ def ascend(landscape: Landscape, start: Floats) -> tuple[Floats, Outcome]:
     return _ascend_each(landscape, [partial(_from_sample, landscape, start)], start)
 
 
-def _ascend_each(
-    landscape: Landscape, starts: Sequence[Callable[[], Floats]], fallback: Floats
-) -> tuple[Floats, Outcome]:
-    large = _near_share(landscape) < 1
-
-    def run(start: Callable[[], Floats]) -> tuple[Floats, Outcome]:
+def _ascend_each(landscape: Landscape, starts: Sequence[Start], fallback: Floats) -> tuple[Floats, Outcome]:
+    def run(start: Start) -> tuple[Floats, Outcome]:
         first = start()
-        sweep = Sweep(landscape, first)
-        if large:
-            _climb_near_boundaries(sweep)
-            return sweep.offsets, landscape.problem.measure(sweep.decisions)
-        return _finish(sweep, first)
+        return _finish(Sweep(landscape, first), first)
 
-    # Threads only pay when the kernels outlast the interpreter's share of a sweep.
-    found = in_threads(run, starts) if len(landscape) > 20_000 else [run(start) for start in starts]
-    found.insert(0, (fallback, landscape.outcome(fallback)))
-    place = best_of([outcome for _, outcome in found])
-    offsets = found[place][0]
-    return _finish(Sweep(landscape, offsets), offsets) if large or place == 0 else found[place]
+    def run_roughly(start: Start) -> tuple[Sweep, Outcome]:
+        sweep = Sweep(landscape, start())
+        _climb_near_boundaries(sweep)
+        return sweep, landscape.problem.measure(sweep.decisions)
+
+    unmoved = landscape.outcome(fallback)
+    if _near_share(landscape) < 1:  # only the best start is worth confirming on all rows
+        sweep, rough = _best_in_pairs(run_roughly, starts, threads=True)
+        if not rough.beats(unmoved):
+            sweep.reset(fallback)
+        offsets, outcome = _finish(sweep, sweep.offsets.copy())
+    else:  # threads pay only when the kernels outlast the interpreter's share of a sweep
+        offsets, outcome = _best_in_pairs(run, starts, threads=len(landscape) > 20_000)
+    return (offsets, outcome) if outcome.beats(unmoved) else (fallback, unmoved)
+
+
+def _best_in_pairs(
+    run: Callable[[Start], tuple[Found, Outcome]], starts: Sequence[Start], *, threads: bool
+) -> tuple[Found, Outcome]:
+    """Two at a time, so that memory does not grow with the number of starts."""
+    kept: list[tuple[Found, Outcome]] = []
+    for first in range(0, len(starts), 2):
+        kept += (in_threads if threads else map)(run, starts[first : first + 2])
+        kept = [kept[best_of([outcome for _, outcome in kept])]]
+    return kept[0]
 
 
 def _finish(sweep: Sweep, start: Floats) -> tuple[Floats, Outcome]:
@@ -158,10 +172,9 @@ def _climb_near_boundaries(sweep: Sweep) -> None:
     """Climb on the rows with small margins, keeping the offsets too close for any other row to change."""
     landscape = sweep.landscape
     for _ in range(3):
-        margins = sweep.margins
-        sample = np.sort(margins[:: len(margins) // 2_000 + 1])
+        sample = np.sort(sweep.margins(every=len(landscape) // 2_000 + 1))
         limit = float(sample[int(_near_share(landscape) * len(sample))])
-        rows = (margins < limit).nonzero()[0]
+        rows = sweep.rows_within(limit)
         if limit < 1e-6 * landscape.scale or not len(rows):
             return
         near = Sweep(landscape.settling(rows, sweep.decisions), sweep.offsets)

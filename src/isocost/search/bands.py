@@ -1,11 +1,11 @@
 """Several cuts on one score: bands for ordered classes, or for actions such as approve, review, decline."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from isocost.decision.arrays import Flags, Floats, Ints
+from isocost.decision.lazy import lazy
 from isocost.decision.requirements import total_shortfall
 from isocost.roc.tally import Tally, TallySource, Zoom
 from isocost.search.cut import ROUNDING, CutGoal
@@ -23,7 +23,7 @@ class Bands:
     goal: CutGoal
     ladder: list[int]
 
-    @cached_property
+    @lazy
     def below(self) -> Floats:
         """Each class's weight below each edge."""
         weighted = self.tally.counts * self.goal.class_factors

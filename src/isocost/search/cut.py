@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from isocost.decision.arrays import Floats, Ints
-from isocost.decision.objectives import Objective, UserFunction
+from isocost.decision.objectives import Objective, UserFunction, weighted_sum
 from isocost.decision.requirements import Requirement, total_shortfall
 from isocost.decision.scores import Axis, ScoreFormat
 from isocost.decision.stages import cut_between
@@ -65,16 +65,20 @@ def best_edge(
     The edge comes nearest to the requirements, then has the best objective, then lies nearest `default`.
     """
     zoom = Zoom(source, distinct=isinstance(goal.objective, UserFunction))  # corners bound no such function
+    totals = np.ones(len(zoom.tally)) @ zoom.tally.counts * goal.class_factors
+    loss = goal.objective.loss_table(totals)
     while True:
         tally, kinds = zoom.tally, 3 if zoom.open.any() else 1
         confusions = _confusions(
             tally.counts, goal.class_factors, *actions, len(goal.objective.actions), kinds
         )
-        merits = goal.objective.merit(confusions)
-        shortfalls = total_shortfall(goal.requirements, confusions[0])
-        least = shortfalls.min() + ROUNDING
-        reached = np.where(shortfalls <= least, merits[0], -np.inf) if goal.requirements else merits[0]
-        best = reached.max()
+        merits = goal.objective.merit(confusions) if loss is None else weighted_sum(confusions, -loss)
+        reached = merits[0]
+        if goal.requirements:
+            shortfalls = total_shortfall(goal.requirements, confusions[0])
+            least = shortfalls.min() + ROUNDING
+            reached = np.where(shortfalls <= least, np.maximum(reached, -1e300), -np.inf)
+        best = float(reached.max())
         best -= ROUNDING * abs(best) if best < np.inf else 0.0
         if kinds == 1:
             break
@@ -86,7 +90,7 @@ def best_edge(
         if not groups.size:
             break
         zoom.look_into(groups)
-    return tally, _nearest(tally, ((reached >= best) & (shortfalls <= least)).nonzero()[0], default)
+    return tally, _nearest(tally, (reached >= best).nonzero()[0], default)
 
 
 def _best_corner(values: Floats) -> Floats:
@@ -98,9 +102,11 @@ def _best_corner(values: Floats) -> Floats:
 def _nearest(tally: Tally, edges: Ints, default: float) -> int:
     if len(edges) == 1 or not np.isfinite(default):
         return int(edges[-1] if default > 0 else edges[0])
-    below, above = np.append(-np.inf, tally.high)[edges], np.append(tally.low, np.inf)[edges]
-    distance = np.where(below >= default, below - default + 5e-324, np.maximum(default - above, 0.0))
-    return int(edges[distance.argmin()])
+    after = int(edges.searchsorted(tally.low.searchsorted(default)))
+    if after in (0, len(edges)):
+        return int(edges[-1] if after else edges[0])
+    lower, upper = int(edges[after - 1]), int(edges[after])
+    return lower if default - tally.low[lower] < tally.high[upper - 1] - default else upper
 
 
 @kernel

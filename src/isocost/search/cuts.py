@@ -39,7 +39,7 @@ def best_cuts(
             placed = [
                 goal.cut_at(tally, edge, cut) for edge, cut in zip(edges.tolist(), defaults, strict=True)
             ]
-            return Cuts.of(goal.axis, np.maximum.accumulate(placed).tolist(), ladder), proven
+            return Cuts.of(goal.axis, placed, ladder), proven
         # The best bands follow the ROC hull, so each cut between cheapest actions is best on its own.
         assert goal.objective.costs is not None
         ladder = cheapest_bands(goal.objective.costs.constant[list(goal.format.ladder)])[0]
@@ -48,7 +48,7 @@ def best_cuts(
         preferred = _default_cut(default, ladder, place)
         tally, edge = best_edge(source, goal, (ladder[place], ladder[place + 1]), preferred)
         cuts.append(goal.cut_at(tally, edge, None if midway and 0 < edge < len(tally) else preferred))
-    return Cuts.of(goal.axis, np.maximum.accumulate(cuts).tolist(), ladder), True
+    return Cuts.of(goal.axis, cuts, ladder), True
 
 
 def action_ladder(goal: CutGoal) -> list[int]:

@@ -1,12 +1,12 @@
 """What the line sweep sees: a matrix of values, and the worth of any way of deciding its rows."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from isocost.decision.arrays import Flags, Floats, Ints
 from isocost.decision.confusion import count_confusion
+from isocost.decision.lazy import lazy
 from isocost.decision.objectives import MacroF1, Matthews, share
 from isocost.decision.requirements import ROUNDING
 from isocost.decision.rule import Rule
@@ -59,6 +59,7 @@ class Landscape:
         return len(self.codes)
 
     def take(self, rows: Ints) -> "Landscape":
+        rows = rows.astype(np.intp)
         weights = fixed(self.weights[rows]) if len(self.weights) else self.weights
         values, codes = self.values.take(rows, axis=1), self.codes.take(rows)
         loss_rows = codes if self.loss_rows is self.codes else self.loss_rows.take(rows)
@@ -71,24 +72,28 @@ class Landscape:
             return part
         return replace(part, outside=self.confusion(decisions) - part.confusion(decisions[rows]))
 
-    @cached_property
+    @lazy
     def scale(self) -> float:
         assert isinstance(self.rule.stage, Offsets)
         return self.rule.stage.scale
 
-    @property
+    @lazy
+    def every_row(self) -> Ints:
+        return np.arange(len(self), dtype=np.uint32)
+
+    @lazy
     def additive(self) -> bool:
         """Whether a row's switch has the same worth whatever the other rows do."""
         return self.loss is not None and not self.problem.requirements
 
-    @cached_property
+    @lazy
     def rounding(self) -> float:
         """Differences of merit up to this are rounding errors."""
         if self.loss is None:
             return 1e-12
         return 1e-12 * float(np.abs(self.loss[self.loss != 0]).min(initial=1e100) * self.problem.totals.sum())
 
-    @cached_property
+    @lazy
     def action_weights(self) -> Floats:
         """The weight of the class that each action names, or -1 if it names none."""
         weights = np.full(len(self.values), -1.0)
@@ -96,7 +101,7 @@ class Landscape:
         weights[own[own >= 0]] = self.problem.totals[own >= 0]
         return weights
 
-    @cached_property
+    @lazy
     def learnable(self) -> Flags:
         """The actions other than classes with no rows."""
         return np.not_equal(self.action_weights, 0)
@@ -113,14 +118,15 @@ class Landscape:
 
     def outcome(self, offsets: Floats) -> Outcome:
         """As `Problem.outcome`, without computing the values again. It needs all the rows."""
-        stage = self.rule.with_offsets(offsets).stage
+        return self.problem.outcome(self.rule.with_offsets(offsets), self._decide)
 
+    def _decide(self, rule: Rule) -> Ints:
         def decide(rows: slice) -> Ints:
             columns = self.values[:, rows]
-            blocks = self.problem.scores.take(rows).blocks(len(offsets))
-            return np.concatenate([stage.choose(columns[:, block].T) for block in blocks])
+            blocks = self.problem.scores.take(rows).blocks(len(columns))
+            return np.concatenate([rule.stage.choose(columns[:, block].T) for block in blocks])
 
-        return self.problem.measure(np.concatenate(in_threads(decide, self.problem.parts())))
+        return np.concatenate(in_threads(decide, self.problem.parts()))
 
     def confusion(self, decisions: Ints) -> Floats:
         counts = count_confusion(
@@ -130,9 +136,8 @@ class Landscape:
 
     def running_merits(self, action: int, order: Ints, others: Ints) -> tuple[Floats, Floats | None]:
         """The merit and shortfall as the rows in `order` switch, one by one, from `others` to `action`."""
-        if self.additive:
-            return self._running_loss_saved(action, order, others), None
-        start, objective = self.confusion(others), self.problem.objective
+        start = np.empty(0) if self.additive else self.confusion(others)
+        objective, order, others = self.problem.objective, order.astype(np.uint32), others.take(order)
 
         def running_sum(table: Floats | Flags) -> Floats:
             losses = -table.T.astype(np.float64, order="C")
@@ -161,7 +166,7 @@ class Landscape:
         assert self.loss is not None
         return kernels.running_gains(order, others, action, self.loss, self.loss_rows, self.weights, 0.0)
 
-    @cached_property
+    @lazy
     def _owners(self) -> Ints:
         return self.problem.objective.own_action.astype(np.uint16).take(self.codes)
 
@@ -183,7 +188,7 @@ class Landscape:
             changes, steps = np.zeros((len(rows), *start.shape)), np.arange(len(rows))
             weights = self.weights[rows] if len(self.weights) else 1.0
             changes[steps, self.codes[rows], action] = weights
-            changes[steps, self.codes[rows], others[rows]] = -weights
+            changes[steps, self.codes[rows], others[first : first + batch]] = -weights
             confusions = start + changes.cumsum(axis=0)
             confusions[confusions < ROUNDING * start.sum()] = 0.0
             merits.append(merit(confusions))

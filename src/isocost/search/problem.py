@@ -1,8 +1,7 @@
 """A tuning problem: the labelled scores and the goal, checked once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, get_args
 
 import numpy as np
@@ -13,6 +12,7 @@ from isocost.decision.costs import Amounts, Costs, take_amounts
 from isocost.decision.errors import InputError, check_choice
 from isocost.decision.frames import check_length, row_weights
 from isocost.decision.labels import as_label, factorize, sort_labels
+from isocost.decision.lazy import lazy
 from isocost.decision.mixes import read_mix
 from isocost.decision.objectives import Objective, bind_objective, share
 from isocost.decision.recalibration import Recalibration
@@ -110,7 +110,7 @@ class Problem:
         """Whether the rule is a set of cuts: one number for each row, and costs that do not vary."""
         return self.format.takes_cuts and not self.amounts
 
-    @cached_property
+    @lazy
     def sample_totals(self) -> Floats:
         """The total `sample_weight` of each class."""
         if self.shape[0] == 2 and self.sample_weight is None:
@@ -118,19 +118,19 @@ class Problem:
             return np.array([len(self) - ones, ones], dtype=np.float64)
         return np.bincount(self.codes, self.sample_weight, self.shape[0]).astype(np.float64)
 
-    @cached_property
+    @lazy
     def class_factors(self) -> Floats:
         """What turns each class's weight here into its weight at the class mix in use."""
         if self.priors is None:
             return np.ones(self.shape[0])
         return share(self.priors * self.sample_totals.sum(), self.sample_totals)
 
-    @cached_property
+    @lazy
     def totals(self) -> Floats:
         """The total weight of each class, at the class mix in use."""
         return self.sample_totals * self.class_factors
 
-    @cached_property
+    @lazy
     def weights(self) -> Floats | None:
         """Each row's weight at the class mix in use, or None if all are 1."""
         if self.priors is None:
@@ -138,13 +138,13 @@ class Problem:
         factors = self.class_factors[self.codes]
         return factors if self.sample_weight is None else factors * self.sample_weight
 
-    @cached_property
+    @lazy
     def row_costs(self) -> Floats | None:
         """Each row's cost for each action, if costs vary by row."""
         costs = self.objective.costs
         return costs.incurred(self.codes, self.amounts) if costs and self.amounts else None
 
-    @cached_property
+    @lazy
     def prior_shift(self) -> Floats | None:
         """What the stated change from the trained class mix to the mix in use adds to the log scores."""
         if self.trained_priors is None or self.format.kind == "raw":
@@ -167,11 +167,11 @@ class Problem:
         on_log = [None] if objective.actions == objective.classes else []
         return [self.plain_rule(family, self.prior_correction) for family in (*families, *on_log)]
 
-    @property
+    @lazy
     def prior_correction(self) -> Recalibration | None:
         return None if self.prior_shift is None else Recalibration.shift(self.prior_shift)
 
-    @cached_property
+    @lazy
     def default_rule(self) -> Rule:
         """The most probable class or least expected cost; for a raw score, the best constant action."""
         if self.format.kind == "raw":
@@ -184,7 +184,7 @@ class Problem:
         table = table if shift is None else table * np.exp(shift - shift.max())[:, None]
         return self.rule(least_cost_cuts(self.format, self.scores.axis, table), recalibration)
 
-    @cached_property
+    @property
     def default_outcome(self) -> Outcome:
         return self.outcome(self.default_rule)
 
@@ -204,9 +204,21 @@ class Problem:
         parts = map(self.take, self.parts())
         return np.concatenate(in_threads(lambda part: rule.decide(part.scores, part.amounts), parts))
 
-    def outcome(self, rule: Rule) -> Outcome:
-        """Apply the rule to these rows, exactly as `Rule.predict` does, and measure it."""
-        return self.measure(self.decide(rule))
+    def outcome(self, rule: Rule, decide: Callable[[Rule], Ints] | None = None) -> Outcome:
+        """Measure the rule on these rows, applied exactly as `Rule.predict` does; `decide` may be quicker."""
+        stage = rule.stage
+        key = (
+            stage
+            if isinstance(stage, Cuts)
+            else (id(rule.recalibration), stage.costs, stage.offsets.tobytes())
+        )
+        if key not in self._outcomes:  # keeping the rule keeps its recalibration's id from being reused
+            self._outcomes[key] = rule, self.measure((decide or self.decide)(rule))
+        return self._outcomes[key][1]
+
+    @lazy
+    def _outcomes(self) -> dict[Hashable, tuple[Rule, Outcome]]:
+        return {}
 
     def confusion(self, decisions: Ints) -> Floats:
         counts = count_confusion(self.codes, decisions, self.sample_weight, self.shape)
@@ -218,7 +230,7 @@ class Problem:
             merit = float(self.objective.merit(confusion))
         else:
             merit = -float(np.average(self.paid(decisions), weights=self.weights))
-        shortfall = float(total_shortfall(self.requirements, confusion))
+        shortfall = float(total_shortfall(self.requirements, confusion)) if self.requirements else 0.0
         return Outcome(merit, shortfall, confusion, merit if self.objective.maximize else 0.0 - merit)
 
     def paid(self, decisions: Ints) -> Floats:

@@ -1,6 +1,6 @@
 """The line sweep: hold every offset but one, and find that one's best value exactly."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,10 @@ SAME_POINT = 1e-9  # switch points this close, relative to the values' scale, ar
 _FEW_ROWS = 1_000  # sorting these is quicker than bucketing them
 _FINEST_BUCKET = 2.0**-14
 _TIE_BREAK = 1e-14
+
+
+# One action's values, offset and code, and each row's two best values and actions.
+Line: TypeAlias = tuple[Floats, float, int, Floats, Floats, Ints, Ints]
 
 
 class Gap(NamedTuple):
@@ -42,10 +46,12 @@ class Sweep:
     def decisions(self) -> Ints:
         return self._ranks[2]
 
-    @property
-    def margins(self) -> Floats:
-        """How far each row's best action leads its second."""
-        return self._ranks[0] - self._ranks[1]
+    def margins(self, every: int = 1) -> Floats:
+        """How far the best action leads the second, in one of `every` rows."""
+        return self._ranks[0][::every] - self._ranks[1][::every]
+
+    def rows_within(self, margin: float) -> Ints:
+        return kernels.rows_within(*self._ranks[:2], margin)
 
     def reset(self, offsets: Floats) -> None:
         self.offsets = offsets.copy()
@@ -60,12 +66,16 @@ class Sweep:
     def best_gap(self, action: int, target: float, low: float = -np.inf, high: float = np.inf) -> Gap:
         """The best steps between `low` and `high`; of equally good ones, those nearest the step `target`."""
         landscape = self.landscape
-        offset = self._origin(action) - self._tie_breaks[action]
-        steps, others = kernels.switch_points(landscape.values[action], offset, action, *self._ranks)
-        search = (
-            self._search_buckets if landscape.additive and len(steps) > _FEW_ROWS else self._search_sorted
+        line = (
+            landscape.values[action],
+            self._origin(action) - self._tie_breaks[action],
+            action,
+            *self._ranks,
         )
-        return search(action, steps, others, target, low, high)
+        search = (
+            self._search_buckets if landscape.additive and len(landscape) > _FEW_ROWS else self._search_sorted
+        )
+        return search(action, line, target, low, high)
 
     def step_into(self, gap: Gap, target: float, reach: float) -> float:
         """A step inside the gap: its middle, but no further than `reach` from the end nearest `target`."""
@@ -82,10 +92,9 @@ class Sweep:
     def _tolerance(self) -> float:
         return SAME_POINT * self.landscape.scale + 4 * TIE * self._size
 
-    def _search_sorted(
-        self, action: int, steps: Floats, others: Ints, target: float, low: float, high: float
-    ) -> Gap:
-        order = steps.argsort().astype(np.uint32)
+    def _search_sorted(self, action: int, line: Line, target: float, low: float, high: float) -> Gap:
+        steps, others = kernels.switch_points(self.landscape.every_row, *line)
+        order = steps.argsort()
         steps, rounding = steps.take(order), self.landscape.rounding
         merits, shortfalls = self.landscape.running_merits(action, order, others)
         here = steps.searchsorted(0.0)
@@ -99,31 +108,27 @@ class Sweep:
             return Gap(low, high, nearer > 0, nearer > 0)
         return Gap(low, high, merit > present + rounding, merit >= present - rounding and low < high)
 
-    def _search_buckets(
-        self, action: int, steps: Floats, others: Ints, target: float, low: float, high: float
-    ) -> Gap:
+    def _search_buckets(self, action: int, line: Line, target: float, low: float, high: float) -> Gap:
         """Sort only the buckets whose bound reaches the best bucket edge."""
         landscape, rounding = self.landscape, self.landscape.rounding
         assert landscape.loss is not None
-        pricing = (others, action, landscape.loss, landscape.loss_rows, landscape.weights)
-        grid = (_FINEST_BUCKET * landscape.scale, min(7, len(steps).bit_length() // 2 - 3))
-        buckets, half = kernels.bucket_steps(steps, *grid), kernels.OCTAVES << grid[1]
-        edges, bounds = kernels.bucket_gains(buckets, *pricing, 2 * half)
-        first, last = kernels.bucket_steps(np.array([low, high]), *grid).tolist()
-        wanted = edges[first + 1 : last + 1].max(initial=-np.inf)
-        while True:
-            live = (bounds[first : last + 1] >= wanted - rounding).nonzero()[0]
-            ends = first + int(live[0]), first + int(live[-1])
-            rows, start = kernels.rows_in_buckets(buckets, *ends)
-            order = rows.take(steps.take(rows).argsort())
-            window = steps.take(order)
-            merits = kernels.running_gains(order, *pricing, edges[start])
-            # A row from outside the live buckets only marks the end of a gap.
-            lowest = max(low, window[0]) if start < ends[0] else low
-            highest = min(high, window[-1]) if buckets[order[-1]] > ends[1] else high
-            below, above, merit = kernels.best_gap(
-                window, merits, lowest, highest, target, self._tolerance, rounding
+        prices = (landscape.loss, landscape.loss_rows, landscape.weights)
+        grid = (_FINEST_BUCKET * landscape.scale, min(7, len(landscape).bit_length() // 2 - 3))
+        buckets, edges, bounds = kernels.bucket_gains(*line, *prices, *grid)
+        ends, present = (
+            (kernels.bucket_of(low, *grid), kernels.bucket_of(high, *grid)),
+            edges[len(bounds) // 2],
+        )
+        merit = np.inf
+        while True:  # again only if the best edge split a tie
+            rows, wanted, start, below, above = kernels.promising_rows(
+                buckets, edges, bounds, *ends, merit, rounding
             )
+            steps, others = kernels.switch_points(rows, *line)
+            order = steps.argsort()
+            steps = steps.take(order)
+            merits = kernels.running_gains(rows.take(order), others.take(order), action, *prices, start)
+            limits = (max(low, steps[0]) if below else low, min(high, steps[-1]) if above else high)
+            *gap, merit = kernels.best_gap(steps, merits, *limits, target, self._tolerance, rounding)
             if merit >= wanted - rounding:
-                return Gap(below, above, merit > edges[half] + rounding, merit >= edges[half] - rounding)
-            wanted = merit  # the best edge split a tie
+                return Gap(gap[0], gap[1], merit > present + rounding, merit >= present - rounding)

@@ -1,4 +1,7 @@
-"""The kernels of the line sweep. Values are (actions, rows); an empty `weights` means 1 for every row."""
+"""The kernels of the line sweep. Values are (actions, rows); an empty `weights` means 1 for every row.
+
+Single conditional expressions, unlike `max` or tuples, compile to vector instructions.
+"""
 
 import numpy as np
 
@@ -19,30 +22,20 @@ def rank_rows(
     """Fill in each row's two highest values with their offsets, and the actions that have them."""
     for start in range(0, values.shape[1], _BLOCK_ROWS):
         stop = start + _BLOCK_ROWS
-        top, next_top, first, next_first = (
-            best[start:stop],
-            second[start:stop],
-            leader[start:stop],
-            runner[start:stop],
-        )
-        for row in range(len(top)):
-            top[row] = next_top[row] = -np.inf
-            first[row] = next_first[row] = 0
+        highs, lows, ones, twos = best[start:stop], second[start:stop], leader[start:stop], runner[start:stop]
+        for row in range(len(highs)):
+            highs[row] = lows[row] = -np.inf
+            ones[row] = twos[row] = 0
         for place in range(len(offsets)):
             action, offset, column = np.uint16(place), offsets[place], values[place, start:stop]
-            for row in range(len(top) if offset > -np.inf else 0):
-                value, high, low, one, two = (
-                    column[row] + offset,
-                    top[row],
-                    next_top[row],
-                    first[row],
-                    next_first[row],
-                )
+            for row in range(len(highs) if offset > -np.inf else 0):
+                value, high, low, one, two = column[row] + offset, highs[row], lows[row], ones[row], twos[row]
                 two = action if value > low else two
-                next_first[row] = one if value > high else two
-                first[row] = action if value > high else one
-                next_top[row] = max(min(value, high), low)
-                top[row] = max(value, high)
+                low = value if value > low else low
+                twos[row] = one if value > high else two
+                ones[row] = action if value > high else one
+                lows[row] = high if value > high else low
+                highs[row] = value if value > high else high
 
 
 @kernel
@@ -60,8 +53,11 @@ def rerank_rows(
         two = nobody if ranked else two  # if the action falls below second place, the third is needed
         two = action if value >= low else two
         two = one if value > high else two
-        runner[row], leader[row] = two, action if value > high else one
-        second[row], best[row] = max(min(value, high), low), max(value, high)
+        low = value if value > low else low
+        runner[row] = two
+        leader[row] = action if value > high else one
+        second[row] = high if value > high else low
+        best[row] = value if value > high else high
         unknown += two == nobody
     if not unknown:
         return
@@ -75,80 +71,134 @@ def rerank_rows(
             value = values[other, row] + offsets[other]
             value = -np.inf if other == one else value
             two = np.uint16(other) if value > low else two
-            low = max(value, low)
+            low = value if value > low else low
         second[row], runner[row] = low, two
 
 
 @kernel
-def switch_points(
-    column: Floats, offset: float, place: int, best: Floats, second: Floats, leader: Ints, runner: Ints
-) -> tuple[Floats, Ints]:
-    """How far the action's offset must rise for it to win each row, and which action wins until then."""
-    steps, others, action = np.empty(len(best)), np.empty(len(best), np.uint16), np.uint16(place)
+def rows_within(best: Floats, second: Floats, margin: float) -> Ints:
+    """The rows whose best action leads by less than `margin`."""
+    rows, count = np.empty(len(best) + 1, np.uint32), 0
     for row in range(len(best)):
-        high, low, one, two = best[row], second[row], leader[row], runner[row]
-        steps[row] = (low if one == action else high) - (column[row] + offset)
-        others[row] = two if one == action else one
+        rows[np.uint32(count)] = row
+        count += int(best[row] - second[row] < margin)
+    return rows[:count]
+
+
+@kernel
+def switch_point(
+    value: float, action: int, best: float, second: float, leader: int, runner: int
+) -> tuple[float, int]:
+    """How far the action's offset must rise for it to win a row, and which action wins until then."""
+    return (second if leader == action else best) - value, runner if leader == action else leader
+
+
+@kernel
+def switch_points(
+    rows: Ints,
+    column: Floats,
+    offset: float,
+    action: int,
+    best: Floats,
+    second: Floats,
+    leader: Ints,
+    runner: Ints,
+) -> tuple[Floats, Ints]:
+    steps, others = np.empty(len(rows)), np.empty(len(rows), np.uint16)
+    for place, row in enumerate(rows):
+        steps[place], others[place] = switch_point(
+            column[row] + offset, action, best[row], second[row], leader[row], runner[row]
+        )
     return steps, others
 
 
 @kernel
-def bucket_steps(steps: Floats, finest: float, bits: int) -> Ints:
-    """Buckets on a log scale on both sides of zero, read off the floats' bits: no range is needed."""
-    half, shift = OCTAVES << bits, 52 - bits
-    base = np.float64(finest).view(np.int64)
-    buckets, patterns = np.empty(len(steps), np.uint16), steps.view(np.int64)
-    for row in range(len(steps)):
-        pattern = patterns[row]
-        size = min(max(((pattern & 0x7FFFFFFFFFFFFFFF) - base) >> shift, 0), half - 1)
-        buckets[row] = half - 1 - size if pattern < 0 else half + size
-    return buckets
+def bucket_of(step: float, finest: float, bits: int) -> int:
+    """Buckets on a log scale on both sides of zero, read off the float's bits: no range is needed."""
+    half, size = OCTAVES << bits, np.float64(abs(step)).view(np.int64) - np.float64(finest).view(np.int64)
+    rank = min(max(int(size) >> (52 - bits), 0), half - 1)
+    return half - 1 - rank if step < 0 else half + rank
 
 
 @kernel
 def bucket_gains(
-    buckets: Ints, others: Ints, place: int, loss: Floats, loss_rows: Ints, weights: Floats, count: int
-) -> tuple[Floats, Floats]:
-    """The loss saved at each bucket edge, and the most that any point in each bucket can save."""
-    sums, own = np.zeros((count, 2)), loss[place]
+    column: Floats,
+    offset: float,
+    action: int,
+    best: Floats,
+    second: Floats,
+    leader: Ints,
+    runner: Ints,
+    loss: Floats,
+    loss_rows: Ints,
+    weights: Floats,
+    finest: float,
+    bits: int,
+) -> tuple[Ints, Floats, Floats]:
+    """Each row's bucket, the loss saved at each bucket edge, and the most that a point in each can save."""
+    buckets, others = np.empty(len(best), np.uint16), np.empty(len(best), np.uint16)
+    for row in range(len(best)):
+        step, others[row] = switch_point(
+            column[row] + offset, action, best[row], second[row], leader[row], runner[row]
+        )
+        buckets[row] = bucket_of(step, finest, bits)
+    count = 2 * OCTAVES << bits
+    sums, own = np.zeros(2 * count), loss[action]
     for row in range(len(buckets)):
         gain = loss[others[row], loss_rows[row]] - own[loss_rows[row]]
         gain = gain * weights[row] if len(weights) else gain
-        sums[buckets[row], 0] += gain
-        sums[buckets[row], 1] += abs(gain)
+        at = np.uint64(2) * buckets[row]
+        sums[at] += gain
+        sums[at + np.uint64(1)] += abs(gain)
     edges, bounds = np.zeros(count + 1), np.empty(count)
     for bucket in range(count):
-        edges[bucket + 1] = edges[bucket] + sums[bucket, 0]
-        bounds[bucket] = edges[bucket] + (sums[bucket, 0] + sums[bucket, 1]) / 2
-    return edges, bounds
+        edges[bucket + 1] = edges[bucket] + sums[2 * bucket]
+        bounds[bucket] = edges[bucket] + (sums[2 * bucket] + sums[2 * bucket + 1]) / 2
+    return buckets, edges, bounds
 
 
 @kernel
-def rows_in_buckets(buckets: Ints, first: int, last: int) -> tuple[Ints, int]:
-    """The rows in these buckets and in the nearest filled one on each side, and the first such bucket."""
-    low, high = np.uint16(first), np.uint16(last)
+def promising_rows(
+    buckets: Ints, edges: Floats, bounds: Floats, first: int, last: int, wanted: float, rounding: float
+) -> tuple[Ints, float, float, bool, bool]:
+    """The rows from the first to the last bucket that can reach the best edge, or `wanted` if that is less.
+
+    Also that level, the loss saved before those rows, and whether rows of the nearest filled bucket below
+    and above were added, which only mark the ends of gaps.
+    """
+    best_edge = -np.inf
+    for edge in range(first + 1, last + 1):
+        best_edge = max(best_edge, edges[edge])
+    wanted = min(wanted, best_edge)
+    while first < last and bounds[first] < wanted - rounding:
+        first += 1
+    while first < last and bounds[last] < wanted - rounding:
+        last -= 1
+    before, after = np.uint16((first - 1) & NOBODY), np.uint16(last + 1)
     down = up = np.uint16(NOBODY)
     for row in range(len(buckets)):  # the differences wrap round, so the least are the nearest outside
-        down = min(down, np.uint16(np.uint16(low - np.uint16(1)) - buckets[row]))
-        up = min(up, np.uint16(np.uint16(buckets[row] - high) - np.uint16(1)))
-    low = np.uint16(first - 1 - down) if down < first else low
-    width = np.uint16((last + 1 + up if up < NOBODY // 2 else last) - low)
-    rows, count = np.empty(len(buckets) + 1, np.uint32), 0
+        down, up = min(down, np.uint16(before - buckets[row])), min(up, np.uint16(buckets[row] - after))
+    below, above = down < first, up < NOBODY // 2
+    low = np.uint16(first - 1 - int(down) if below else first)
+    width, size = np.uint16((last + 1 + int(up) if above else last) - low), 0
+    for row in range(len(buckets)):
+        size += int(np.uint16(buckets[row] - low) <= width)
+    rows, count = np.empty(size + 1, np.uint32), 0
     for row in range(len(buckets)):
         rows[np.uint32(count)] = row
         count += int(np.uint16(buckets[row] - low) <= width)
-    return rows[:count], int(low)
+    return rows[:size], wanted, edges[low], below, above
 
 
 @kernel
 def running_gains(
-    order: Ints, others: Ints, place: int, loss: Floats, loss_rows: Ints, weights: Floats, start: float
+    rows: Ints, others: Ints, action: int, loss: Floats, loss_rows: Ints, weights: Floats, start: float
 ) -> Floats:
-    """The loss saved as none, one, two... of the rows in `order` switch to the action."""
-    gains = np.empty(len(order) + 1)
+    """The loss saved as none, one, two... of `rows` switch from their `others` to the action."""
+    gains = np.empty(len(rows) + 1)
     gains[0] = start
-    for step, row in enumerate(order):
-        gain = loss[others[row], loss_rows[row]] - loss[place, loss_rows[row]]
+    for step, row in enumerate(rows):
+        gain = loss[others[step], loss_rows[row]] - loss[action, loss_rows[row]]
         gains[step + 1] = gains[step] + (gain * weights[row] if len(weights) else gain)
     return gains
 
@@ -193,7 +243,7 @@ def running_margins(
         row = order[step]
         weight = weights[row] if len(weights) else 1.0
         for side in range(2):
-            action, change = (place, weight) if side else (int(others[row]), -weight)
+            action, change = (place, weight) if side else (int(others[step]), -weight)
             hit = change * (owners[row] == action)
             agreement, chance = agreement + hit, chance + actual[action] * change
             squares += change * (2 * predicted[action] + change)

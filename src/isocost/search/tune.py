@@ -190,11 +190,7 @@ def check_combination(problem: Problem, settings: Settings) -> None:
         raise InputError(
             'confidence applies to requirements. Add one, such as require="recall[CLASS] >= 0.95".'
         )
-    if (
-        isinstance(objective, Accuracy | Coverage)
-        and not objective.decided.all()
-        and not problem.requirements
-    ):
+    if objective.costs and isinstance(objective, Accuracy | Coverage) and not problem.requirements:
         raise InputError(
             'Nothing limits the reject option. Give it a reject_cost, or a requirement: "accuracy >= 0.95" '
             'with the objective coverage, or "coverage >= 0.9" with the objective accuracy.'
