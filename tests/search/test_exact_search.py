@@ -55,10 +55,11 @@ def test_agrees_with_highs(rows, classes, costs):
     assert loss_of(values, losses, found.offsets) == pytest.approx(milp_offsets(values, losses)[1])
 
 
-def test_running_out_of_depth_only_delays_the_proof(monkeypatch):
+def test_running_out_of_memory_only_delays_the_proof(monkeypatch):
     values, losses = noisy_problem(300, 5, costs=True)
     least = solve(values, losses).bound
     monkeypatch.setattr(exact_nodes, "_DEPTH", 3)
+    monkeypatch.setattr(exact_tree, "_ROOMY_BYTES", 2000)
     found = solve(values, losses)
     assert (found.stopped_by, loss_of(values, losses, found.offsets)) == (None, pytest.approx(least))
 

@@ -74,7 +74,7 @@ def explore(
     stack.regions[: len(bounds)], stack.bounds[: len(bounds)] = regions, bounds
     claims, found = Claims.room_for(contests), np.empty((actions, actions))
     waiting, cutoff, work = _explore(
-        contests, rows, path, stack, claims, found, len(bounds), cutoff, step, budget
+        contests, rows, path, stack, claims, regions.max(axis=0), found, len(bounds), cutoff, step, budget
     )
     return Explored(stack.regions[:waiting], stack.bounds[:waiting], int(cutoff), found, int(work))
 
@@ -86,6 +86,7 @@ def _explore(
     path: Path,
     stack: Stack,
     claims: Claims,
+    hull: Floats,
     found: Floats,
     waiting: int,
     cutoff: int,
@@ -95,6 +96,12 @@ def _explore(
     """Returns the number of regions still waiting, the cutoff and the work done."""
     actions = len(found)
     work, trailed = 0, path.trailed[0]
+    if waiting > 1:  # start every region from what they have in common, which often has few contests
+        trailed = _descend(contests, rows, path, stack.depths[0], hull, trailed)
+        _gather(rows, path, stack.depths[0] + 1, contests.items, claims.items, claims.starts)
+        work, budget = len(contests.items), budget + len(contests.items)
+        for place in range(waiting):
+            stack.depths[place] = 1
     while 0 < waiting < len(stack.bounds) and work < budget:
         top = waiting - 1
         depth, region = stack.depths[top], stack.regions[top]

@@ -14,7 +14,8 @@ from isocost.search.exact_nodes import explore
 
 _LANES = 4  # searches in a round; fixed, so that the result is the same on any number of cores
 _REGIONS_PER_LANE = 64
-_LEAST_WORK, _MOST_WORK = 200_000, 5_000_000  # of a lane in a round, beyond four passes over the contests
+_LEAST_WORK, _MOST_WORK = 200_000, 5_000_000  # of a lane in a round, beyond eight passes over the contests
+_ROOMY_BYTES = 2**26
 _FIRST_RADIUS = 0.02
 _BOUND_STEPS = 12
 
@@ -132,9 +133,11 @@ class Tree:
     def _round(self, frontier: Frontier, cutoff: int) -> Frontier:
         """Share the regions with the lowest bounds among the lanes, and collect what they leave."""
         budget, order = self._budget, np.argsort(frontier.bounds, kind="stable")
+        if frontier.regions.nbytes > _ROOMY_BYTES:  # high bounds are soon done, and leave few others
+            order = order[::-1]
         taken, left = np.split(order, [_LANES * _REGIONS_PER_LANE])
         lanes = [taken[lane::_LANES][::-1] for lane in range(min(_LANES, len(taken)))]
-        work = min(max(_LEAST_WORK, budget.work // 8), _MOST_WORK) + 4 * len(self._contests.items)
+        work = min(max(_LEAST_WORK, budget.work // 8), _MOST_WORK) + 8 * len(self._contests.items)
         work = int(max(1, min(work, (budget.work_limit - budget.work) / (2 * _LANES))))
         results = in_threads(
             lambda lane: explore(
