@@ -3,15 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from isocost.decision.arrays import Array, Floats, Ints
+from isocost.decision.arrays import Array, Ints
 from isocost.decision.frames import to_frame
 from isocost.decision.labels import label_array
 from isocost.decision.rule import Rule
-from isocost.decision.scores import softmax
 from isocost.decision.text import counted, number, printable, table
 from isocost.evaluation.assess_figures import Performance
+from isocost.evaluation.display import Displayed
 from isocost.evaluation.intervals import Interval
 from isocost.search.problem import Problem
 
@@ -26,16 +24,9 @@ class HeldOut:
     learned: Ints
     fold_rules: list[tuple[Rule, Ints]]  # each fold's rule, and the rows that tested it
 
-    def probabilities(self) -> Floats:
-        """The tested rows' probabilities, each recalibrated by a rule that did not see it."""
-        probabilities = np.zeros((len(self.problem), self.problem.shape[0]))
-        for rule, rows in self.fold_rules:
-            probabilities[rows] = softmax(rule.log_scores(self.problem.scores, rows))
-        return probabilities[self.rows]
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Assessment:
+class Assessment(Displayed):
     """The default and the learned rule on held-out rows. Print it for a summary.
 
     Attributes

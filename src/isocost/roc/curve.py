@@ -1,7 +1,7 @@
 """The ROC curve, its convex hull, and iso-cost lines."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,11 @@ from isocost.decision.text import counted, listing, number, printable
 from isocost.kernels import kernel
 from isocost.roc.auc import class_columns, read_ranked
 from isocost.roc.tally import Line, Tally
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from isocost.report.plots.base import Plot
 
 
 @dataclass(frozen=True)
@@ -117,6 +122,27 @@ class RocCurve:
 
     def frame(self, backend: str = "polars") -> Any:
         return to_frame(self._columns(), backend)
+
+    def plot(
+        self,
+        kind: str | None = None,
+        ax: "Axes | None" = None,
+        *,
+        costs: Costs | None = None,
+        priors: Any = None,
+        threshold: float | None = None,
+    ) -> "Plot":
+        """Draw the curve ("roc") or its cost curves ("cost"), with `best_point` and any `threshold` marked."""
+        from isocost.report.curve_view import curve_plots
+        from isocost.report.view import chosen
+
+        return chosen(curve_plots(self, costs, priors, threshold), kind).draw(ax)
+
+    def _repr_html_(self) -> str:
+        from isocost.report.curve_view import curve_plots
+        from isocost.report.page import picture_view
+
+        return picture_view(curve_plots(self)["roc"]())
 
     def _columns(self) -> dict[str, Floats]:
         return {"threshold": self.thresholds, "fpr": self.fpr, "tpr": self.tpr}

@@ -1,0 +1,111 @@
+"""What the learned rule changes for each class."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from isocost.decision.arrays import Floats, Ints
+from isocost.decision.confusion import Confusion
+from isocost.decision.objectives import Objective, share
+from isocost.decision.text import number
+from isocost.evaluation.assessment import Assessment
+from isocost.evaluation.intervals import Interval, mean_difference_interval
+from isocost.report.plots.intervals import MOST_LINES, Estimate, IntervalPlot, gain_look
+from isocost.report.view import long_table
+from isocost.search.problem import Problem
+
+_READING = (
+    "Arrows to the right are gains and to the left, losses; a grey dot is a change that could be chance. The "
+    "figures are for the default rule, then the learned rule."
+)
+
+
+def named_cells(confusion: Confusion) -> Floats:
+    """1 where the decision names the actual class."""
+    return 1.0 * Objective("", confusion.classes, confusion.actions).correct
+
+
+def class_change_plot(result: Assessment, tested: Problem | None, rows: str, *, cost: bool) -> IntervalPlot:
+    """The change in each class's recall or, with `cost`, in what a row of it costs."""
+    classes, sign = result.default.confusion.classes, -1 if cost else 1
+    lines = []
+    for code, before, after, change in _changes(result, tested, cost):
+        gain = -change if cost else change
+        clear = gain.low > 0 or gain.high < 0 or (tested is None and gain.value != 0)
+        note = " → ".join(number(value) if cost else f"{value:.3f}" for value in (before, after))
+        lines.append(Estimate(classes[code], gain, note, gain_look(sign * (after - before), clear)))
+    if len(lines) > MOST_LINES:
+        rows = f"{rows}; the {MOST_LINES} largest changes of {len(lines):,}"
+        lines = sorted(lines, key=lambda line: -abs(line.interval.value))[:MOST_LINES]
+    measure = "Cost saved per row of the class" if cost else "Change in recall"
+    return IntervalPlot(
+        title="Cost saved in each class" if cost else "Change in each class's recall",
+        rows=rows,
+        explanation=_READING
+        if tested is not None
+        else "The figures are for the default, then the learned rule.",
+        estimates=sorted(lines, key=lambda line: -line.interval.value),
+        measure=measure + ", with 95% interval" * (tested is not None),
+        reference=0.0,
+    )
+
+
+def _changes(
+    result: Assessment, tested: Problem | None, cost: bool
+) -> Iterator[tuple[int, float, float, Interval]]:
+    """For each class with rows: its code, its mean value under each rule, and the difference."""
+    costs, held_out = result.rule.costs, result.held_out
+    table = costs.constant if cost and costs is not None else named_cells(result.default.confusion)
+    totals = result.default.confusion.counts.sum(axis=1)
+    present = totals.nonzero()[0].tolist()
+    if tested is None or held_out is None:
+        old, new = (
+            share((each.confusion.counts * table).sum(axis=1), totals)
+            for each in (result.default, result.learned)
+        )
+        for code in present:
+            yield code, old[code], new[code], Interval(new[code] - old[code], np.nan, np.nan)
+        return
+    by_row = cost and tested.row_costs is not None
+    old, new = (
+        tested.paid(decided) if by_row else table[tested.codes, decided]
+        for decided in (held_out.default, held_out.learned)
+    )
+    members = rows_by_class(tested)
+    for code in present:
+        own = members[code]
+        weights, groups = (
+            None if each is None else each[own] for each in (tested.sample_weight, tested.groups)
+        )
+        before, after = (float(np.average(values[own], weights=weights)) for values in (old, new))
+        yield (
+            code,
+            before,
+            after,
+            mean_difference_interval(old[own], new[own], weights=weights, groups=groups),
+        )
+
+
+def rows_by_class(problem: Problem) -> list[Ints]:
+    ends = np.bincount(problem.codes, minlength=problem.shape[0]).cumsum()
+    return np.split(problem.codes.argsort(kind="stable"), ends[:-1])
+
+
+def class_table(result: Assessment, rows: str) -> str:
+    """Each class's recall and precision under both rules."""
+    first = result.default.confusion
+    correct, columns = named_cells(first), []
+    for measure in ("recall", "precision"):
+        for counts in (first.counts, result.learned.confusion.counts):
+            wholes = counts.sum(axis=1) if measure == "recall" else correct @ counts.sum(axis=0)
+            columns.append(share((counts * correct).sum(axis=1), wholes, np.nan).tolist())
+    heading: list[object] = [
+        "class",
+        "rows",
+        "recall, default",
+        "recall, learned",
+        "precision, default",
+        "precision, learned",
+    ]
+    lines = zip(first.classes, first.counts.sum(axis=1).tolist(), *columns, strict=True)
+    return long_table([heading, *([label, *map(number, figures)] for label, *figures in lines)], rows)

@@ -1,0 +1,166 @@
+"""The data of a threshold plot: the objective on a grid of thresholds, with a jackknife band."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, logit
+
+from isocost.decision.arrays import Floats, Ints
+from isocost.decision.objectives import share
+from isocost.decision.requirements import total_shortfall
+from isocost.decision.stages import Cuts
+from isocost.evaluation.intervals import t_quantile
+from isocost.report.plots.threshold import Placement, Profile, ThresholdPlot
+from isocost.report.ranking import score_name
+from isocost.search.problem import Problem
+
+_STEPS = 240
+_BLOCKS = 40
+_NEAR_AN_END = 0.04
+_LOG_ODDS_SHOWN = 5.0
+_LEAST_PROBABILITY = 1e-12
+
+_READING = (
+    "A flat stretch means that the exact threshold matters little. The band is the uncertainty from having "
+    "only these rows. The best point of the curve is picked in hindsight, so it flatters."
+)
+
+
+def threshold_plot(problem: Problem, stage: Cuts, placements: list[Placement], rows: str) -> ThresholdPlot:
+    """Move each cut of `stage` in turn. Its cuts may be infinite; all thresholds are on the problem's axis."""
+    scale = _Scale(problem, [cut for each in placements for cut in each.thresholds] + list(stage.cuts))
+    sums = _BlockSums(problem, scale.grid)
+    edges = [0, *scale.grid.searchsorted(stage.cuts, "right").tolist(), len(scale.grid) + 1]
+    edges[1:-1] = [
+        len(scale.grid) + 1 if cut == np.inf else at for cut, at in zip(stage.cuts, edges[1:-1], strict=True)
+    ]
+    profiles = [sums.profile(edges, stage.choices, cut) for cut in range(len(stage.cuts))]
+    title = str(problem.objective)
+    several = " Each arch moves one threshold and holds the others." * (len(profiles) > 1)
+    return ThresholdPlot(
+        title=f"{title[:1].upper()}{title[1:]} against the threshold",
+        rows=rows,
+        explanation=_READING + several,
+        profiles=[replace(each, thresholds=scale.shown(each.thresholds)) for each in profiles],
+        placements=[scale.placed(each) for each in placements],
+        score=score_name(problem),
+        measure=title,
+        maximize=problem.objective.maximize,
+        log_odds=scale.log_odds,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Scale:
+    """Which thresholds to try, and how to show them. The grid holds all the finite `cuts`."""
+
+    problem: Problem
+    cuts: list[float]
+
+    def shown(self, thresholds: Floats) -> Floats:
+        if self.problem.format.kind != "probability":
+            return thresholds
+        shown = expit(self.problem.format.log_odds(thresholds, "odds")) if self._on_odds else thresholds
+        return np.clip(shown, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY) if self.log_odds else shown
+
+    def placed(self, rule: Placement) -> Placement:
+        low, high = self.grid[[0, -1]]
+        ends = rule.interval and self.shown(np.clip(rule.interval, low, high)).tolist()
+        thresholds = tuple(self.shown(np.array(rule.thresholds)).tolist())
+        return replace(rule, thresholds=thresholds, interval=ends and (ends[0], ends[1]))
+
+    @property
+    def _on_odds(self) -> bool:
+        return self.problem.scores.axis == "odds"
+
+    @cached_property
+    def _finite_cuts(self) -> Floats:
+        return np.array([cut for cut in self.cuts if np.isfinite(cut)])
+
+    @cached_property
+    def _landmarks(self) -> Floats:
+        """The log odds of the cuts or, with none, of the class mix."""
+        problem = self.problem
+        if len(self._finite_cuts):
+            marks = problem.format.log_odds(self._finite_cuts, problem.scores.axis)
+        else:
+            marks = logit(problem.totals[[problem.format.ladder[1]]] / problem.totals.sum())
+        return np.clip(marks, logit(_LEAST_PROBABILITY), -logit(_LEAST_PROBABILITY))
+
+    @cached_property
+    def log_odds(self) -> bool:
+        probability = self.problem.format.kind == "probability"
+        return probability and bool(np.abs(self._landmarks).max() > -logit(_NEAR_AN_END))
+
+    @cached_property
+    def grid(self) -> Floats:
+        if self.problem.format.kind != "probability":
+            even = np.linspace(*self._raw_range(), _STEPS)
+        elif self.log_odds:
+            ends = self._landmarks.min() - _LOG_ODDS_SHOWN, self._landmarks.max() + _LOG_ODDS_SHOWN / 2
+            even = (np.exp if self._on_odds else expit)(
+                np.linspace(ends[0], max(ends[1], ends[0] + 10), _STEPS)
+            )
+        else:
+            even = np.linspace(0, 1, _STEPS)
+            even = even / np.maximum(1 - even, _LEAST_PROBABILITY) if self._on_odds else even
+        return np.union1d(even, self._finite_cuts)
+
+    def _raw_range(self) -> tuple[float, float]:
+        """The bulk of every class, however rare, and the cuts."""
+        line, codes = self.problem.scores.line(self.problem.scores.axis), self.problem.codes
+        finite = np.isfinite(line)
+        parts = (line[finite & (codes == code)] for code in range(self.problem.shape[0]))
+        bulk = [np.quantile(part, [0.01, 0.99], method="nearest") for part in parts if len(part)]
+        ends = np.concatenate([*bulk, self._finite_cuts]).clip(-1e300, 1e300).tolist() or [0.0]
+        margin = 0.04 * (max(ends) - min(ends)) or max(abs(ends[0]), 1.0)
+        return min(ends) - margin, max(ends) + margin
+
+
+class _BlockSums:
+    """Totals of the rows below each threshold: over all rows, then leaving out each block of rows or groups."""
+
+    def __init__(self, problem: Problem, grid: Floats) -> None:
+        self._problem, self._grid = problem, grid
+        units = len(problem) if problem.groups is None else int(problem.groups.max()) + 1
+        self._count = min(units, _BLOCKS)
+        blocks = np.random.default_rng(problem.seed).permutation(units) % self._count
+        blocks = blocks if problem.groups is None else blocks[problem.groups]
+        bins = grid.searchsorted(problem.scores.line(problem.scores.axis), "right")
+        self._keys = blocks * (len(grid) + 1) + bins
+        classes = problem.shape[0]
+        self._weights = self._below(self._keys * classes + problem.codes, problem.weights, classes)
+
+    def _below(self, keys: Ints, values: Floats | None, width: int) -> Floats:
+        """Shaped (1 + blocks, edges, width). Edge i has the first i bins below it."""
+        shape = self._count, len(self._grid) + 1, width
+        sums = np.bincount(keys, values, np.prod(shape)).reshape(shape).astype(np.float64)
+        total = sums.sum(axis=0, keepdims=True)
+        return np.pad(np.concatenate([total, total - sums]).cumsum(axis=1), ((0, 0), (1, 0), (0, 0)))
+
+    def profile(self, edges: list[int], choices: tuple[int, ...], cut: int) -> Profile:
+        moved = np.arange(max(edges[cut], 1), min(edges[cut + 2], len(self._grid)) + 1)
+        confusions = np.zeros((1 + self._count, len(moved), *self._problem.shape))
+        bounds = [moved if place == cut + 1 else [edge] for place, edge in enumerate(edges)]
+        bands = list(zip(bounds[:-1], bounds[1:], choices, strict=True))
+        for start, end, action in bands:
+            confusions[..., action] += self._weights[:, end] - self._weights[:, start]
+        if self._problem.row_costs is None:
+            values = self._problem.objective.value(confusions)
+        else:
+            paid = [(self._paid(action), start, end) for start, end, action in bands]
+            total = sum(below[:, end] - below[:, start] for below, start, end in paid)
+            values = share(total, confusions.sum(axis=(-2, -1)))
+        meets = np.broadcast_to(total_shortfall(self._problem.requirements, confusions[0]) == 0, len(moved))
+        freedom = self._count - 1
+        reach = np.sqrt(freedom * values[1:].var(axis=0)) * t_quantile(freedom, 0.95)
+        ceiling = 1.0 if self._problem.objective.name not in ("cost", "function") else np.inf
+        return Profile(
+            self._grid[moved - 1], values[0], values[0] - reach, np.minimum(values[0] + reach, ceiling), meets
+        )
+
+    def _paid(self, action: int) -> Floats:
+        assert self._problem.row_costs is not None
+        weights = 1.0 if self._problem.weights is None else self._problem.weights
+        return self._below(self._keys, self._problem.row_costs[:, action] * weights, 1)[..., 0]
