@@ -125,3 +125,11 @@ def test_onnx_names_the_missing_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(ValueError, match=r"isocost\[onnx\]"):
         isocost.to_onnx(RULES["weights"])
+
+
+@pytest.mark.parametrize("engine", SQL_ENGINES)
+@pytest.mark.parametrize("kind", ["DECIMAL(6, 3)", "REAL"])
+def test_other_numeric_types_and_grouping(engine, kind):
+    rows = f"SELECT CAST(0.7 AS {kind}) AS score, CAST(10.1 AS {kind}) AS amount"
+    query = f"(SELECT {isocost.to_sql(RULES['amounts'])} AS decision FROM ({rows}) AS t GROUP BY 1)"
+    assert SQL_ENGINES[engine](query, pl.DataFrame({"x": [0.0]})) == ["decline"]

@@ -143,3 +143,14 @@ def test_other_metrics_point_to_ascent(objective):
 def test_a_bad_limit_is_named(limit):
     with pytest.raises(ValueError, match="time_limit must be"):
         exact(*class_scores(30, 3), time_limit=limit)
+
+
+@pytest.mark.parametrize("mask", [-1e4, -1e9, -1e30, -np.inf])
+def test_masked_logits_keep_the_certificate_true(mask):
+    for seed in range(15):
+        y, scores = class_scores(60, 4, seed=seed)
+        logits = np.log(scores)
+        logits[np.arange(0, 60, 3), np.random.default_rng(seed).integers(0, 4, 20)] = mask
+        rule = exact(y, logits, kind="logit")
+        assert rule.certificate.optimal, seed
+        assert rule.value == exact(y, np.maximum(logits, -200), kind="logit").value, seed
