@@ -28,7 +28,7 @@ def test_every_way_of_writing_costs_gives_the_same_table(costs):
 
 def test_a_frame_with_numbered_classes_is_matched_by_name():
     frame = pd.DataFrame([[0, 4], [1, 0]], index=[2, 1], columns=[2, 1])
-    assert Costs(frame, [1, 2]).constant.tolist() == [[0, 1], [4, 0]]
+    assert Costs(frame, [1, 2]).aligned((1, 2)).constant.tolist() == [[0, 1], [4, 0]]
 
 
 @pytest.mark.parametrize(

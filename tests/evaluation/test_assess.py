@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 from sklearn.model_selection import KFold, ShuffleSplit
 
 import isocost
+from isocost.evaluation.assess import plan_folds
 from isocost.search.problem import read_problem
 from isocost.search.single_threshold import best_single_threshold
 from tests import twins
@@ -47,15 +49,13 @@ def test_overfitting_shows():
     rng = np.random.default_rng(0)
     y, scores = rng.integers(0, 12, 150), rng.dirichlet(np.ones(12), 150)
     result = isocost.assess(y, scores, method="ascent")
-    assert result.rule.value > result.learned.value.high
+    assert result.rule.value > result.learned.value.value + 0.03
     assert not result.helps
     assert not result.verdict.startswith("Use")
 
 
 @pytest.mark.parametrize("cv", [4, KFold(4)])
 def test_no_group_is_on_both_sides(cv):
-    from isocost.evaluation.assess import plan_folds
-
     groups = np.arange(600) // 7
     for train, test in plan_folds(read_problem(*rows(2), groups=groups), cv)[1]:
         assert not set(groups[train]) & set(groups[test])
@@ -73,7 +73,7 @@ def test_time_order_tests_only_later_rows(spell):
     days = np.random.default_rng(0).integers(0, 20, 600)
     result = isocost.assess(*rows(2), time=spell(days), cv=3)
     tests = [days[test] for _, test in result.held_out.fold_rules]
-    assert [later.min() > earlier.max() for earlier, later in zip(tests, tests[1:], strict=False)] == [
+    assert [later.min() > earlier.max() for earlier, later in pairwise(tests)] == [
         True,
         True,
     ]

@@ -52,11 +52,11 @@ def test_ascent_comes_close_to_brute_force_over_class_weights():
 @pytest.mark.parametrize("method", ["auto", "ascent"])
 def test_many_rows_spend_the_budget_but_no_more(method):
     y, scores = twins.class_rows(np.random.default_rng(0), 50_000, 4)
-    decided = isocost.tune(y, scores, require=["recall[0] >= 0.95", "rate[1] <= 0.1"], method=method).predict(
-        scores
-    )
+    decided = isocost.tune(
+        y, scores, require=["recall[0] >= 0.95", "rate[1] <= 0.05"], method=method
+    ).predict(scores)
     assert 0.95 <= (decided[y == 0] == 0).mean() < 0.955
-    assert 0.095 < (decided == 1).mean() <= 0.1
+    assert 0.048 < (decided == 1).mean() <= 0.05
 
 
 def test_contradictory_requirements_are_proven_impossible():

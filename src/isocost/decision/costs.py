@@ -197,7 +197,7 @@ def _by_position(matrix: Any, classes: Any, actions: Any) -> tuple[Any, Any, Any
     if (frame := as_frame(matrix)) is not None:
         index = list(getattr(matrix, "index", range(len(frame))))
         rows = index if classes is None or index != list(range(len(frame))) else classes
-        named = classes is None or not all(isinstance(name, int) for name in frame.columns)
+        named = classes is None or list[Any](frame.columns) != list(range(len(frame.columns)))
         columns = frame.columns if named else classes if actions is None else actions
         if (len(rows), len(columns)) != frame.shape:
             raise InputError(f"The frame of costs has shape {frame.shape}, which does not fit its names.")

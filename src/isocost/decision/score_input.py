@@ -25,7 +25,7 @@ from isocost.decision.score_columns import columns_for, match_columns
 from isocost.decision.scores import Kind, ScoreFormat, Scores
 from isocost.decision.text import counted, listing
 
-_HIGHEST_PROBABILITY = 1.001  # allows for rounding, even in float16
+HIGHEST_PROBABILITY = 1.001  # allows for rounding, even in float16
 _YES_NO = [("0", "1"), ("0.0", "1.0"), ("False", "True"), ("false", "true"), ("FALSE", "TRUE")]
 _PROBABILITY_OF_NO = re.compile(r"\.?(p|pred|prob|proba|probability)[_.]?(0|false)", re.IGNORECASE)
 
@@ -242,9 +242,9 @@ def _check_values(values: Floats, kind: Kind) -> None:
     low = values.min()
     if low != low:
         refuse(np.isnan(values), "a score is missing (NaN). Fill it in or drop the row.")
-    if kind == "probability" and (low < 0 or values.max() > _HIGHEST_PROBABILITY):
+    if kind == "probability" and (low < 0 or values.max() > HIGHEST_PROBABILITY):
         refuse(
-            (values < 0) | (values > _HIGHEST_PROBABILITY),
+            (values < 0) | (values > HIGHEST_PROBABILITY),
             'the score {value:g} is not a probability. Set kind to "logit" for log-scale scores, '
             'or to "raw" for one column on any scale.',
         )

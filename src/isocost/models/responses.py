@@ -39,20 +39,20 @@ def best_response(estimator: Any, X: Any, classes: Sequence[Label]) -> Response:
     if hasattr(estimator, "predict_proba"):
         probabilities = np.asarray(estimator.predict_proba(X))
         if not _underflows(estimator, X, probabilities):
-            return Response(_aligned(probabilities, estimator, classes, 0.0), "probability")
+            return Response(align_columns(probabilities, estimator, classes, 0.0), "probability")
     return Response(scores_of(estimator, X, classes, "logit"), "logit")
 
 
 def scores_of(estimator: Any, X: Any, classes: Sequence[Label], kind: str) -> Floats:
     """The scores of one kind. A class that the estimator never saw has probability zero."""
     if kind == "probability":
-        return _aligned(estimator.predict_proba(X), estimator, classes, 0.0)
+        return align_columns(estimator.predict_proba(X), estimator, classes, 0.0)
     if hasattr(estimator, "predict_log_proba"):
         with np.errstate(divide="ignore"):
-            return _aligned(estimator.predict_log_proba(X), estimator, classes, -np.inf)
+            return align_columns(estimator.predict_log_proba(X), estimator, classes, -np.inf)
     margins = np.asarray(estimator.decision_function(X))
     margins = np.column_stack([np.zeros(len(margins)), margins]) if margins.ndim == 1 else margins
-    return _aligned(margins, estimator, classes, -np.inf)
+    return align_columns(margins, estimator, classes, -np.inf)
 
 
 def _underflows(estimator: Any, X: Any, probabilities: Floats) -> bool:
@@ -64,7 +64,7 @@ def _underflows(estimator: Any, X: Any, probabilities: Floats) -> bool:
     return bool(np.isfinite(log[probabilities[rows] == 0]).any())
 
 
-def _aligned(given: Any, estimator: Any, classes: Sequence[Label], absent: float) -> Floats:
+def align_columns(given: Any, estimator: Any, classes: Sequence[Label], absent: float) -> Floats:
     values, index = np.asarray(given), LabelIndex(classes)
     columns = [index.require(label, "A class of the estimator") for label in estimator.classes_]
     if values.shape[1:] != (len(columns),) or (

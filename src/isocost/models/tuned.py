@@ -8,20 +8,27 @@ import numpy as np
 import sklearn
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
-from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, _safe_indexing, column_or_1d, get_tags, indexable
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import check_is_fitted
 
 from isocost.decision.arrays import Array, Floats, Ints
 from isocost.decision.atomic import FilePath
 from isocost.decision.errors import InputError
 from isocost.decision.frames import as_frame, as_series, row_weights
-from isocost.decision.labels import Label, as_label, distinct_labels, encode_labels, label_array, sort_labels
+from isocost.decision.labels import (
+    Label,
+    LabelIndex,
+    as_label,
+    distinct_labels,
+    encode_labels,
+    label_array,
+    sort_labels,
+)
 from isocost.decision.rule import Rule
+from isocost.models.handing import parameter_name, rows_of_whole, take_rows
 from isocost.models.responses import Response, best_response, check_scorer, scores_of
 from isocost.search.folds import assign_folds, splits
 from isocost.search.problem import read_groups, read_problem
@@ -134,16 +141,17 @@ restarts, work_limit, time_limit, random_state
         fitted, rows, response = self._held_out_scores(
             X, y, classes, params, self._splits(X, y, codes, group_codes)
         )
-        problem = read_problem(
-            y[rows],
-            response.values,
-            classes=classes,
-            kind=response.kind,
-            sample_weight=None if weights is None else weights[rows],
-            groups=None if group_codes is None else group_codes[rows],
-            data=self._cost_columns(X if data is None else data, rows),
-            **inputs,
-        )
+        with rows_of_whole(rows):
+            problem = read_problem(
+                y[rows],
+                response.values,
+                classes=classes,
+                kind=response.kind,
+                sample_weight=None if weights is None else weights[rows],
+                groups=None if group_codes is None else group_codes[rows],
+                data=self._cost_columns(X if data is None else data, rows),
+                **inputs,
+            )
         if (
             self.classes is None
             and problem.objective.name == "quadratic_kappa"
@@ -205,7 +213,11 @@ restarts, work_limit, time_limit, random_state
         if self.classes is not None:
             return distinct_labels(self.classes, "classes")
         known = self.estimator.classes_ if isinstance(self.estimator, FrozenEstimator) else ()
-        classes = sort_labels({*seen, *map(as_label, known)})
+        named = [*known, *getattr(self.objective, "classes", ())]
+        index = LabelIndex(seen)
+        classes = sort_labels(
+            {*seen, *(label for label in map(as_label, named) if index.find(label) is None)}
+        )
         if len(classes) < 2:
             raise InputError(f"y has only one class, {classes[0]!r}. A decision needs at least two.")
         return classes
@@ -216,7 +228,7 @@ restarts, work_limit, time_limit, random_state
         shared = {name: v for name, v in (("sample_weight", weights), ("groups", groups)) if v is not None}
         if sklearn.get_config()["enable_metadata_routing"]:
             return dict(process_routing(self, "fit", **shared, **params).estimator.fit)
-        names = {name: _parameter_name(self.estimator, name) for name in shared}
+        names = {name: parameter_name(self.estimator, name) for name in shared}
         if weights is not None and names["sample_weight"] is None:
             name = type(self.estimator).__name__
             warnings.warn(f"{name} takes no sample_weight, so only the rule is weighted.", stacklevel=3)
@@ -266,7 +278,7 @@ restarts, work_limit, time_limit, random_state
             return None
         if isinstance(data, dict):
             return {name: np.asarray(column)[rows] for name, column in data.items()}
-        return None if as_frame(data) is None else _safe_indexing(data, rows)
+        return None if as_frame(data) is None else take_rows(data, rows)
 
 
 def _targets(y: Any) -> Array:
@@ -277,17 +289,6 @@ def _targets(y: Any) -> Array:
     if targets.dtype.kind == "f" or (targets.dtype.kind == "O" and not isinstance(targets[:1].sum(), str)):
         check_classification_targets(targets)
     return targets
-
-
-def _parameter_name(estimator: Any, name: str) -> str | None:
-    """What `estimator.fit` calls this metadata when routing is off, if it takes it."""
-    if isinstance(estimator, Pipeline):
-        step, last = estimator.steps[-1]
-        inner = _parameter_name(last, name)
-        return inner and f"{step}__{inner}"
-    if isinstance(estimator, GridSearchCV | RandomizedSearchCV):
-        return name if name == "groups" else _parameter_name(estimator.estimator, name)
-    return name if has_fit_parameter(estimator, name) else None
 
 
 def _fit(estimator: Any, X: Any, y: Array, params: dict[str, Any]) -> Any:
@@ -308,8 +309,10 @@ def _score_fold(
         only = label_array(classes) == y[train[0]]
         return None, Response(np.tile(only.astype(np.float64), (len(test), 1)), "probability")
     by_row = {name: _safe_indexing(v, train) for name, v in params.items() if np.shape(v)[:1] == (len(y),)}
-    X_train, X_test = _safe_indexing(X, train), _safe_indexing(X, test)
+    X_train, X_test = take_rows(X, train), take_rows(X, test)
     if get_tags(estimator).input_tags.pairwise:
         X_train, X_test = (_safe_indexing(part, train, axis=1) for part in (X_train, X_test))
-    fitted = _fit(estimator, X_train, y[train], params | by_row)
-    return fitted if keep else None, best_response(fitted, X_test, classes)
+    with rows_of_whole(train):
+        fitted = _fit(estimator, X_train, y[train], params | by_row)
+    with rows_of_whole(test):
+        return fitted if keep else None, best_response(fitted, X_test, classes)

@@ -30,8 +30,8 @@ class Bands:
         return np.vstack([np.zeros(weighted.shape[1]), weighted.cumsum(axis=0)])
 
     def confusions(self, ways: Ints) -> Floats:
-        edges = np.pad(ways, ((0, 0), (1, 1)), constant_values=(0, len(self.tally)))
-        in_bands = np.diff(self.below[edges], axis=1).transpose(0, 2, 1)
+        edges = np.column_stack([np.zeros(len(ways), np.intp), ways, np.full(len(ways), len(self.tally))])
+        in_bands = np.diff(self.below.take(edges, axis=0), axis=1).transpose(0, 2, 1)
         return in_bands[:, :, np.argsort(self.ladder)]
 
     def best_of(self, ways: Ints) -> tuple[Ints, Standing]:
@@ -88,9 +88,8 @@ class Bands:
         steps = (table[:, self.ladder[:-1]] - table[:, self.ladder[1:]]).T
         bound = np.full(len(low), self.below[-1] @ table[:, self.ladder[-1]])
         for cut, step in enumerate(steps):
-            bound += self.below[high[:, cut]] @ np.maximum(step, 0) + self.below[low[:, cut]] @ np.minimum(
-                step, 0
-            )
+            bound += self.below.take(high[:, cut], axis=0) @ np.maximum(step, 0)
+            bound += self.below.take(low[:, cut], axis=0) @ np.minimum(step, 0)
         return bound
 
 
@@ -126,11 +125,12 @@ def _unconstrained(bands: Bands) -> Ints:
 
 def _meet_requirements(zoom: Zoom, bands: Bands) -> tuple[Tally, Ints, bool]:
     """Branch and bound over the tally, which is refined wherever a better way may lie inside a group."""
-    way = bands.polish(_unconstrained(bands))[0]
+    way = _unconstrained(bands)
     while True:
         way, groups, proven = _search_boxes(bands, way, zoom.open)
         if not groups.size:
-            return bands.tally, bands.polish(way)[0], proven
+            settled = proven and not bands.best_of(way[None])[1].shortfall
+            return bands.tally, way if settled else bands.polish(way)[0], proven
         starts = np.append(bands.tally.low, np.nan)[way]  # NaN sorts last
         zoom.look_into(groups)
         bands, way = Bands(zoom.tally, bands.goal, bands.ladder), zoom.tally.low.searchsorted(starts)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from isocost.decision.objectives import MeanCost
+from isocost.decision.objectives import Coverage, MeanCost
 from isocost.decision.record import Certificate
 from isocost.decision.rule import Rule
 from isocost.decision.stages import Cuts, cheapest_bands
@@ -31,6 +31,8 @@ def best_cuts(
 
     A cut of `default` is kept where it is as good as any, unless `midway` asks for the middle of its gap.
     """
+    if isinstance(goal.objective, Coverage) and not goal.requirements:
+        return default, True  # it rejects nothing
     ladder = action_ladder(goal)
     if len(ladder) > 2:
         if len(goal.format.classes) > 2 or goal.requirements or not isinstance(goal.objective, MeanCost):

@@ -1,0 +1,41 @@
+"""Handing rows and their metadata to any scikit-learn estimator."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import has_fit_parameter
+
+from isocost.decision.arrays import Ints
+from isocost.decision.errors import RowError
+from isocost.decision.frames import as_frame
+
+
+def take_rows(X: Any, rows: Ints) -> Any:
+    frame = as_frame(X)
+    if frame is not None and frame.implementation.is_polars():  # many times faster than through a list
+        return X[rows]
+    return _safe_indexing(X, rows)
+
+
+@contextmanager
+def rows_of_whole(rows: Ints) -> Iterator[None]:
+    """Make an error about one of `rows` name its place in the whole table."""
+    try:
+        yield
+    except RowError as error:
+        raise RowError(int(rows[error.row]), error.problem) from None
+
+
+def parameter_name(estimator: Any, name: str) -> str | None:
+    """What `estimator.fit` calls this metadata when routing is off, if it takes it."""
+    if isinstance(estimator, Pipeline):
+        step, last = estimator.steps[-1]
+        inner = parameter_name(last, name)
+        return inner and f"{step}__{inner}"
+    if isinstance(estimator, GridSearchCV | RandomizedSearchCV):
+        return name if name == "groups" else parameter_name(estimator.estimator, name)
+    return name if has_fit_parameter(estimator, name) else None
