@@ -18,8 +18,9 @@ from isocost.evaluation.baseline import Majority
 from isocost.evaluation.dataset import Dataset
 from isocost.evaluation.resampling import make_plan
 from isocost.models.base import TableClassifier
-from isocost.models.responses import _aligned, scores_of
-from isocost.models.tuned import TunedClassifier, _parameter_name
+from isocost.models.handing import parameter_name
+from isocost.models.responses import align_columns, scores_of
+from isocost.models.tuned import TunedClassifier
 
 _INNER_FOLDS = 5
 
@@ -41,13 +42,13 @@ def fit_model(model: Any, rows: Dataset, seed: int) -> Any:
     if rows.groups is not None:
         _keep_groups_whole(_last_step(model), rows, seed)
     extras = {"sample_weight": rows.weights, "groups": rows.groups, "data": rows.data}
-    names = {name: _parameter_name(model, name) for name, value in extras.items() if value is not None}
+    names = {name: parameter_name(model, name) for name, value in extras.items() if value is not None}
     with config_context(enable_metadata_routing=False):
         return model.fit(rows.X, rows.y, **{own: extras[name] for name, own in names.items() if own})
 
 
 def takes_weights(model: Any) -> bool:
-    return _parameter_name(model, "sample_weight") is not None
+    return parameter_name(model, "sample_weight") is not None
 
 
 def predict_rows(model: Any, rows: Dataset, *, least_cost: bool, scores: bool = True) -> Predicted:
@@ -72,7 +73,7 @@ def predict_rows(model: Any, rows: Dataset, *, least_cost: bool, scores: bool = 
 
 def from_probabilities(probabilities: Floats, model: Any, rows: Dataset, *, least_cost: bool) -> Predicted:
     """The most probable class, or the action with the least expected cost."""
-    aligned, costs = _aligned(probabilities, model, rows.objective.classes, 0.0), rows.objective.costs
+    aligned, costs = align_columns(probabilities, model, rows.objective.classes, 0.0), rows.objective.costs
     if least_cost and costs is not None:
         values = -costs.expected(aligned, costs.amounts(rows.data, len(rows)))
         return Predicted(Offsets(np.zeros(len(costs.actions)), costs).choose(values), aligned)

@@ -15,7 +15,7 @@ from isocost.decision.formulas import Formula, Operation, Term
 from isocost.decision.labels import Label, label_text
 from isocost.decision.recalibration import Curve, Recalibration
 from isocost.decision.rule import Rule
-from isocost.decision.score_input import _HIGHEST_PROBABILITY
+from isocost.decision.score_input import HIGHEST_PROBABILITY
 from isocost.decision.scores import ScoreFormat
 from isocost.decision.stages import TIE, Cuts, Offsets
 from isocost.files.steps import Step, apply, as_step, maximum, minimum, side_by_side, where
@@ -74,7 +74,7 @@ def _score_checks(format: ScoreFormat, scores: Step) -> list[Step]:
         return [where(scores <= _LARGEST, 0.0, as_step(1.0) / scores) <= 0.0]
     if format.kind == "logit":
         return [scores <= _LARGEST, apply("Any", scores >= -_LARGEST)]
-    checks = [(scores >= 0.0) & (scores <= _HIGHEST_PROBABILITY)]
+    checks = [(scores >= 0.0) & (scores <= HIGHEST_PROBABILITY)]
     return checks if format.single else [*checks, apply("Any", scores > 0.0)]
 
 
