@@ -113,3 +113,28 @@ def test_new_rows_are_read_with_the_types_and_names_of_training(table_of):
     table = table_of(DOORS=["2"], Size=["1.5"], day=["2 Jan 1970"], other=["x"])
     features = known_features(table, ["size", "doors", "day"], numeric=["size", "day"])
     assert features.to_dicts() == [{"size": 1.5, "doors": "2", "day": 1.0}]
+
+
+def test_a_constant_column_is_no_copy_of_a_rare_label(table_of):
+    table = table_of(area=[1] * 300, y=[1] + [0] * 299)
+    training_features(table, "y")
+    assert not table.notes
+
+
+def test_values_that_look_alike_are_pointed_out(table_of):
+    table = table_of(city=["Paris", "PARIS"], y=["yes", "yes."])
+    training_features(table, "y")
+    table.labels("y")
+    assert [note.split(" look alike")[0] for note in table.notes] == [
+        "In column 'city', 'PARIS', 'Paris'",
+        "In column 'y', 'yes', 'yes.'",
+    ]
+
+
+def test_parquet_columns_keep_their_declared_types(tmp_path):
+    rows = range(12)
+    cells = {"text": [f"{row}.5" for row in rows], "flag": True, "day": MOMENTS[0], "size": rows, "y": 0}
+    pl.DataFrame(cells).write_parquet(tmp_path / "a.parquet")
+    table = read_table(tmp_path / "a.parquet")
+    assert training_features(table, "y").row(1) == ("1.5", "true", pytest.approx(days(MOMENTS[0])), 1.0)
+    assert "'text' is stored as text" in table.notes[0]

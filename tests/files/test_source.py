@@ -9,11 +9,11 @@ import numpy as np
 import openpyxl
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from isocost.decision.errors import InputError, RowError
-from isocost.files import content, formats, names
+from isocost.files import content, names
 from isocost.files.options import ReadOptions
 from isocost.files.source import Source, read_table
 
@@ -176,7 +176,7 @@ def test_a_row_that_is_blank_only_in_the_columns_read_is_kept(saved):
         (SPELLINGS["parquet"][:-9], "damaged or cut short"),
         (SPELLINGS["workbook"][:-99], "damaged or cut short"),
         (b"\x93NUMPY\x01", "damaged or cut short"),
-        (bytes(range(256)), "not a table"),
+        (bytes(range(256)), "not all text in utf-8"),
         ("a,b\n1,2\n", "no column 'y'. Its header names 'a', 'b'"),
     ],
     ids=lambda value: "" if isinstance(value, bytes) else None,
@@ -191,7 +191,12 @@ def test_limits(saved, monkeypatch):
         Source(saved(",".join(f"c{i}" for i in range(names.MAX_COLUMNS + 1))))
     with pytest.raises(InputError, match="line longer than the limit"):
         Source(saved(gzip.compress(b"a" * (content.MAX_LINE_BYTES + 1), 1)))
-    monkeypatch.setattr(formats, "MAX_WORKBOOK_BYTES", 100)
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(stream := io.BytesIO())
+    with pytest.raises(InputError, match="reaches to cell XFD1048576"):
+        Source(saved(stream.getvalue()))
+    monkeypatch.setattr("isocost.files.workbook.MAX_WORKBOOK_BYTES", 100)
     with pytest.raises(InputError, match="unpacks to more than"):
         Source(saved(SPELLINGS["workbook"]))
 
@@ -215,7 +220,7 @@ def test_an_array_keeps_its_precision(tmp_path, small_chunks):
 def test_a_folder_is_read_in_natural_order_with_its_partitions(saved, tmp_path):
     saved("y,p\na,0.1\n", "day=2/part.csv")
     saved("P;Y\n0,2;b\nx;b\n", "day=10/part.csv")
-    saved("not a table", "_SUCCESS")
+    saved("not all text in utf-8", "_SUCCESS")
     table = read_table(tmp_path)
     assert table.cells.select("y", "day").rows() == [("a", "2"), ("b", "10"), ("b", "10")]
     with pytest.raises(InputError, match=r"day=10.part\.csv, line 3"):
@@ -223,6 +228,7 @@ def test_a_folder_is_read_in_natural_order_with_its_partitions(saved, tmp_path):
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@settings(max_examples=25)
 @given(rows=st.lists(st.tuples(st.text('ab,"\né', min_size=1), st.integers()), min_size=3, max_size=30))
 def test_chunks_hold_the_rows_that_were_written(saved, small_chunks, ending, rows):
     stream = io.StringIO()

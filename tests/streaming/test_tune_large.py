@@ -118,6 +118,24 @@ def test_unlabelled_rows_are_set_aside_and_counted(tmp_path):
     )
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
+def test_untidy_labels_count_as_their_class_in_every_chunk(tmp_path, name):
+    frame, row = four_classes(), pl.int_range(20_000)
+    untidy = frame.with_columns(y=pl.when(row < 15_000).then("y").when(row < 19_000).then(" " + pl.col("y")))
+    path = save(untidy.with_columns(pl.col("y").cast(pl.Categorical)), tmp_path / name)
+    counts = tune_large(path, "y", method="paper", cv=None).confusion.counts
+    assert counts.sum(axis=1).tolist() == [(frame["y"][:19_000] == name).sum() for name in CLASSES]
+
+
+def test_the_default_method_is_assessed_on_the_sample_and_cut_on_all_rows(tmp_path):
+    frame = two_classes().select("y", "p")
+    result = tune_large(save(frame, tmp_path / "a.parquet"), "y", cv=2)
+    assert result.rule.stage == isocost.tune(frame["y"], frame["p"], method="exact").stage
+    assert result.assessment.rule is result.rule
+    assert result.assessment.learned.value.low < result.rule.value < result.assessment.learned.value.high
+    assert "held-out figures come from a sample" in str(result)
+
+
 def test_a_bad_row_outside_the_sample_is_reported_with_its_line(tmp_path):
     frame = two_classes().select("y", "p")
     frame[15_000, "p"] = 7.0

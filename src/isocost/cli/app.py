@@ -25,6 +25,7 @@ COMMANDS = ("tune", "apply", "check", "evaluate", "train", "predict", "export")
 
 REFUSED = 2  # 1 is kept for a rule that fails its check
 INTERRUPTED = 130
+TERMINATED = 143
 
 _log = logging.getLogger("isocost")
 
@@ -47,7 +48,8 @@ def run(arguments: Sequence[str]) -> int:
         except ValueError as error:
             _log.error("%s", in_option_words(str(error)))
         except OSError as error:
-            _log.error("%s", f"{error.filename}: {error.strerror}." if error.filename else error)
+            place = f"{error.filename}: " if error.filename else ""
+            _log.error("%s%s.", place, error.strerror or error)
             _drop_unwritten_output()
         except MemoryError:
             _log.error("There is not enough memory. Use fewer rows or columns, or a larger machine.")
@@ -111,11 +113,11 @@ def _reporting() -> Iterator[None]:
 
 @contextmanager
 def _stopping_cleanly() -> Iterator[None]:
-    """Treat a request to terminate like Ctrl-C, so that unfinished files are removed."""
+    """Unwind on a request to terminate, so that unfinished files are removed."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    earlier = signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
     try:
         yield
     finally:

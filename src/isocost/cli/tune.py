@@ -137,7 +137,7 @@ def tune(
     frame = None
     if tradeoff is not None:
         frame = result.tradeoff(metrics=listed(metrics) or None, cv=cv or None, **rows_of_tradeoff)
-    _deliver(result, frame, output, report, tradeoff, as_json)
+    _deliver(result, frame, output, report, tradeoff, table.name, as_json)
 
 
 def _deliver(
@@ -146,6 +146,7 @@ def _deliver(
     output: Path | None,
     report: Path | None,
     tradeoff: Path | None,
+    title: str,
     as_json: bool,
 ) -> None:
     """Write the files, the rule last so that it is replaced only if all went well; then print."""
@@ -153,7 +154,7 @@ def _deliver(
 
     shown = frame if str(tradeoff) == "-" else None
     if report is not None and result.assessment is not None:
-        result.assessment.report(report)
+        result.assessment.report(report, title=title)
     if frame is not shown:
         write_table([frame], tradeoff)
     if output is not None:

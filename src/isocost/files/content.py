@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import shutil
 import sys
 import tempfile
@@ -20,10 +21,11 @@ import numpy as np
 from isocost.decision.errors import InputError
 
 MAX_LINE_BYTES = 1 << 24
-BLOCK_BYTES = 1 << 24
+BLOCK_BYTES = 1 << 23
 
 _EVIDENCE_BYTES = 1 << 16
 _EVIDENCE_PIECES = 1 << 12
+_ASCII_RUN = re.compile(rb"([\t\n\r -~]{8})[\t\n\r -~]+([\t\n\r -~]{8})")
 _LINES_IN_A_CELL = 10_000
 
 
@@ -95,23 +97,14 @@ class Content:
         import chardet
 
         found = chardet.detect(self._evidence(), compat_names=False)["encoding"]
-        if found is None:
-            raise InputError(
-                f"{self.name} is not a table that isocost reads: CSV, TSV, Parquet, xlsx, JSON Lines, "
-                "ARFF or .npy. If it is text, give its --encoding."
-            )
-        return "utf-8" if found == "ascii" else codecs.lookup(found).name
+        return "utf-8" if found in (None, "ascii") else codecs.lookup(str(found)).name
 
     def _evidence(self) -> bytes:
-        """The first stretch with more than ASCII in it: an accent may come late in a long file."""
+        """The first stretch with more than ASCII in it, less its long runs of ASCII, which tell nothing."""
         with self.open() as stream:
             pieces = (stream.read(_EVIDENCE_BYTES) for _ in range(_EVIDENCE_PIECES))
-            return next((piece for piece in pieces if not piece.isascii()), b"") or self.start(
-                _EVIDENCE_BYTES
-            )
-
-    def undecodable(self) -> InputError:
-        return InputError(f"{self.name} is not all in the encoding {self.encoding}. Give its --encoding.")
+            piece = next((piece for piece in pieces if not piece.isascii()), self.start(_EVIDENCE_BYTES))
+        return _ASCII_RUN.sub(rb"\1\2", piece)
 
     @contextmanager
     def open_text(self) -> Iterator[io.TextIOWrapper]:
@@ -120,7 +113,7 @@ class Content:
             with self.open() as stream, io.TextIOWrapper(stream, encoding) as text:
                 yield text
         except UnicodeError:
-            raise self.undecodable() from None
+            raise undecodable(self.name, self.encoding) from None
 
     def lines(self) -> Iterator[str]:
         with self.open_text() as text:
@@ -165,6 +158,13 @@ class Content:
 
     def _long_line(self) -> InputError:
         return InputError(f"{self.name} has a line longer than the limit of {MAX_LINE_BYTES:,} bytes.")
+
+
+def undecodable(file: str, encoding: str) -> InputError:
+    return InputError(
+        f"{file} is not all text in {encoding}. Give its --encoding, or a table as CSV, TSV, Parquet, xlsx, "
+        "JSON Lines, ARFF or .npy."
+    )
 
 
 def count_bytes(data: bytes, byte: bytes) -> int:

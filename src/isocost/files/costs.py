@@ -18,6 +18,7 @@ from isocost.files.table import Table
 
 _ACTUAL = re.compile(r"(actual|true|truth|real|class|label)(\b|_)")
 _DECISION = re.compile(r"(predict(ed|ion)|decision|decided|action)s?(\b|_)")
+_REMARKS = re.compile(r"(note|comment|remark|description|reason|source)s?")
 _LAYOUT = (
     "A cost file has a row for each actual class, named in the first column, and a column for each decision."
 )
@@ -87,7 +88,7 @@ def _from_matrix(table: Table, actual: str, decisions: Sequence[str]) -> dict[st
     columns: dict[str, list[Cell]] = {}
     for decision in decisions:
         known = spelled.find(decision)
-        if known is None and not table.texts(decision).count():
+        if known is None and _is_aside(table, decision):
             continue
         if is_unnamed(decision) or known in columns:
             raise InputError(f"{table.name} must name each decision once; got {listing(decisions)}.")
@@ -96,6 +97,14 @@ def _from_matrix(table: Table, actual: str, decisions: Sequence[str]) -> dict[st
         name: {decision: cells[row] for decision, cells in columns.items()}
         for row, name in enumerate(classes)
     }
+
+
+def _is_aside(table: Table, name: str) -> bool:
+    """Whether a column that is not named after a class is empty, or holds remarks."""
+    cells = table.texts(name).cast(pl.String)
+    return not cells.count() or (
+        bool(_REMARKS.fullmatch(fold(name))) and not try_numbers(cells, Decimal.POINT).count()
+    )
 
 
 def _from_list(table: Table, actual: str, decision: str, cost: str) -> dict[str, dict[str, Cell]]:

@@ -13,9 +13,9 @@ import polars as pl
 
 from isocost.decision.arrays import Ints
 from isocost.decision.errors import InputError
-from isocost.files.content import MAX_LINE_BYTES, Block, Content, count_bytes
-from isocost.files.layout import SAMPLE_ROWS, find_header, is_empty, title_notes, without_totals
-from isocost.files.names import check_width, column_names, unnamed
+from isocost.files.content import MAX_LINE_BYTES, Block, Content, count_bytes, undecodable
+from isocost.files.layout import SAMPLE_ROWS, find_header, is_data, is_empty, title_notes, without_totals
+from isocost.files.names import check_width, column_names, numbered, unnamed
 from isocost.files.numbers import Decimal, find_decimal, is_number
 from isocost.files.options import ReadOptions
 from isocost.files.reader import Part
@@ -38,7 +38,7 @@ class Dialect:
     decimal: Decimal
     options: ReadOptions
     notes: tuple[str, ...]
-    undecodable: str
+    encoding: str
 
 
 class DelimitedReader:
@@ -46,37 +46,33 @@ class DelimitedReader:
         self._content = content
         lines = _sample_lines(content)
         separator = options.separator or _find_separator(lines)
-        numbered = [
-            (line, [cell.strip() for cell in row]) for line, row in _records(lines, separator, content.name)
-        ]
-        rows = [[] if row and re.fullmatch("sep=.?|```.*", row[0]) else row for _, row in numbered]
-        if not any(map(any, rows)):
-            raise InputError(f"{content.name} is empty.")
-        check_width(max(map(len, rows)), content.name)
+        starts, rows = _sample_rows(lines, separator, content.name)
         header = find_header(rows)
-        body = rows[header + 1 :]
-        names = column_names(rows[header], content.name)
+        self.has_names = not is_data(rows[header])
+        body = rows[header + self.has_names :]
+        names = column_names(rows[header] if self.has_names else numbered(len(rows[header])), content.name)
         used = {place for row in body for place, cell in enumerate(row) if cell}
         self.names = [name for place, name in enumerate(names) if name != unnamed(place) or place in used]
-        cells = (cell for row in body for cell in row)
-        decimal = Decimal(options.decimal) if options.decimal else find_decimal(cells, separator)
-        self.details = ["CSV"]
-        if separator not in (",", NO_SEPARATOR):
-            self.details.append(f"separated by {_SEPARATORS.get(separator, repr(separator))}")
-        if decimal is Decimal.COMMA:
-            self.details.append("decimal commas")
-        first_line = numbered[header + 1][0] if body else len(lines) + 1
-        notes = tuple(title_notes(rows, header, content.name))
+        shown = find_decimal((cell for row in body for cell in row), separator)
         self._dialect = Dialect(
-            content.name,
-            separator,
-            tuple(names),
-            first_line,
-            decimal,
-            options,
-            notes,
-            str(content.undecodable()),
+            file=content.name,
+            separator=separator,
+            header=tuple(names),
+            first_line=starts[header + self.has_names],
+            decimal=Decimal(options.decimal or shown),
+            options=options,
+            notes=tuple(title_notes(rows, header, content.name)),
+            encoding=content.encoding,
         )
+        self.details = ["CSV", *self._oddities()]
+
+    def _oddities(self) -> Iterator[str]:
+        if (separator := self._dialect.separator) not in (",", NO_SEPARATOR):
+            yield f"separated by {_SEPARATORS.get(separator, repr(separator))}"
+        if not self.has_names:
+            yield "no header"
+        if self._dialect.decimal is Decimal.COMMA:
+            yield "decimal commas"
 
     def parts(self, names: Sequence[str], numeric: Collection[str]) -> Iterator[Part]:
         blocks = self._content.blocks(quoted=True)
@@ -96,6 +92,19 @@ def _sample_lines(content: Content) -> list[str]:
         if filled >= SAMPLE_ROWS or (size > _SAMPLE_CHARACTERS and (filled >= 10 or size > MAX_LINE_BYTES)):
             break
     return lines
+
+
+def _sample_rows(lines: Sequence[str], separator: str, file: str) -> tuple[list[int], list[list[str]]]:
+    """The line on which each row starts, then the line after them; and the rows, stripped."""
+    starts, rows = [], []
+    for line, row in _records(lines, separator, file):
+        starts.append(line)
+        is_marker = row and re.fullmatch("sep=.?|```.*", row[0])  # for Excel, or copied with the table
+        rows.append([] if is_marker else [cell.strip() for cell in row])
+    if not any(map(any, rows)):
+        raise InputError(f"{file} is empty.")
+    check_width(max(map(len, rows)), file)
+    return [*starts, len(lines) + 1], rows
 
 
 def _records(lines: Iterable[str], separator: str, file: str) -> Iterator[tuple[int, list[str]]]:
@@ -208,7 +217,7 @@ def _irregular_cells(data: bytes, first_line: int, dialect: Dialect) -> tuple[pl
     try:
         text = io.StringIO(data.decode() + _END)
     except UnicodeError:
-        raise InputError(dialect.undecodable) from None
+        raise undecodable(dialect.file, dialect.encoding) from None
     width = len(dialect.header)
     rows, lines = [], []
     for line, row in _records(text, dialect.separator, dialect.file):

@@ -2,17 +2,19 @@
 
 from collections.abc import Collection, Iterable
 
+import numpy as np
 import polars as pl
 
 from isocost.decision.errors import InputError, RowError
 from isocost.decision.text import counted, listing
 from isocost.files.names import ROW_WEIGHT, fold, is_unnamed
-from isocost.files.numbers import is_blank, try_numbers
-from isocost.files.table import Table, case_twins
+from isocost.files.numbers import Decimal, is_blank, is_number, try_numbers
+from isocost.files.table import Table
 from isocost.files.times import is_time
 
 _FEW_VALUES = 10  # a column with no more numbers than this may be a scale such as 1, 2, 3, "more"
 _RARE = 0.05
+_NEARLY_ALL = 0.95
 _ENOUGH_ROWS = 20  # fewer rows say nothing about identifiers and copies
 _SAMPLE = 1_000
 
@@ -27,6 +29,7 @@ def training_features(
     left_out = {table.columns.require(name) for name in (label, *drop) if name is not None} | {ROW_WEIGHT}
     declared = {table.columns.require(name) for name in categorical}
     labels = None if label is None else table.texts(label)
+    classes = 0 if labels is None else labels.n_unique()
     features = []
     for name in table.cells.columns:
         if name in left_out:
@@ -35,7 +38,7 @@ def training_features(
             column = _categories(table, name) if name in declared else _inferred(table, name)
         if column.count() and not _is_row_index(table, column):
             if labels is not None:
-                _point_out(table, column, labels)
+                _point_out(table, column, labels, classes)
             features.append(column)
     if not features and label is not None:
         raise InputError(f"{table.name} has no column to learn from, beside the label {label!r}.")
@@ -54,61 +57,87 @@ def _inferred(table: Table, name: str) -> pl.Series:
     column = table.column(name)
     if column.dtype.is_numeric() or column.dtype.is_temporal():
         return _quantities(table, name)
-    if column.dtype == pl.String and not table.typed and _holds_quantities(table, column):
-        return _quantities(table, name)
-    return _categories(table, name)
+    if column.dtype != pl.String:
+        return _categories(table, name)
+    sample = _sample(column)
+    if not table.typed and _holds_times(sample):
+        return table.times(name)
+    values = _numbers_in(table, column) if _has_a_number(sample) else None
+    return _categories(table, name) if values is None else _finite(values)
 
 
-def _holds_quantities(table: Table, column: pl.Series) -> bool:
-    """Whether text cells are numbers or dates. A few words among numbers are an error."""
-    if _holds_times(column):
-        return True
-    if column.str.contains(r"^\s*0\d+\s*$").any():
+def _sample(column: pl.Series) -> pl.Series:
+    """Filled cells from all over a column."""
+    filled = column.drop_nulls() if column.null_count() else column
+    return filled if len(filled) <= _SAMPLE else filled.gather_every(len(filled) // _SAMPLE)
+
+
+def _has_a_number(sample: pl.Series) -> bool:
+    return bool(len(sample)) and (
+        is_number(sample[0]) or try_numbers(sample.unique(), Decimal.POINT).count() > 0
+    )
+
+
+def _numbers_in(table: Table, column: pl.Series) -> pl.Series | None:
+    """The numbers that a column of text holds, or None if it holds categories."""
+    values = try_numbers(column, Decimal.POINT if table.typed else table.decimal)
+    if table.typed:
+        if 2 * values.count() > column.count() and values.n_unique() > _FEW_VALUES:
+            table.note(f"Column {column.name!r} is stored as text, so its numbers are read as categories.")
+        return None
+    if _are_whole(values) and column.str.contains(r"^\s*0\d+\s*$").any():
         table.note(f"Column {column.name!r} has codes with leading zeros, so it is read as categories.")
-        return False
-    distinct = column.unique()
-    if not distinct.str.contains(r"\d").any():
-        return False
-    values = try_numbers(column, table.decimal)
+        return None
     if values.null_count() == column.null_count():
-        return True
-    words = values.is_null() & ~is_blank(column)
-    word_count, number_count = int(words.sum()), values.count()
-    if not word_count:
-        marks = column.filter(values.is_null()).str.strip_chars().replace("", None).drop_nulls()
-        if len(marks):
-            table.note(f"In column {column.name!r}, {listing(marks.unique().sort())} is read as missing.")
-        return True
-    row = int(words.arg_true()[0])
-    many_values = values.drop_nulls().n_unique() > _FEW_VALUES
-    if word_count < number_count and (many_values or word_count <= max(1, _RARE * number_count)):
+        return values
+    if (words := values.is_null() & ~is_blank(column)).any():
+        _check_words_are_categories(table, column, words, values.drop_nulls())
+        return None
+    marks = column.filter(values.is_null()).str.strip_chars().replace("", None).drop_nulls()
+    if len(marks):
+        table.note(f"In column {column.name!r}, {listing(marks.unique().sort())} is read as missing.")
+    return values
+
+
+def _check_words_are_categories(
+    table: Table, column: pl.Series, words: pl.Series, numbers: pl.Series
+) -> None:
+    """Words that are rare, or that stand among many different numbers, are slips."""
+    row, count = int(words.arg_true()[0]), int(words.sum())
+    if count < len(numbers) and (numbers.n_unique() > _FEW_VALUES or count <= max(1, _RARE * len(numbers))):
         raise RowError(
             row,
-            f"column {column.name!r} holds {column[row][:80]!r} among {counted(number_count, 'number')}. "
+            f"column {column.name!r} holds {column[row][:80]!r} among {counted(len(numbers), 'number')}. "
             "Correct the cell, or name the column in --categorical or --drop.",
         )
-    if number_count:
-        table.note(
-            f"Column {column.name!r} mixes numbers with words such as {column[row][:80]!r} "
-            f"({table.where(row)}), so it is read as categories."
-        )
-    return False
+    table.note(
+        f"Column {column.name!r} mixes numbers with words such as {column[row][:80]!r} "
+        f"({table.where(row)}), so it is read as categories."
+    )
 
 
-def _holds_times(column: pl.Series) -> bool:
-    sample = column.drop_nulls().head(_SAMPLE)
+def _holds_times(sample: pl.Series) -> bool:
+    if all(map(is_number, sample.head(3))) or not sample.str.contains(r"\w[-/. ]+\w+[-/., ]+\d").any():
+        return False  # the full test is slow, and a table may have thousands of columns
     return 2 * is_time(sample).sum() > (~is_blank(sample)).sum()
 
 
 def _quantities(table: Table, name: str) -> pl.Series:
     column = table.column(name)
-    if column.dtype.is_temporal() or (column.dtype == pl.String and _holds_times(column)):
+    if column.dtype.is_temporal() or (column.dtype == pl.String and _holds_times(_sample(column))):
         return table.times(name)
-    values = table.number_column(name).cast(pl.Float64).fill_nan(None)
-    if (infinite := values.is_infinite()).any():
-        raise RowError(
-            int(infinite.arg_true()[0]), f"column {name!r} is infinite. Correct the cell or leave it empty."
-        )
+    return _finite(table.number_column(name).cast(pl.Float64).fill_nan(None))
+
+
+def _are_whole(values: pl.Series) -> bool:
+    numbers = values.to_numpy()
+    return not (np.floor(numbers) < numbers).any()
+
+
+def _finite(values: pl.Series) -> pl.Series:
+    if (infinite := np.isinf(values.to_numpy())).any():
+        problem = f"column {values.name!r} is infinite. Correct the cell or leave it empty."
+        raise RowError(int(infinite.argmax()), problem)
     return values
 
 
@@ -123,8 +152,8 @@ def _categories(table: Table, name: str) -> pl.Series:
         return column.str.to_lowercase()
     if distinct.str.contains(r"^-?\d+\.0$").all():
         return column.str.strip_suffix(".0")
-    if len(distinct) <= _SAMPLE and (twins := case_twins(distinct)):
-        table.note(f"In column {name!r}, {listing(twins)} differ only by letter case; they are kept apart.")
+    if len(distinct) <= _SAMPLE:
+        table.point_out_look_alikes(name, distinct)
     return column
 
 
@@ -135,12 +164,18 @@ def _is_row_index(table: Table, column: pl.Series) -> bool:
     return False
 
 
-def _point_out(table: Table, column: pl.Series, labels: pl.Series) -> None:
-    if len(column) < _ENOUGH_ROWS or column.min() == column.max():
+def _point_out(table: Table, column: pl.Series, labels: pl.Series, classes: int) -> None:
+    sample = column.head(_SAMPLE)
+    variety = sample.n_unique()
+    if len(column) < _ENOUGH_ROWS:
         return
-    if _is_identifier(column):
+    if variety >= _NEARLY_ALL * len(sample) and _is_identifier(column):
         table.note(f"Column {column.name!r} looks like an identifier. If it is one, name it in --drop.")
-    elif _copies(column.head(_SAMPLE), labels.head(_SAMPLE)) and _copies(column, labels):
+    elif (
+        variety <= min(classes + len(sample) // 50, len(sample) // 3)
+        and _copies(sample, labels.head(_SAMPLE))
+        and _copies(column, labels)
+    ):
         table.note(
             f"Column {column.name!r} looks like a copy of the label. "
             "If it is not known before the label is, name it in --drop."
@@ -149,16 +184,17 @@ def _point_out(table: Table, column: pl.Series, labels: pl.Series) -> None:
 
 def _is_identifier(column: pl.Series) -> bool:
     """Nearly every row has its own value, and it is text, a running number or named like an id."""
-    if any(cells.n_unique() < 0.95 * len(cells) for cells in (column.head(_SAMPLE), column)):
-        return False
-    if column.dtype == pl.String or fold(column.name).split("_")[-1] in ("id", "key", "no", "number"):
-        return True
-    values = column.drop_nulls().to_numpy()
-    return bool((values % 1 == 0).all() and values.max() - values.min() < 1.5 * len(values))
+    is_likely = (
+        column.dtype == pl.String
+        or fold(column.name).split("_")[-1] in ("id", "key", "no", "number")
+        or (_are_whole(column) and np.ptp(column.drop_nulls().to_numpy()) < 1.5 * len(column))
+    )
+    return bool(is_likely) and column.n_unique() >= _NEARLY_ALL * len(column)
 
 
 def _copies(column: pl.Series, labels: pl.Series) -> bool:
-    """Whether values and labels pair off one to one, in all but a hundredth of the rows."""
+    """Whether values and labels pair off one to one, but for a few rows beside those of rarer classes."""
     pairs = pl.DataFrame({"value": column, "label": labels}).group_by("value", "label").len()
     matched = (pairs.group_by(side).agg(pl.col("len").max())["len"].sum() for side in ("value", "label"))
-    return bool(min(matched) >= 0.99 * len(column))
+    rarer = len(column) - pairs.group_by("label").agg(pl.col("len").sum())["len"].to_numpy().max()
+    return bool(rarer and len(column) - float(min(matched)) <= 0.02 * rarer)

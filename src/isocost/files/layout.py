@@ -55,6 +55,15 @@ def _heads_numbers(rows: Sequence[Row], index: int) -> bool:
     )
 
 
+def is_data(row: Row) -> bool:
+    """Whether a row that is in the header's place holds scores. Whole numbers may be the names of classes."""
+    if not all(map(is_number, row)):
+        return False
+    if len(row) == 1:
+        return row[0] not in ("0", "1")
+    return not all(re.fullmatch(r"-?\d+(\.0)?", cell) for cell in row)
+
+
 def title_notes(rows: Sequence[Row], header: int, file: str) -> list[str]:
     titles = sum(map(any, rows[:header]))
     return [f"Skipped {counted(titles, 'row')} above the header of {file}."] if titles else []

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from isocost.decision.errors import InputError
 from isocost.decision.text import listing
@@ -27,6 +28,11 @@ def fold(name: str) -> str:
 def unnamed(place: int) -> str:
     """The name given to a column whose header cell is empty."""
     return f"(column {place + 1})"
+
+
+def numbered(count: int) -> list[str]:
+    """The names given to columns that have no header."""
+    return [str(place) for place in range(count)]
 
 
 def is_unnamed(name: str) -> bool:
@@ -53,17 +59,25 @@ class Columns:
     def __init__(self, names: Sequence[str], file: str) -> None:
         self._names = dict.fromkeys(names)
         self._file = file
-        self._alike: dict[str, list[str]] = {}
-        for name in names:
-            self._alike.setdefault(fold(name), []).append(name)
+
+    @cached_property
+    def _alike(self) -> dict[str, list[str]]:
+        alike: dict[str, list[str]] = {}
+        for name in self._names:
+            alike.setdefault(fold(name), []).append(name)
+        return alike
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
 
+    def __contains__(self, name: str) -> bool:
+        """Whether a column has exactly this name."""
+        return name in self._names
+
     def find(self, name: str) -> str | None:
         """The table's own spelling of `name`, or None."""
-        if tidy(name) in self._names:
-            return tidy(name)
+        if (exact := name if name in self._names else tidy(name)) in self._names:
+            return exact
         alike = self._alike.get(fold(name), [])
         if len(alike) > 1:
             raise InputError(f"{name!r} could mean {listing(alike)} in {self._file}. Give the exact name.")

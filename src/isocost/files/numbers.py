@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from enum import Enum
 
+import numpy as np
 import polars as pl
 
 from isocost.decision.errors import RowError
@@ -60,9 +61,9 @@ def is_blank(cells: pl.Series) -> pl.Series:
 
 def try_numbers(cells: pl.Series, decimal: Decimal) -> pl.Series:
     """Text as floats, with null for a blank and for anything that is not a number."""
-    plain = cells.cast(pl.Float64, strict=False)
-    if decimal.reads_plainly and plain.null_count() == cells.null_count():
-        return plain.fill_nan(None)
+    plain = _plain_numbers(cells, decimal)
+    if plain is not None and plain.null_count() == cells.null_count():
+        return plain.fill_nan(None) if np.isnan(float(plain.sum())) else plain
     text = cells.str.strip_chars()
     values = _read_marks(text, decimal)
     if values.null_count() > is_blank(text).sum():
@@ -82,6 +83,13 @@ def parse_numbers(cells: pl.Series, decimal: Decimal) -> pl.Series:
             "Correct the cell or leave it empty.",
         )
     return values
+
+
+def _plain_numbers(cells: pl.Series, decimal: Decimal) -> pl.Series | None:
+    """The quick reading, which serves when every cell is digits and a decimal mark."""
+    if decimal is Decimal.COMMA and not cells.str.contains(".", literal=True).any():
+        return cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return cells.cast(pl.Float64, strict=False) if decimal.reads_plainly else None
 
 
 def _read_marks(text: pl.Series, decimal: Decimal) -> pl.Series:

@@ -15,6 +15,7 @@ class Reader(Protocol):
     """One file, opened far enough to know its columns."""
 
     names: list[str]
+    has_names: bool  # if not, the columns are numbered from 0
     details: list[str]  # the format, and whatever is unusual about this file's use of it
 
     def parts(self, names: Sequence[str], numeric: Collection[str]) -> Iterable[Part]:

@@ -1,5 +1,6 @@
 """Score tables: which column plays which part, and the columns as the library's arguments."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,13 +12,13 @@ import polars as pl
 
 from isocost.decision.atomic import FilePath
 from isocost.decision.errors import InputError
-from isocost.decision.labels import Label
+from isocost.decision.labels import Label, label_text
 from isocost.decision.rule import Rule
 from isocost.decision.score_columns import columns_for, match_columns
 from isocost.decision.text import counted, listing
 from isocost.files.content import Content
 from isocost.files.delimited import NO_SEPARATOR
-from isocost.files.names import ROW_WEIGHT, Columns, is_unnamed, tidy
+from isocost.files.names import ROW_WEIGHT, Columns, fold, is_unnamed, tidy
 from isocost.files.numbers import Decimal, is_blank, try_numbers
 from isocost.files.options import ReadOptions
 from isocost.files.reader import Part
@@ -70,7 +71,7 @@ class Roles:
         if self.weight is not None:
             arguments["sample_weight"] = table.weights(self.weight)
         if self.groups is not None:
-            arguments["groups"] = table.texts(self.groups)
+            arguments["groups"] = table.keys(self.groups)
         if self.time is not None:
             arguments["time"] = times = table.times(self.time)
             if times.null_count():
@@ -105,7 +106,9 @@ def _named_for(rule: Rule, names: Sequence[str]) -> bool:
     return True
 
 
-def find_scores(table: Table, classes: Sequence[Label], taken: Collection[str], kind: str) -> tuple[str, ...]:
+def find_scores(
+    table: Table, classes: Sequence[Label], taken: Collection[str], kind: str, positive: Label | None
+) -> tuple[str, ...]:
     """The columns named after `classes` (commonest first), or the only numeric one of a two-class table."""
     table = table.filter(np.arange(len(table)) < _SAMPLE)
     taken = set(map(table.columns.require, taken))
@@ -118,6 +121,8 @@ def find_scores(table: Table, classes: Sequence[Label], taken: Collection[str], 
         return tuple(name for name in free if name in chosen)
     if len(numeric) == 1:
         return (numeric[0],)
+    if len(classes) == 2 and (single := _named_for_positive(numeric, 1 if positive is None else positive)):
+        return (single,)
     for count in range(len(classes) - 1, max(1, len(classes) - 1 - _MOST_STRAY_LABELS), -1):
         if match := match_columns(numeric, classes[:count]):
             raise NoScoreColumnError(classes[count], match[1])
@@ -126,6 +131,13 @@ def find_scores(table: Table, classes: Sequence[Label], taken: Collection[str], 
         f"the numeric columns are {listing(numeric) or 'none'}. Name them in --scores, and if they are not "
         "named after the classes, give each one's class in --classes."
     )
+
+
+def _named_for_positive(names: Sequence[str], positive: Label) -> str | None:
+    """The one column with a name like ``p_fraud``. A name like ``is_fraud`` is no score's."""
+    pattern = rf"(p|prob|proba|probability|score)_{re.escape(fold(label_text(positive)))}"
+    named = [name for name in names if re.fullmatch(pattern, fold(name))]
+    return named[0] if len(named) == 1 else None
 
 
 class NoScoreColumnError(InputError):
@@ -207,7 +219,7 @@ def _read_labels(path: Path, label: str | None, rows: int, options: ReadOptions)
     labels = table.labels(name)
     if table.cells.width == 1 and len(table) == rows - 1 and not table.typed:
         labels = pl.concat([pl.Series([name]), table.texts(name)])
-        labels = labels.cast(label_type(labels.unique().drop_nulls()))
+        labels = labels.cast(label_type(labels.unique()))
     if len(labels) != rows:
         raise InputError(f"{path} has {counted(len(labels), 'label')}, for {counted(rows, 'row')} of scores.")
     if table.cells.width == 1:

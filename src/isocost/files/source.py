@@ -15,11 +15,12 @@ from isocost.decision.text import counted
 from isocost.files.arff import read_arff
 from isocost.files.content import Content
 from isocost.files.delimited import DelimitedReader
-from isocost.files.formats import ArrayReader, JsonLinesReader, LoadedReader, ParquetReader, read_workbook
+from isocost.files.formats import ArrayReader, JsonLinesReader, LoadedReader, ParquetReader
 from isocost.files.names import Columns
 from isocost.files.options import ReadOptions
 from isocost.files.reader import Part, Reader
 from isocost.files.table import Table, concatenate
+from isocost.files.workbook import read_workbook
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".jsonl", ".ndjson", ".arff", ".npy"}
 _SPARK_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -52,8 +53,8 @@ class Source:
         self._readers: dict[int, Reader] = {}
         self.names = list(dict.fromkeys([*self._reader(0).names, *self._constants[0]]))
         self.columns = Columns(self.names, self.name)
-        # An array's columns have no names of their own, so they go by their order.
-        self.array_columns = list(self._reader(0).names) if isinstance(self._reader(0), ArrayReader) else []
+        # Columns with no names of their own, as in an array, go by their order.
+        self.array_columns = [] if self._reader(0).has_names else list(self._reader(0).names)
 
     def describe(self, rows: int) -> str:
         """A sentence on what was read, given the number of rows."""
@@ -73,12 +74,11 @@ class Source:
         numeric = set(map(self.columns.require, numeric))
         for index, constants in enumerate(self._constants):
             reader = self._reader(index)
-            columns = Columns([*reader.names, *(constants.keys() - reader.names)], str(self._files[index]))
+            added = constants.keys() - reader.names
+            columns = Columns([*reader.names, *added], str(self._files[index]))
             own = {name: columns.require(name) for name in wanted}
-            stored = [name for name in own.values() if name not in constants or name in reader.names]
-            for part in reader.parts(
-                stored or reader.names[:1], {own[name] for name in numeric if name in own}
-            ):
+            stored = [name for name in own.values() if name not in added] or reader.names[:1]
+            for part in reader.parts(stored, {own[name] for name in numeric if name in own}):
                 yield partial(_read_part, part, self.name, own, constants)
 
     def chunks(self, names: Sequence[str] | None = None, *, numeric: Collection[str] = ()) -> Iterator[Table]:
@@ -169,7 +169,7 @@ def _read_part(part: Part, source: str, own: dict[str, str], constants: dict[str
     table = part()
     columns = [
         table.cells.get_column(name).alias(shared)
-        if name in table.cells
+        if name in table.columns
         else pl.repeat(constants[name], len(table), dtype=pl.String, eager=True).alias(shared)
         for shared, name in own.items()
     ]

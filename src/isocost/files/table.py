@@ -1,6 +1,6 @@
 """Rows read from a file, which know where they came from and give their columns as what is asked for."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,7 +13,7 @@ from isocost.decision.arrays import Flags, Floats, Ints
 from isocost.decision.errors import InputError, RowError
 from isocost.decision.labels import MAX_CLASSES
 from isocost.decision.text import counted, listing
-from isocost.files.names import ROW_WEIGHT, Columns, tidy
+from isocost.files.names import ROW_WEIGHT, Columns, fold, tidy
 from isocost.files.numbers import Decimal, parse_numbers, try_numbers
 from isocost.files.options import ReadOptions
 from isocost.files.times import as_days, parse_times
@@ -56,7 +56,7 @@ class Table:
 
     def column(self, name: str) -> pl.Series:
         """A column as the file has it."""
-        return self.cells.get_column(name if name in self.cells else self.columns.require(name))
+        return self.cells.get_column(self.columns.require(name))
 
     def texts(self, name: str) -> pl.Series:
         """A column whose text has no surrounding spaces and is in composed form. Blanks are null."""
@@ -65,21 +65,25 @@ class Table:
             return column.fill_nan(None)
         if column.dtype.is_integer() or column.dtype == pl.Boolean:
             return column
-        column = self._as_text(column)
+        column = self.as_text(column)
         distinct = column.unique().drop_nulls()
         if len(distinct) <= MAX_CLASSES and all(text and text == tidy(text) for text in distinct):
             return column
         return column.str.strip_chars().str.normalize("NFC").replace("", None)
 
-    def labels(self, name: str) -> pl.Series:
-        """A column of classes, null where a row has none. Text that spells whole numbers becomes numbers."""
+    def keys(self, name: str) -> pl.Series:
+        """A column of names, such as groups. Text that spells whole numbers becomes those numbers."""
         column = self.texts(name)
-        if column.dtype != pl.String:
-            return column
-        distinct = column.unique().drop_nulls()
-        if not self.options.keep_case and len(distinct) <= MAX_CLASSES:
+        return column if self.typed or column.dtype != pl.String else column.cast(label_type(column.unique()))
+
+    def labels(self, name: str) -> pl.Series:
+        """Like `keys`, for classes: null where a row has none. Two that differ only by case are an error."""
+        column = self.keys(name)
+        if column.dtype == pl.String and not self.options.keep_case:
+            distinct = column.unique().drop_nulls().head(MAX_CLASSES)
             self._refuse_case_twins(column, distinct)
-        return column if self.typed else column.cast(label_type(distinct))
+            self.point_out_look_alikes(column.name, distinct)
+        return column
 
     def number_column(self, name: str) -> pl.Series:
         """A column of floats, with null for a blank. A stray word is an error that names its line."""
@@ -89,7 +93,7 @@ class Table:
         if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
             return column.cast(pl.Float64)
         with self.located():
-            return parse_numbers(self._as_text(column), self.decimal)
+            return parse_numbers(self.as_text(column), self.decimal)
 
     def numbers(self, names: Iterable[str]) -> pl.DataFrame:
         """Columns of floats, named as they were asked for."""
@@ -106,7 +110,7 @@ class Table:
             return as_days(column)
         if column.dtype.is_numeric():
             return column
-        column = self._as_text(column)
+        column = self.as_text(column)
         with self.located():
             sample = column.drop_nulls().head(100)
             if 2 * try_numbers(sample, Decimal.POINT).count() > len(sample):
@@ -115,7 +119,7 @@ class Table:
 
     def weights(self, name: str | None = None) -> Floats | None:
         """The named column's row weights; without a name, those that an ARFF file gives, if any."""
-        if name is None and ROW_WEIGHT not in self.cells:
+        if name is None and ROW_WEIGHT not in self.columns:
             return None
         return self.number_column(name or ROW_WEIGHT).to_numpy()
 
@@ -145,6 +149,11 @@ class Table:
         if text not in self.notes:
             self.notes.append(text)
 
+    def point_out_look_alikes(self, name: str, distinct: Iterable[str]) -> None:
+        """Values that differ by letter case, a full stop or the width of their letters are likely slips."""
+        if twins := twins_among(distinct, lambda text: fold(text).rstrip(".")):
+            self.note(f"In column {name!r}, {listing(twins)} look alike but are kept apart.")
+
     def where(self, row: int) -> str:
         """Such as "scores.csv, line 12", for a row counted from 0."""
         file, line = divmod(int(self.lines[row]), _LINES_IN_A_FILE)
@@ -158,7 +167,8 @@ class Table:
         except RowError as error:
             raise InputError(f"{self.where(error.row)}: {error.problem}") from None
 
-    def _as_text(self, column: pl.Series) -> pl.Series:
+    def as_text(self, column: pl.Series) -> pl.Series:
+        """One of this table's columns as text, unchanged if it is text."""
         try:
             return column.cast(pl.String)
         except pl.exceptions.PolarsError:
@@ -167,7 +177,7 @@ class Table:
             ) from None
 
     def _refuse_case_twins(self, column: pl.Series, distinct: pl.Series) -> None:
-        if twins := case_twins(distinct):
+        if twins := twins_among(distinct, str.casefold):
             raise InputError(
                 f"{self.where(max(column.index_of(twin) or 0 for twin in twins))}: the labels "
                 f"{listing(twins)} differ only by letter case. Spell them alike, or give --keep-case if they "
@@ -182,11 +192,11 @@ def label_type(distinct: pl.Series) -> type[pl.DataType]:
     return pl.Float64 if distinct.str.contains(r"^(?:0|-?[1-9][0-9]{0,11})\.0$").all() else pl.String
 
 
-def case_twins(texts: Iterable[str]) -> list[str]:
-    """The first set of texts that differ only by letter case, or none."""
+def twins_among(texts: Iterable[str], key: Callable[[str], str]) -> list[str]:
+    """The first set of texts that have the same key, or none."""
     alike: dict[str, list[str]] = {}
     for text in sorted(texts):
-        alike.setdefault(text.casefold(), []).append(text)
+        alike.setdefault(key(text), []).append(text)
     return next((twins for twins in alike.values() if len(twins) > 1), [])
 
 

@@ -14,7 +14,7 @@ _CLOCK = (
     r" *(?<half>[ap]m)? *(?:z|utc|gmt)? *(?:(?<sign>[-+])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?)?$"
 )
 _DATE = rf"^(?<a>\d{{1,4}}|{_MONTH})(?<mark>[-/. ]) ?(?<b>\d{{1,2}}|{_MONTH})[-/., ] ?(?<c>\d{{1,4}})"
-_ISO_FORMATS = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f")
+_ISO_FORMATS = ("%Y-%m-%d", *(f"%Y-%m-%d{gap}%H:%M:%S%.f{zone}" for gap in "T " for zone in ("", "%#z")))
 
 
 def as_days(moments: pl.Series) -> pl.Series:
@@ -32,22 +32,33 @@ def is_time(cells: pl.Series) -> pl.Series:
 
 def parse_times(cells: pl.Series, date_order: str | None) -> pl.Series:
     """Text as days since 1970 in UTC, with null for a blank. Anything else is an error."""
-    if cells.head(100).str.contains(r"^\d{4}-").all():
+    sample = cells.drop_nulls().head(100)
+    if sample.str.contains(r"^\d{4}-").all():
         for spelling in _ISO_FORMATS:
-            if cells.head(100).str.to_datetime(spelling, strict=False).count():
+            if sample.str.to_datetime(spelling, strict=False).count():
                 moments = cells.str.to_datetime(spelling, strict=False)
                 if moments.null_count() == cells.null_count():
                     return as_days(moments)
+    firsts = cells.arg_unique()
+    try:
+        days = _parse_any_spelling(cells.gather(firsts), date_order)
+    except RowError as error:
+        raise RowError(firsts[error.row], error.problem) from None
+    return cells.replace_strict(cells.gather(firsts), days, return_dtype=pl.Float64)
+
+
+def _parse_any_spelling(cells: pl.Series, date_order: str | None) -> pl.Series:
     parts = _parts(cells)
-    days = parts.select(_date(date_order or _find_order(parts, cells)) + _seconds() / _DAY).to_series()
-    if (stray := days.is_null() & ~is_blank(cells)).any():
+    midnight = _date(date_order or _find_order(parts, cells)).cast(pl.Int64) * _DAY * 1_000_000
+    moments = parts.select(midnight + (_seconds() * 1e6).round().cast(pl.Int64)).to_series()
+    if (stray := moments.is_null() & ~is_blank(cells)).any():
         row = int(stray.arg_true()[0])
         raise RowError(
             row,
             f"column {cells.name!r} holds {cells[row][:80]!r}, which is not a date. "
             "Write it like 2024-01-31 or 2024-01-31 14:30.",
         )
-    return days.alias(cells.name)
+    return as_days(moments.cast(pl.Datetime("us")))
 
 
 def _spelled_alike(cells: pl.Series) -> pl.Series:

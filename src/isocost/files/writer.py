@@ -3,6 +3,8 @@
 import gzip
 import io
 import itertools
+import os
+import re
 import shutil
 import sys
 import tempfile
@@ -114,7 +116,12 @@ def _write_parquet(chunks: Iterator[pl.DataFrame], stream: BinaryIO) -> None:
             piece.write_bytes(_parquet_bytes(chunk))
             pieces.append(pl.scan_parquet(piece, glob=False, hive_partitioning=False))
         joined = pl.concat(pieces, how="vertical_relaxed", parallel=False)
-        joined.sink_parquet(stream)
+        try:
+            joined.sink_parquet(stream)
+        except (pl.exceptions.PolarsError, OSError) as error:  # polars gives the system's error as text
+            if code := re.search(r"os error (\d+)", str(error)):
+                raise OSError(int(code[1]), os.strerror(int(code[1]))) from None
+            raise
 
 
 def _parquet_bytes(chunk: pl.DataFrame) -> bytes:

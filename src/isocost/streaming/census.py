@@ -118,7 +118,7 @@ def _together(first: Census, second: Census) -> Census:
 def _count(label: str, weight: str | None, chunk: Table) -> Census:
     column = chunk.column(label)
     if not (column.dtype.is_numeric() or column.dtype in (pl.String, pl.Boolean)):
-        column = chunk.texts(label)
+        column = chunk.as_text(column)
     weights = None
     if weight is not None:
         known = chunk.texts(label).is_not_null().to_numpy()

@@ -89,5 +89,6 @@ def _executor() -> Iterator[tuple[Executor, int]]:
         yield client.get_executor(pure=False), 2 * max(1, sum(client.nthreads().values()))
         return
     threads = min(_MOST_THREADS, os.cpu_count() or 1)
+    # Kernels that are called from threads of this name start no threads of their own.
     with ThreadPoolExecutor(threads, thread_name_prefix="isocost-worker") as executor:
         yield executor, threads

@@ -8,7 +8,7 @@ import polars as pl
 
 from isocost.decision.errors import InputError
 from isocost.decision.text import counted
-from isocost.files.names import Columns
+from isocost.files.names import Columns, numbered
 from isocost.files.table import Table
 from isocost.streaming.chunks import Result, Work
 
@@ -81,5 +81,5 @@ def _as_frame(scores: Any, labels: Any) -> Any:
             "one label. If a size is unknown, call compute_chunk_sizes()."
         )
     scores = (scores[:, None] if scores.ndim == 1 else scores).rechunk({1: -1})
-    frame = dask.dataframe.from_dask_array(scores, columns=[str(place) for place in range(scores.shape[1])])
+    frame = dask.dataframe.from_dask_array(scores, columns=numbered(scores.shape[1]))
     return frame.assign(**{ARRAY_LABEL: dask.dataframe.from_dask_array(labels.rechunk(scores.chunks[:1]))})

@@ -78,7 +78,9 @@ def _score_columns(first: Table, census: Census, roles: Roles, options: dict[str
     classes = _with_unseen(census.classes, list(stated))
     try:
         classes = classes if match_columns(free, classes) else census.classes
-        return find_scores(first, classes, roles.names, options.get("kind", "probability"))
+        return find_scores(
+            first, classes, roles.names, options.get("kind", "probability"), options.get("positive")
+        )
     except NoScoreColumnError as error:
         raise InputError(f"{census.where(error.label)}: {error}") from None
 
