@@ -7,12 +7,17 @@ from isocost.decision.errors import InputError
 from isocost.files.features import known_features, training_features
 from isocost.files.options import ReadOptions
 from isocost.files.source import read_table
+from isocost.files.times import EPOCH
 
 MOMENTS = [datetime(2024, 1, 31, 14, 30), datetime(2023, 2, 1, 0, 5)]
 
 
 def days(moment):
-    return (moment - datetime(1970, 1, 1)) / timedelta(days=1)
+    return (moment - EPOCH) / timedelta(days=1)
+
+
+def in_1970(*offsets):
+    return [None if offset is None else days(datetime(1970, 1, 1)) + offset for offset in offsets]
 
 
 @pytest.fixture
@@ -39,7 +44,7 @@ def test_time_zones_months_and_plain_numbers(table_of):
         zone=["2024-01-31T16:30+02:00", "2024-01-31 09:30 -0500"], month=["1970-02", "Mar 1970"], n=[3, 1]
     )
     assert table.times("zone").to_list() == pytest.approx([days(MOMENTS[0])] * 2, abs=1e-9)
-    assert table.times("month").to_list() == [31, 59]
+    assert table.times("month").to_list() == in_1970(31, 59)
     assert table.times("n").to_list() == [3, 1]
 
 
@@ -47,8 +52,8 @@ def test_an_ambiguous_date_asks_for_the_order(table_of):
     cells = {"t": ["01/02/1970", "03/01/1970"], "y": [0, 1]}
     with pytest.raises(InputError, match=r"line 2: .*--date-order"):
         table_of(**cells).times("t")
-    assert table_of(ReadOptions(date_order="dmy"), **cells).times("t").to_list() == [31, 2]
-    assert table_of(ReadOptions(date_order="mdy"), **cells).times("t").to_list() == [1, 59]
+    assert table_of(ReadOptions(date_order="dmy"), **cells).times("t").to_list() == in_1970(31, 2)
+    assert table_of(ReadOptions(date_order="mdy"), **cells).times("t").to_list() == in_1970(1, 59)
 
 
 @pytest.mark.parametrize("cell", ["soon", "2024-02-30", "2024-01-31 25:00"])
@@ -76,7 +81,7 @@ def test_each_column_gets_the_type_that_its_cells_show(table_of):
         "region": ["NA", "None", None, "EU"],
         "doors": ["2", "4", "more", "more"],
         "member": ["true", "false", "true", "false"],
-        "day": [1.0, 2.0, None, 4.0],
+        "day": in_1970(1, 2, None, 4),
         "mass": [3.0, 4.0, 5.5, None],
         "grade": ["1", "2", "3", "1"],
     }
@@ -112,7 +117,7 @@ def test_identifiers_and_copies_of_the_label_are_pointed_out(table_of):
 def test_new_rows_are_read_with_the_types_and_names_of_training(table_of):
     table = table_of(DOORS=["2"], Size=["1.5"], day=["2 Jan 1970"], other=["x"])
     features = known_features(table, ["size", "doors", "day"], numeric=["size", "day"])
-    assert features.to_dicts() == [{"size": 1.5, "doors": "2", "day": 1.0}]
+    assert features.to_dicts() == [{"size": 1.5, "doors": "2", "day": in_1970(1)[0]}]
 
 
 def test_a_constant_column_is_no_copy_of_a_rare_label(table_of):

@@ -1,7 +1,6 @@
 """The ``isocost`` command: its subcommands, and how it ends when something goes wrong."""
 
 import importlib
-import importlib.util
 import io
 import logging
 import os
@@ -62,8 +61,7 @@ def _dispatch(arguments: list[str]) -> int:
     )
     app.callback()(_isocost)
     for name in arguments[:1] if arguments[0] in COMMANDS else COMMANDS:
-        if importlib.util.find_spec(f"isocost.cli.{name}"):
-            app.command(name)(getattr(importlib.import_module(f"isocost.cli.{name}"), name))
+        app.command(name)(getattr(importlib.import_module(f"isocost.cli.{name}"), name))
     status = 0
     try:
         typer.main.get_command(app).main(arguments, prog_name="isocost")

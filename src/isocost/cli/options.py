@@ -1,14 +1,13 @@
 """Options that several commands share, and the grammar of their values."""
 
-import functools
-import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from isocost.cli.groups import option_group
 from isocost.decision.errors import InputError
 from isocost.files.options import ReadOptions
 
@@ -77,38 +76,23 @@ Scheduler = Annotated[
     str | None, text("ADDRESS", "Spread the work over the Dask cluster at this address.", "--scheduler")
 ]
 
-_READING = {
-    "encoding": Annotated[str | None, text("NAME", "The file's encoding, such as cp1252.")],
-    "separator": Annotated[str | None, text("CHARACTER", "What parts the cells; 'tab' for a tab.")],
-    "decimal": Annotated[str | None, text("MARK", "The decimal mark: a point or a comma.")],
-    "date_order": Annotated[str | None, text("ORDER", "dmy, mdy or ymd, for dates such as 01/02/2024.")],
-    "sheet": Annotated[str | None, text("NAME", "The workbook's sheet.")],
-    "keep_case": Annotated[bool, Option("--keep-case", help="Labels that differ only by case are distinct.")],
-}
+
+def _read_options(
+    encoding: Annotated[str | None, text("NAME", "The file's encoding, such as cp1252.")] = None,
+    separator: Annotated[str | None, text("CHARACTER", "What parts the cells; 'tab' for a tab.")] = None,
+    decimal: Annotated[str | None, text("MARK", "The decimal mark: a point or a comma.")] = None,
+    date_order: Annotated[str | None, text("ORDER", "dmy, mdy or ymd, for dates like 01/02/2024.")] = None,
+    sheet: Annotated[str | None, text("NAME", "The workbook's sheet.")] = None,
+    keep_case: Annotated[
+        bool, Option("--keep-case", help="Labels that differ only by case are distinct.")
+    ] = False,
+) -> ReadOptions:
+    separator = "\t" if separator in ("tab", "\\t") else separator
+    return ReadOptions(encoding, separator, decimal, date_order, sheet, keep_case)
 
 
-def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options of the table reader, in place of its parameter ``reading: ReadOptions``."""
-
-    @functools.wraps(command)
-    def wrapper(**values: Any) -> None:
-        reading = {name: values.pop(name) for name in _READING}
-        if reading["separator"] in ("tab", "\\t"):
-            reading["separator"] = "\t"
-        command(**values, reading=ReadOptions(**reading))
-
-    own = [
-        parameter for name, parameter in inspect.signature(command).parameters.items() if name != "reading"
-    ]
-    added = [
-        inspect.Parameter(
-            name, inspect.Parameter.KEYWORD_ONLY, default=getattr(ReadOptions, name), annotation=kind
-        )
-        for name, kind in _READING.items()
-    ]
-    wrapper.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *added]}
-    return wrapper
+reads_tables = option_group("reading", _read_options)
+"""Gives a command the reader's options, in place of its parameter ``reading: ReadOptions``."""
 
 
 def listed(values: Iterable[str] | str | None, whole: Iterable[str] = ()) -> list[str]:

@@ -104,7 +104,7 @@ class Table:
         return replace(self, cells=self.numbers(dict.fromkeys(map(self.columns.require, names))))
 
     def times(self, name: str) -> pl.Series:
-        """A column that orders the rows: dates become days since 1970, and numbers stay as they are."""
+        """A column that orders the rows: dates become a count of days, and numbers stay as they are."""
         column = self.column(name)
         if column.dtype.is_temporal():
             return as_days(column)

@@ -1,11 +1,16 @@
-"""Dates and times as people write them, turned into days since 1970."""
+"""Dates and times as people write them, turned into days since `EPOCH`."""
+
+from datetime import datetime, timedelta
 
 import polars as pl
 
 from isocost.decision.errors import RowError
 from isocost.files.numbers import is_blank
 
+EPOCH = datetime(1970, 1, 1)  # the same as the classifiers', in models/cells.py
+
 _DAY = 86_400
+_EPOCH_MICROSECONDS = (EPOCH - datetime(1970, 1, 1)) // timedelta(microseconds=1)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? +"
@@ -21,7 +26,7 @@ def as_days(moments: pl.Series) -> pl.Series:
     """A column of a date, time or duration type as days."""
     if moments.dtype == pl.Time or moments.dtype == pl.Duration:
         return moments.cast(pl.Duration("us")).dt.total_microseconds() / (_DAY * 1e6)
-    return moments.dt.epoch("us") / (_DAY * 1e6)
+    return (moments.dt.epoch("us") - _EPOCH_MICROSECONDS) / (_DAY * 1e6)
 
 
 def is_time(cells: pl.Series) -> pl.Series:
@@ -31,7 +36,7 @@ def is_time(cells: pl.Series) -> pl.Series:
 
 
 def parse_times(cells: pl.Series, date_order: str | None) -> pl.Series:
-    """Text as days since 1970 in UTC, with null for a blank. Anything else is an error."""
+    """Text as days in UTC, with null for a blank. Anything else is an error."""
     sample = cells.drop_nulls().head(100)
     if sample.str.contains(r"^\d{4}-").all():
         for spelling in _ISO_FORMATS:
