@@ -44,7 +44,7 @@ class Curve(Strict, frozen=True):
 
 
 class Matrix(Strict, frozen=True, dict=True):
-    """Adds ``weights[k][i * classes + j] * clip(x[j], knots[i], knots[i + 1])`` to class k, for all i and j."""
+    """Adds ``weights[k][i * classes + j] * clip(x[j], knots[i], knots[i + 1])`` to class k, for each i, j."""
 
     knots: tuple[float, ...]
     weights: tuple[tuple[float, ...], ...]

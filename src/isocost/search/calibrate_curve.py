@@ -15,6 +15,7 @@ from isocost.search.support import probabilities, softened
 
 # Log probabilities. Each step down is about twice the last, as differences matter less and less.
 _KNOTS = np.array([-750.0, -300, -120, -50, -20, -10, -5, -2.5, -1, 0])
+_BEND = 4.0  # in nats below an even share
 _SHAPE_PRECISION = 0.1
 _BIAS_PRECISION = 2.0
 _SHAPES = 3
@@ -39,7 +40,8 @@ class Shapes:
     @classmethod
     def of(cls, rows: Rows, start: Floats) -> "Shapes":
         knots = knots_for(rows)
-        heights = [softened(knots, rows.classes), -np.log1p(-knots), np.exp(knots), np.exp(knots / 4)]
+        unchanged = softened(knots, -np.log(rows.classes) - _BEND)
+        heights = [unchanged, -np.log1p(-knots), np.exp(knots), np.exp(knots / 4)]
         return cls(knots, np.diff(heights) / np.diff(knots), start)
 
     @cached_property

@@ -4,28 +4,46 @@ import numpy as np
 
 from isocost.decision.arrays import Floats, Ints
 from isocost.decision.recalibration import Curve, Matrix, Recalibration
+from isocost.decision.scores import softmax
 from isocost.search.calibrate_curve import CurveFit, fit_curve
 from isocost.search.calibrate_matrix import MatrixFit, fit_matrix
 from isocost.search.calibration_rows import Block, Rows, read_rows
 from isocost.search.problem import Problem
-from isocost.search.support import Calibration, supported_share
+from isocost.search.support import LEAST_ROWS, Calibration, strength, supported_share
 
 _JUDGED_CELLS, _LEAST_JUDGED_ROWS = 200_000, 4_000
+_DESCRIBED_ROWS = 2_000
 
 
 def calibrate_many(problem: Problem, start: Floats) -> Calibration:
     """Learn a correction of the log scores plus `start`."""
     learned = problem.sample_totals.nonzero()[0]
-    rows = read_rows(problem, learned)
+    rows = read_rows(problem, learned) if len(learned) > 1 else None
+    if rows is None or rows.evidence < LEAST_ROWS:
+        return Calibration(None, (), too_few_rows=True)
     curve = fit_curve(rows, start[learned])
     matrix = fit_matrix(rows, curve, problem.seed)
     share = _supported_share(rows, curve, matrix)
     if not share:
-        return Calibration(None)
-    parts = "one curve for all the scores and a bias for each class"
+        return Calibration(None, (), too_few_rows=False)
+    parts = "a temperature curve and a bias for each class"
     if matrix is not None:
-        parts = "one curve for all the scores, a bias for each class, and how each score bears on the others"
-    return Calibration(_assemble(rows, curve, matrix, share, learned, start), parts)
+        parts = "a temperature curve, a bias for each class, and a shrunk matrix of how the scores interact"
+    findings = (
+        f"Learned {parts}; held-out rows support this {strength(share)}.",
+        _confidence(problem),
+    )
+    return Calibration(_assemble(rows, curve, matrix, share, learned, start), findings, too_few_rows=False)
+
+
+def _confidence(problem: Problem) -> str:
+    """Whether the scores as given are too sure or too timid, on up to a few thousand rows."""
+    part = problem.take(slice(None, None, len(problem) // _DESCRIBED_ROWS | 1))
+    chances = softmax(part.scores.log(problem.scores.floor))
+    tops = [chances.max(axis=1), chances.argmax(axis=1) == part.codes]
+    weights = None if part.sample_weight is None else part.sample_weight + 1e-300
+    claimed, right = np.average(tops, axis=1, weights=weights)
+    return f"As given, the top class had a mean score of {claimed:.0%} and was right in {right:.0%} of rows."
 
 
 def _supported_share(rows: Rows, curve: CurveFit, matrix: MatrixFit | None) -> float:

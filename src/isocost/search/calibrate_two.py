@@ -7,46 +7,57 @@ import numpy as np
 
 from isocost.decision.arrays import Floats
 from isocost.decision.recalibration import Curve, Recalibration
-from isocost.decision.scores import LOWEST_LOG_PROBABILITY, LOWEST_LOGIT
 from isocost.search.descent import descend
 from isocost.search.problem import Problem
 from isocost.search.score_table import ScoreTable, read_table
-from isocost.search.support import Calibration, capped_log_loss, posterior, softened, supported_share
+from isocost.search.support import (
+    LEAST_ROWS,
+    Calibration,
+    capped_log_loss,
+    posterior,
+    softened,
+    strength,
+    supported_share,
+)
 
 _PIECES = 10
-_TAIL_KNOTS = np.array([5.0, 10, 30])
+_TAIL_KNOTS = np.array([-30.0, -9, -4, 4, 9, 30])
+_BEND = -9.0  # two-class models are often rightly this sure, as when positives are rare
 # Prior standard deviations: of the bias, the temperature, a drawing in of the tails, a slope over the ranks.
 _SMOOTH_DOUBTS = np.array([1.0, 0.5, 1.0, 2.0])
 _RAW_DOUBTS = np.array([1.0, 2.0, 2.0, 6.0])
 _ROUGHNESS = np.array([0.1, 0.4, 1.6])  # the same for each piece's own rise; held-out rows weigh these
-_NORMAL_95 = 1.96
+_GRID = 64  # steps for each piece, in finding an interval
+_SIGNS = np.array([[1.0], [-1.0]])
 
 
 @dataclass(frozen=True, eq=False)
 class TwoClassCalibration(Calibration):
-    """Log odds are those of the positive class."""
+    """Knots are the score's log odds for the positive class, and heights are the calibrated ones."""
 
-    knots: Floats = None  # type: ignore[assignment]
-    heights: Floats = None  # type: ignore[assignment]
-    estimate: Floats = None  # type: ignore[assignment]
-    covariance: Floats = None  # type: ignore[assignment]
-    table: ScoreTable = None  # type: ignore[assignment]
+    knots: Floats
+    heights: Floats
+    estimate: Floats  # the heights before they are drawn back towards no change and made to rise
+    covariance: Floats  # of the estimate
 
     def crossing(self, log_odds: float) -> float:
-        """The score's log odds at which the curve reaches `log_odds`; infinite if it never does."""
+        """Where the curve reaches `log_odds`; infinite if it never does."""
         return float(np.interp(log_odds, self.heights, self.knots, left=-np.inf, right=np.inf))
 
-    def interval(self, log_odds: float) -> tuple[float, float]:
-        """The 95% interval of that crossing: the scores at which the rows cannot rule out `log_odds`."""
+    def errors_above(self, log_odds: Floats | float, places: Floats) -> Floats:
+        """By how many standard errors the estimate exceeds `log_odds` at each place."""
+        blend = _interpolation(places, self.knots)
+        variances = ((blend @ self.covariance) * blend).sum(axis=1)
+        errors: Floats = (blend @ self.estimate - log_odds) / np.sqrt(np.maximum(variances, 1e-30))
+        return errors
+
+    def interval(self, log_odds: float, errors: float) -> tuple[float, float]:
+        """The stretch in which the estimate is within this many standard errors of `log_odds`."""
         count = len(self.knots)
-        places = np.linspace(0, count - 1, 32 * count)
-        grid = np.interp(places, np.arange(count), self.knots)
-        blend = np.maximum(1 - np.abs(places[:, None] - np.arange(count)), 0)
-        excess = blend @ self.estimate - log_odds
-        reach = _NORMAL_95 * np.sqrt(np.maximum(((blend @ self.covariance) * blend).sum(axis=1), 0))
-        too_low, too_high = grid[excess < -reach], grid[excess > reach]
-        low = too_low.max(initial=-np.inf)
-        return float(low), float(too_high[too_high > low].min(initial=np.inf))
+        grid = np.interp(np.linspace(0, count - 1, _GRID * count), np.arange(count), self.knots)
+        above = self.errors_above(log_odds, grid)
+        low = grid[above < -errors].max(initial=-np.inf)
+        return float(low), float(grid[(above > errors) & (grid > low)].min(initial=np.inf))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,51 +69,72 @@ class _Point:
     chances: Floats
 
 
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    """The mean of the fits at each roughness, weighted by how they do on left-out rows."""
+
+    change: Floats  # of the height at each knot
+    covariance: Floats
+    information: Floats  # how firmly the rows hold each knot
+    share: float  # of the change that left-out rows support
+
+
 def calibrate_two(problem: Problem, start: Floats) -> TwoClassCalibration:
     """Learn a correction of the log scores plus `start`. A raw score starts out as saying nothing."""
     table, raw = read_table(problem), problem.format.kind == "raw"
     negative, positive = problem.format.ladder
-    knots = _knots(table.points, problem.format.kind)
-    totals = table.counts.sum(axis=1) + 0.5
+    knots, totals = _knots(table, raw), table.counts.sum(axis=1)
     if raw:
-        before = np.full(len(knots), np.log(totals[1] / totals[0]))
+        before = np.full(len(knots), np.log((totals[1] + 0.5) / (totals[0] + 0.5)))
     else:
         before = _softened_odds(knots) + start[positive] - start[negative]
+    fit = _fit(table, knots, before, raw)
+    too_few = not totals.all() or (totals.sum() < LEAST_ROWS and not raw)
+    share = 0.0 if too_few else fit.share
+    heights = _rising(before + share * fit.change, fit.information)
+    finding = (
+        f"Learned a rising curve from the score to the probability of {problem.format.classes[positive]}; "
+        f"held-out rows support this {strength(share)}."
+    )
+    recalibration = _saved(knots, heights, positive) if share or raw else None
+    findings = (finding,) if share else ()
+    return TwoClassCalibration(
+        recalibration, findings, too_few, knots, heights, before + fit.change, fit.covariance
+    )
+
+
+def _fit(table: ScoreTable, knots: Floats, before: Floats, raw: bool) -> _Fit:
     shapes, precisions = _shapes(knots, table.points, raw)
     blend = _interpolation(table.points, knots)
     design, offsets = blend @ shapes, blend @ before
     measure = partial(_measure, design, offsets, table.counts, precisions)
-    found, point = descend(measure, np.zeros(precisions.size), _newton, tolerance=0.02)
+    found, point = descend(measure, np.zeros(precisions.size), _newton, tolerance=0.05)
     held_out = _left_out(design, point, table)
-    own = 1 / (1 + np.exp(np.clip(held_out * [[1], [-1]], -60, 60)))
-    shares = posterior(capped_log_loss(own.reshape(len(own), -1), table.counts.ravel()))
-    share = _supported_share(offsets, np.tensordot(shares, held_out, 1), table.counts)
-    share *= bool(problem.sample_totals.all())  # a class with no rows stays neutral
-    estimate = before + shapes @ (shares @ found.reshape(precisions.shape))
-    covariance = shapes @ np.tensordot(shares, point.inverse, 1) @ shapes.T
-    variances = shares @ (point.chances * (1 - point.chances)) * table.counts.sum(axis=0)
-    heights = _rising(before + share * (estimate - before), variances @ blend + 1e-3)
-    recalibration = _saved(knots, heights, positive) if share or raw else None
-    words = f"a rising curve from the score to the probability of {problem.format.classes[positive]}"
-    return TwoClassCalibration(
-        recalibration, words if share else None, knots, heights, estimate, covariance, table
+    own = 1 / (1 + np.exp((held_out * _SIGNS).clip(-60, 60)))
+    weights = posterior(capped_log_loss(own.reshape(len(own), -1), table.counts.ravel()))
+    variances = weights @ (point.chances * (1 - point.chances)) * table.counts.sum(axis=0)
+    return _Fit(
+        shapes @ (weights @ found.reshape(precisions.shape)),
+        shapes @ np.einsum("f,fij->ij", weights, point.inverse) @ shapes.T,
+        variances @ blend + 1e-3,
+        _supported_share(offsets, np.einsum("f,fcp->cp", weights, held_out), table.counts),
     )
 
 
 def _softened_odds(log_odds: Floats) -> Floats:
-    return -np.sign(log_odds) * softened(-np.abs(log_odds), 100)
+    softer: Floats = -np.sign(log_odds) * softened(-np.abs(log_odds), _BEND)
+    return softer
 
 
-def _knots(points: Floats, kind: str) -> Floats:
+def _knots(table: ScoreTable, raw: bool) -> Floats:
     """Evenly spaced among the points; unless the score is raw, also a few to follow it beyond them."""
-    knots = points[np.linspace(0, len(points) - 1, _PIECES + 1).round().astype(int)]
-    if kind != "raw":
-        end = -(LOWEST_LOG_PROBABILITY if kind == "probability" else LOWEST_LOGIT)
-        finite = points[np.abs(points) < end]
-        knots = np.concatenate([knots, finite[:1], finite[-1:], _TAIL_KNOTS, -_TAIL_KNOTS])
-    knots = np.unique(knots)
-    apart = np.diff(knots) > 1e-10 * np.abs(knots[1:]) + 1e-200
-    knots = knots[np.append(True, apart)]
+    points = table.points
+    knots = points[np.arange(_PIECES + 1) * (len(points) - 1) // _PIECES]
+    if not raw:
+        low, high = np.where(table.certain, points[[0, -1]], [-np.inf, np.inf])
+        knots = np.append(knots, _TAIL_KNOTS[(low < _TAIL_KNOTS) & (high > _TAIL_KNOTS)])
+    knots = np.sort(knots)
+    knots = knots[np.append(True, np.diff(knots) > 1e-10 * np.abs(knots[1:]) + 1e-200)]
     return knots if len(knots) > 1 else knots + np.array([0, max(abs(knots[0]), 1.0)])
 
 
@@ -163,7 +195,7 @@ def _supported_share(before: Floats, held_out: Floats, counts: Floats) -> float:
 
 
 def _rising(heights: Floats, weights: Floats) -> Floats:
-    """The nearest strictly rising heights: at each knot, the greatest over starts of the least mean onwards."""
+    """The nearest strictly rising heights, by the max-min formula of isotonic regression."""
     if (np.diff(heights) < 0).any():
         sums, totals = (np.append(0.0, np.cumsum(values)) for values in (heights * weights, weights))
         runs = ~np.tri(len(heights), k=-1, dtype=bool)  # from a first knot to a last

@@ -9,12 +9,11 @@ import numpy as np
 from isocost.decision.arrays import Floats, Ints
 from isocost.decision.objectives import share
 from isocost.decision.recalibration import normalise
+from isocost.decision.scores import LOWEST_LOG_PROBABILITY
 from isocost.kernels import in_threads
 from isocost.search.folds import class_sample
 from isocost.search.problem import Problem
 from isocost.search.support import design_effect, own_cells, weight_unit
-
-DEEPEST = -750.0
 
 _BLOCK_CELLS = 1 << 16
 _LEAST_BLOCK_ROWS = 128
@@ -79,12 +78,17 @@ class Rows:
     def classes(self) -> int:
         return len(self.blocks[0].log)
 
+    @property
+    def evidence(self) -> float:
+        """How many independent rows of equal weight these are worth."""
+        return sum(float(block.weights.sum()) for block in self.blocks)
+
     def first(self, rows: int) -> list[Block]:
         """Enough blocks to hold this many rows."""
         return self.blocks[: -(-rows // len(self.blocks[0]))]
 
 
-def sample_size(problem: Problem) -> int:
+def _sample_size(problem: Problem) -> int:
     """More rows than this add far more time than they save loss."""
     return max(min(max(len(problem) // 8, 32_000), 250_000), min(500 * problem.shape[0], 64_000))
 
@@ -92,7 +96,7 @@ def sample_size(problem: Problem) -> int:
 def read_rows(problem: Problem, learned: Ints) -> Rows:
     """Sample a large problem, and bring its log scores for the `learned` classes to a usual scale."""
     sample = (
-        problem if len(problem) <= sample_size(problem) else class_sample(problem, 2 * sample_size(problem))
+        problem if len(problem) <= _sample_size(problem) else class_sample(problem, 2 * _sample_size(problem))
     )
     weights = _evidence_weights(problem, sample)
     codes = np.searchsorted(learned, np.arange(problem.shape[0]))[sample.codes]
@@ -144,7 +148,7 @@ def _scaled(blocks: list[Block]) -> Rows:
         every = Block.joined(blocks)
         effect = design_effect(np.exp(every.log) - every.indicators, every.weights, every.groups)
         blocks = [replace(block, weights=block.weights / np.float32(effect)) for block in blocks]
-    return Rows(blocks, slope, max(lowest, DEEPEST), effect)
+    return Rows(blocks, slope, max(lowest, LOWEST_LOG_PROBABILITY), effect)
 
 
 def _rough_slope(block: Block) -> float:

@@ -19,8 +19,6 @@ def calibrate(problem: Problem) -> Calibration:
     """Calibrate on the tuning rows' own class mix."""
     if problem.shape[0] == 2:
         return calibrate_two(problem, shift_to_own_mix(problem))
-    if np.count_nonzero(problem.sample_totals) < 2:
-        return Calibration(None)
     return calibrate_many(problem, shift_to_own_mix(problem))
 
 
@@ -29,8 +27,7 @@ def in_use(problem: Problem, calibration: Calibration) -> Recalibration | None:
     onwards = shift_to_mix_in_use(problem)
     if calibration.recalibration is not None:
         return calibration.recalibration.shifted(onwards)
-    whole = shift_to_own_mix(problem) + onwards
-    return Recalibration.shift(whole) if whole.any() else None
+    return problem.prior_correction or (Recalibration.shift(onwards) if onwards.any() else None)
 
 
 def shift_to_own_mix(problem: Problem) -> Floats:
@@ -41,6 +38,7 @@ def shift_to_own_mix(problem: Problem) -> Floats:
 
 
 def shift_to_mix_in_use(problem: Problem) -> Floats:
+    """What takes log probabilities from the tuning rows' mix to the stated one."""
     if problem.priors is None:
         return np.zeros(problem.shape[0])
     shift: Floats = np.log(np.maximum(problem.class_factors, 1e-300))

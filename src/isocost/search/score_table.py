@@ -1,4 +1,4 @@
-"""The rows of a two-class problem, gathered at a few hundred scores, so that a fit costs the same at any size."""
+"""The rows of a two-class problem, gathered at a few hundred scores, so that a fit is quick at any size."""
 
 from dataclasses import dataclass
 
@@ -13,6 +13,7 @@ from isocost.search.support import design_effect, weight_unit
 
 _POINTS = 256  # a power of two, for the bisection
 _SAMPLED_ROWS = 8_000  # of each class
+_SURE = 3.0  # in log odds
 _NO_WEIGHTS = np.empty(0)
 
 
@@ -23,6 +24,7 @@ class ScoreTable:
     points: Floats  # rising log odds; each row counts at the nearest
     counts: Floats  # (2, points)
     units: Floats  # (2, points): the weight that leaves with one row, or with its whole group
+    certain: tuple[bool, bool]  # whether the first and the last point stand for exact zeros and ones
 
 
 def read_table(problem: Problem) -> ScoreTable:
@@ -46,7 +48,11 @@ def read_table(problem: Problem) -> ScoreTable:
     effect = 1.0
     if problem.groups is not None:
         effect = _design_effect(problem, counts, np.concatenate([part[1] for part in parts]))
-    return ScoreTable(points, counts / effect, share(squares, counts))
+    certain = (bool(points[0] == -end), bool(points[-1] == end))
+    finite = points[np.abs(points) < end]
+    # A probability of exactly 0 or 1 is seldom much surer than the most extreme of the others.
+    points = points.clip(finite.min(initial=-_SURE) - 1, finite.max(initial=_SURE) + 1)
+    return ScoreTable(points, counts / effect, share(squares, counts), certain)
 
 
 def _spread_scores(line: Floats, codes: Ints, weights: Floats | None) -> Floats:

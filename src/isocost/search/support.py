@@ -7,10 +7,11 @@ import numpy as np
 from isocost.decision.arrays import Floats, Ints
 from isocost.decision.recalibration import Recalibration
 
+LEAST_ROWS = 20  # with less evidence than this, held-out rows can tell nothing
+
 _SHARES = np.linspace(0, 1, 7, dtype=np.float32)
 _LEAST_PROBABILITY = 1e-3  # caps what one surprising row can count for
 _LEAST_BAYES_FACTOR = 1.5
-_BEND = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,12 +19,12 @@ class Calibration:
     """What a fit arrived at, for the tuning rows' own class mix."""
 
     recalibration: Recalibration | None
-    learned: str | None = None  # in words; None if the rows support nothing
+    findings: tuple[str, ...]  # sentences; none if the rows support nothing
+    too_few_rows: bool
 
 
-def softened(log: Floats, classes: int) -> Floats:
-    """Log scores as they are, but drawn in where they claim more certainty than a model tends to have."""
-    bend = -_BEND - np.log(classes)
+def softened(log: Floats, bend: float) -> Floats:
+    """Log scores as they are, but drawn in below `bend`, where they claim more than a model tends to know."""
     drawn_in: Floats = np.maximum(log, bend) - np.log1p(np.maximum(bend - log, 0.0))
     return drawn_in
 
@@ -43,6 +44,7 @@ def own_cells(codes: Ints) -> Ints:
 
 
 def capped_log_loss(own_probability: Floats, weights: Floats) -> Floats:
+    """The weighted sum over the last axis."""
     loss: Floats = -np.log(own_probability + _LEAST_PROBABILITY, dtype=np.float64) @ weights
     return loss
 
@@ -66,6 +68,11 @@ def supported_share(start: Floats, held_out: Floats, codes: Ints, weights: Float
         return 0.0
     brier = (np.einsum("skn,skn->sn", blends, blends) - 2 * own).astype(np.float64) @ weights
     return float(posterior(2 * brier) @ _SHARES)  # near even odds, twice the Brier score is the log loss
+
+
+def strength(share: float) -> str:
+    """For the sentence that says what was learned."""
+    return "in full" if share > 0.95 else f"at {share:.0%} strength"
 
 
 def weight_unit(weights: Floats | None) -> float:

@@ -1,0 +1,53 @@
+"""Turning any objective into a table of costs, whose expected value the rule then makes least."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from isocost.decision.arrays import Floats
+from isocost.decision.objectives import BalancedAccuracy
+from isocost.decision.recalibration import Recalibration
+from isocost.search.expected import Forecast, best_expected_costs
+from isocost.search.folds import class_sample
+from isocost.search.problem import Problem
+from isocost.search.support import Calibration
+
+_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLASS = 32_000, 32
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    costs: Floats  # (classes, actions)
+    note: str | None = None  # what the costs stand for, unless they are the default rule's
+    trusted: bool = True  # whether they capture the objective
+
+
+def make_plan(problem: Problem, calibration: Calibration, recalibration: Recalibration | None) -> Plan:
+    objective = problem.objective
+    default = 1.0 - objective.correct if objective.costs is None else objective.costs.constant
+    no_probabilities = problem.format.kind == "raw" and not calibration.findings
+    if no_probabilities or np.count_nonzero(problem.totals) < 2:
+        return Plan(default)
+    if isinstance(objective, BalancedAccuracy):
+        weights = np.exp(balancing_offsets(problem))
+        return Plan(
+            default * weights[:, None], "Each class is weighted to count the same, whatever its size."
+        )
+    if objective.loss_table(problem.totals) is not None or calibration.too_few_rows:
+        return Plan(default)
+    sample = decision_sample(problem)
+    costs, settled = best_expected_costs(sample, Forecast.of(sample, recalibration))
+    return Plan(costs, f"The decisions aim at the best expected value of {objective}.", settled)
+
+
+def decision_sample(problem: Problem) -> Problem:
+    """Enough rows to set one number for each class."""
+    size = max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLASS * problem.shape[0])
+    return problem if len(problem) <= size else class_sample(problem, size)
+
+
+def balancing_offsets(problem: Problem) -> Floats:
+    """The log weights that make the classes equal. A class with no rows gets their row-weighted mean."""
+    mix = problem.totals / problem.totals.sum()
+    offsets = -np.log(np.where(mix > 0, mix, 1.0))
+    return np.where(mix > 0, offsets - mix @ offsets, 0.0)
