@@ -10,12 +10,12 @@ from isocost.decision.arrays import Floats, Ints
 from isocost.decision.errors import InputError
 from isocost.decision.frames import check_length, row_weights, to_frame
 from isocost.decision.labels import Label, LabelIndex, distinct_labels, encode_labels, sort_labels
-from isocost.decision.objectives import Objective, bind_objective
+from isocost.decision.markup import WIDEST_TABLE, fragment, html_table, paragraph, text_block
+from isocost.decision.objectives import Objective, bind_objective, share
 from isocost.decision.requirements import is_proportion, parse_proportion
 from isocost.decision.score_input import class_codes
 from isocost.decision.text import number, table
 
-_WIDEST_SHOWN = 12
 _BLOCK_ROWS = 1 << 16
 
 
@@ -73,10 +73,23 @@ class Confusion:
         return {"classes": list(self.classes), "actions": list(self.actions), "counts": self.counts.tolist()}
 
     def __repr__(self) -> str:
-        if len(self.actions) > _WIDEST_SHOWN:
+        if len(self.actions) > WIDEST_TABLE:
             return self._commonest_mistakes()
+        return table(self._cells())
+
+    def _repr_html_(self) -> str:
+        return fragment(self.html())
+
+    def html(self, caption: str = "") -> str:
+        """A table shaded by each cell's share of its class; for many classes, the commonest mistakes."""
+        if len(self.actions) > WIDEST_TABLE:
+            return paragraph(caption) + text_block(repr(self))
+        shades = np.sqrt(share(self.counts, self.counts.sum(axis=1, keepdims=True)))
+        return html_table(self._cells(), caption, shades)
+
+    def _cells(self) -> list[list[Label]]:
         rows = [[label, *map(number, row)] for label, row in zip(self.classes, self.counts, strict=True)]
-        return table([["actual \\ decided", *self.actions], *rows])
+        return [["actual \\ decided", *self.actions], *rows]
 
     def _commonest_mistakes(self) -> str:
         wrong = self.counts * [[label != action for action in self.actions] for label in self.classes]

@@ -97,6 +97,12 @@ class Rule:
     def __repr__(self) -> str:
         return self.summary()
 
+    def _repr_html_(self) -> str:
+        from isocost.decision.markup import fragment
+        from isocost.decision.rule_markup import rule_html
+
+        return fragment(*rule_html(self))
+
     @property
     def classes(self) -> tuple[Label, ...]:
         """The classes in the order of the tuning scores' columns; for one column, from low to high."""

@@ -137,7 +137,7 @@ class Assessment(Displayed):
             f"{heading}\n{side_by_side(self.performances, self.rule.record.objective_title, self.maximize)}",
             f"Default rule, held out:\n{self.default.confusion}",
             f"Learned rule, held out:\n{self.learned.confusion}",
-            f"The rule, learned on all rows:\n{self.rule}",
+            f"The rule to save:\n{self.rule}",
             *map(printable, self.notes),
         ]
         return "\n\n".join(paragraphs)

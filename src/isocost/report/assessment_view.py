@@ -1,12 +1,14 @@
-"""What an `Assessment` shows. Its pictures of rules use held-out rows; those of thresholds, the tuning rows."""
+"""What an `Assessment` shows: rules on held-out rows, and thresholds on the tuning rows."""
 
 from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 
+from isocost.decision.markup import html_table
 from isocost.decision.objectives import share
 from isocost.decision.rule import Rule
+from isocost.decision.rule_markup import rule_html
 from isocost.decision.scores import softmax
 from isocost.decision.stages import Cuts
 from isocost.decision.text import counted, listing, number
@@ -14,15 +16,14 @@ from isocost.evaluation.assessment import Assessment, HeldOut
 from isocost.report.by_class import class_change_plot, class_table, named_cells, rows_by_class
 from isocost.report.calibration import reliability_of, reliability_plot
 from isocost.report.explorer import Explorer
-from isocost.report.markup import confusion_html, html_table, text_block
-from isocost.report.plots.base import DEFAULT, LEARNED, LOOKS, Look, Plot
+from isocost.report.plots.base import DEFAULT, LEARNED, LOOKS, Look, Plot, short
 from isocost.report.plots.confusion import ConfusionPlot
 from isocost.report.plots.intervals import Estimate, IntervalPlot
 from isocost.report.plots.roc import Mark
 from isocost.report.plots.threshold import Placement
 from isocost.report.profiles import threshold_plot
 from isocost.report.ranking import Ranking, is_ranked
-from isocost.report.rule_view import has_triangle, rule_tables, triangle_plot
+from isocost.report.rule_view import has_triangle, triangle_plot
 from isocost.report.view import (
     Plots,
     Section,
@@ -49,6 +50,8 @@ class AssessmentView(View):
         self.tone = "good" if self.verdict.startswith("Use") else "plain"
         if not result.learned.meets_requirements:
             self.tone = "doubt"
+        if self.verdict.startswith("No clear difference"):
+            self.advice = "Nothing here shows that the learned rule is better, so you can keep the default."
         self.measure = result.rule.record.objective_title
         self.problem = None if result.held_out is None else result.held_out.problem
 
@@ -70,7 +73,8 @@ class AssessmentView(View):
 
     def _rows(self, count: int, kind: str) -> str:
         sample = "a sample of " * self._is_sample
-        return f"On {sample}{counted(count, f'{kind} row')}{'' if self.problem is None else weighting(self.problem)}"
+        weighted = "" if self.problem is None else weighting(self.problem)
+        return f"On {sample}{counted(count, f'{kind} row')}{weighted}"
 
     @property
     def held_out_rows(self) -> str:
@@ -89,21 +93,24 @@ class AssessmentView(View):
     def _tuning_ranking(self) -> Ranking:
         return Ranking(self._held_out.problem, self.tuning_rows)
 
+    @cached_property
+    def _has_recall(self) -> bool:
+        return bool(named_cells(self.result.default.confusion).any(axis=1).all())
+
     def plots(self) -> Plots:
         problem, tested, costs = self.problem, self.tested, self.rule.costs
         ranked = tested is not None and is_ranked(tested)
         by_class = partial(class_change_plot, self.result, tested, self.held_out_rows)
-        has_recall = named_cells(self.result.default.confusion).any(axis=1).all()
         has_cost = (
             costs is not None and not self.result.maximize and (tested is not None or not costs.formulas)
         )
         kinds: Plots = {"rules": self._rules_plot, "confusion": self._confusion_plot}
-        if has_recall or has_cost:
-            kinds["classes"] = partial(by_class, cost=not has_recall)
+        if self._has_recall or has_cost:
+            kinds["classes"] = partial(by_class, cost=not self._has_recall)
         if has_cost:
             kinds["class_costs"] = partial(by_class, cost=True)
         if ranked:
-            kinds["roc"] = lambda: self._tested_ranking.roc_plot("the scores", self._marks())
+            kinds["roc"] = self._roc_plot
             kinds["cost"] = lambda: self._tested_ranking.cost_plot("the scores", self._marks())
         if problem is not None and (is_ranked(problem) or self.rule.thresholds):
             kinds["threshold"] = self._threshold_plot
@@ -144,6 +151,11 @@ class AssessmentView(View):
             mark for name, each in rules.items() for mark in ranking.marks(name, each.confusion, _LOOKS[name])
         ]
 
+    def _roc_plot(self) -> Plot:
+        plot = self._tested_ranking.roc_plot("the scores", self._marks())
+        plot.explanation += " The learned point pools each fold's own rule, so it can lie off the curve."
+        return plot
+
     def _threshold_plot(self) -> Plot:
         problem = self._held_out.problem
         placements = [
@@ -152,9 +164,7 @@ class AssessmentView(View):
         ]
         stage = best_single_threshold(problem).stage if problem.amounts else self.rule.stage
         assert isinstance(stage, Cuts)
-        if not stage.cuts:
-            ladder = self._tuning_ranking.ladder
-            stage = Cuts(stage.axis, (np.inf,), (ladder[0], ladder[-1]))
+        stage = stage if stage.cuts else self._tuning_ranking.open_cut
         plot = threshold_plot(problem, stage, placements, self.tuning_rows)
         if problem.amounts:
             plot.explanation += " The level lines are rules that also weigh each row's own costs."
@@ -164,10 +174,10 @@ class AssessmentView(View):
         stage, look = rule.stage, _LOOKS[name]
         value = self._held_out.problem.outcome(rule).value
         if not isinstance(stage, Cuts):
-            return Placement(name, look, value=value)
+            return Placement(name, look, value)
         if not stage.cuts:
-            return Placement(f"{name}: always {rule.actions[stage.choices[0]]}", look, value=value)
-        return Placement(name, look, stage.cuts, value, rule.record.threshold_interval)
+            name += f": always {short(rule.actions[stage.choices[0]], 14)}"
+        return Placement(name, look, value, stage.cuts, rule.record.threshold_interval)
 
     def _triangle_plot(self) -> Plot:
         problem = self.problem
@@ -208,12 +218,13 @@ class AssessmentView(View):
             plot.explanation += " The learned rule leaves the probabilities as they are."
         return plot
 
-    def _explorer(self) -> Section | None:
+    def _explorer(self) -> list[Section]:
         if self.problem is None or not is_ranked(self.problem):
-            return None
+            return []
         ranking = self._tuning_ranking
         rules = {"Default rule": self.problem.default_rule, "Learned rule": self.rule}
-        presets = {name: cut for name, rule in rules.items() if (cut := _only_cut(rule, ranking)) is not None}
+        cuts = {name: ranking.only_cut(rule.stage) for name, rule in rules.items()}
+        presets = {name: cut for name, cut in cuts.items() if cut is not None}
         caveat = (
             "These are the rows that the rule was learned on, so the figures differ from the held-out ones."
         )
@@ -221,7 +232,7 @@ class AssessmentView(View):
             caveat += (
                 " The sliders show a single threshold at fixed costs, which is simpler than the learned rule."
             )
-        return Section("Try another threshold", [caveat], explorer=Explorer(ranking, presets))
+        return [Section("Try another threshold", [caveat], explorer=Explorer(ranking, presets))]
 
     def tiles(self) -> list[Tile]:
         result, gain = self.result, self.result.gain
@@ -234,7 +245,7 @@ class AssessmentView(View):
             label += f" ({float(share(gain.value, before)):.0%} of the cost)"
         return [*tiles, interval_tile(label, gain), Tile("Held-out rows", f"{result.rows:,}", result.scheme)]
 
-    def _requirement_tables(self) -> list[str]:
+    def key_tables(self) -> list[str]:
         figures = self.result.performances
         lines = [
             [
@@ -251,43 +262,41 @@ class AssessmentView(View):
         ] * bool(lines)
 
     def sections(self) -> list[Section]:
-        plots = self.plots()
-        has_recall = named_cells(self.result.default.confusion).any(axis=1).all()
-        changes = self.made("confusion", "classes", *["class_costs"] * bool(has_recall), "rules")
+        two_by_class = self._has_recall and "class_costs" in self.plots()
+        changes = self.made("confusion", "classes", "class_costs" if two_by_class else "rules")
+        scores = self.made("roc", "cost", "threshold", "triangle", "reliability")
+        if len(scores) == 1:  # too little for a section of its own
+            changes.append(scores.pop())
         unkept = ["The rows were not kept, so there are no curves or sliders."] * (self.problem is None)
-        sections = [
+        figures = [class_table(self.result, self.held_out_rows)] if self._has_recall else []
+        return [
             Section(
                 "What the learned rule changes",
                 [self._how_tested(), *unkept],
-                self._requirement_tables(),
-                changes,
-                {"Each class in figures": [class_table(self.result, self.held_out_rows)]}
-                if has_recall
-                else {},
+                plots=changes,
+                folded={"Each class in figures": figures},
             ),
-            Section("Why", plots=self.made("roc", "threshold", "triangle", "cost", "reliability"))
-            if plots
-            else None,
-            self._explorer(),
-            Section("The rule", tables=rule_tables(self.rule)),
+            Section("The scores behind it", plots=scores),
+            *self._explorer(),
+            Section("The rule", tables=rule_html(self.rule)),
             Section("Method", self.result.notes, facts=self._facts()),
         ]
-        return [each for each in sections if each is not None and (each.heading != "Why" or each.plots)]
 
     def summary(self) -> Section:
         matrices = [
-            confusion_html(self.result.default.confusion, "Default rule, held out"),
-            confusion_html(self.result.learned.confusion, "Learned rule, held out"),
+            self.result.default.confusion.html("Default rule, held out"),
+            self.result.learned.confusion.html("Learned rule, held out"),
         ]
-        rule = text_block(f"The rule, learned on all rows:\n{self.rule}")
-        return Section("", self.result.notes, [*self._requirement_tables(), *matrices, rule])
+        return Section("", self.result.notes, [*matrices, *rule_html(self.rule)])
 
     def _how_tested(self) -> str:
         default = "takes the most probable class"
         if self.rule.format.kind == "raw":
             default = "gives every row the one decision that does best"
         elif self.rule.costs is not None:
-            default = "takes the decision with the least expected cost, trusting the scores as they are"
+            default = "takes the decision with the least expected cost"
+        if self.rule.record.trained_priors is not None and self.rule.format.kind != "raw":
+            default += ", after correcting the scores for the class mix"
         return (
             f"The default rule {default}. A held-out row is decided by a rule that was learned without it, "
             "so these figures are what to expect on new rows of the same kind."
@@ -311,12 +320,3 @@ class AssessmentView(View):
             "Seed": record.seed,
             "Version": f"isocost {record.isocost_version}",
         }
-
-
-def _only_cut(rule: Rule, ranking: Ranking) -> float | None:
-    """The threshold that decides as the rule does, if there is one. Infinite ones stand for never and always."""
-    stage, ends = rule.stage, (ranking.ladder[0], ranking.ladder[-1])
-    if not isinstance(stage, Cuts):
-        return None
-    cuts = {ends[:1]: np.inf, ends[1:]: -np.inf, **({ends: stage.cuts[0]} if stage.cuts else {})}
-    return cuts.get(stage.choices)

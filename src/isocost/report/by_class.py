@@ -14,10 +14,9 @@ from isocost.report.plots.intervals import MOST_LINES, Estimate, IntervalPlot, g
 from isocost.report.view import long_table
 from isocost.search.problem import Problem
 
-_READING = (
-    "Arrows to the right are gains and to the left, losses; a grey dot is a change that could be chance. The "
-    "figures are for the default rule, then the learned rule."
-)
+_RECALL = "Recall is the share of a class's rows that are given that class: default rule → learned rule."
+_SAVING = "Each class's part of the cost per row: default rule → learned rule. The parts add up to the whole."
+_CHANCE = " A grey dot is a change that could be chance."
 
 
 def named_cells(confusion: Confusion) -> Floats:
@@ -26,25 +25,28 @@ def named_cells(confusion: Confusion) -> Floats:
 
 
 def class_change_plot(result: Assessment, tested: Problem | None, rows: str, *, cost: bool) -> IntervalPlot:
-    """The change in each class's recall or, with `cost`, in what a row of it costs."""
-    classes, sign = result.default.confusion.classes, -1 if cost else 1
+    """The change in each class's recall or, with `cost`, in its part of the mean cost."""
+    classes, totals = result.default.confusion.classes, result.default.confusion.counts.sum(axis=1)
     lines = []
-    for code, before, after, change in _changes(result, tested, cost):
-        gain = -change if cost else change
+    for code, before, after, gain in _changes(result, tested, cost):
+        note = f"{before:.3f} → {after:.3f}"
+        if cost:
+            part = float(totals[code] / totals.sum())
+            gain = -Interval(part * gain.value, part * gain.low, part * gain.high)
+            note = f"{number(part * before)} → {number(part * after)}"
         clear = gain.low > 0 or gain.high < 0 or (tested is None and gain.value != 0)
-        note = " → ".join(number(value) if cost else f"{value:.3f}" for value in (before, after))
-        lines.append(Estimate(classes[code], gain, note, gain_look(sign * (after - before), clear)))
+        lines.append(Estimate(classes[code], gain, note, gain_look(gain.value, clear)))
+    lines.sort(key=lambda line: -line.interval.value)
     if len(lines) > MOST_LINES:
-        rows = f"{rows}; the {MOST_LINES} largest changes of {len(lines):,}"
-        lines = sorted(lines, key=lambda line: -abs(line.interval.value))[:MOST_LINES]
-    measure = "Cost saved per row of the class" if cost else "Change in recall"
+        each_end = MOST_LINES // 2
+        rows = f"{rows}; the best and worst {each_end} of {len(lines):,}"
+        lines = lines[:each_end] + lines[-each_end:]
+    measure = "Part of the saving per row" if cost else "Change in recall"
     return IntervalPlot(
-        title="Cost saved in each class" if cost else "Change in each class's recall",
+        title="Where the saving comes from" if cost else "Change in each class's recall",
         rows=rows,
-        explanation=_READING
-        if tested is not None
-        else "The figures are for the default, then the learned rule.",
-        estimates=sorted(lines, key=lambda line: -line.interval.value),
+        explanation=(_SAVING if cost else _RECALL) + _CHANCE * (tested is not None),
+        estimates=lines,
         measure=measure + ", with 95% interval" * (tested is not None),
         reference=0.0,
     )

@@ -41,7 +41,8 @@ def reliability_of(problem: Problem, parts: Iterable[tuple[Rule, Ints]], look: L
             stated.append(probabilities[np.arange(len(block)), claimed[-1]])
         used.append(rows)
     rows = np.concatenate(used)
-    weights, groups = (None if each is None else each[rows] for each in (problem.weights, problem.groups))
+    weights = None if problem.weights is None else problem.weights[rows]
+    groups = None if problem.groups is None else problem.groups[rows]
     happened = np.concatenate(claimed) == problem.codes[rows]
     return Reliability.of(np.concatenate(stated), happened, weights, groups, look)
 

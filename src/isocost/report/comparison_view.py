@@ -2,21 +2,22 @@
 
 from dataclasses import replace
 
+from isocost.decision.markup import html_table
 from isocost.decision.text import number
 from isocost.evaluation.comparison import WITH_RULE, Comparison
 from isocost.evaluation.difference import Difference
 from isocost.evaluation.result import figure_cells
 from isocost.report.calibration import reliability_plot
 from isocost.report.evaluation_view import EvaluationView
-from isocost.report.markup import confusion_html, html_table
 from isocost.report.plots.base import LEARNED, LOOKS, Plot, short
 from isocost.report.plots.intervals import MOST_LINES, UNCLEAR, Estimate, IntervalPlot, gain_look
 from isocost.report.ranking import Ranking
-from isocost.report.view import Plots, Section, Tile, View, capitalised, direction, interval_tile
+from isocost.report.view import Plots, Section, Tile, View, capitalised, direction, interval_tile, span
 
 _MOST_CURVES = 4
 _MOST_DETAILED = 12
-_TESTED = "A grey dot is a difference that could be chance. The p-values allow for making many comparisons."
+_CHANCE = "A grey dot is a difference that could be chance."
+_CORRECTED = " The p-values allow for making many comparisons; the intervals do not."
 
 
 class ComparisonView(View):
@@ -30,6 +31,7 @@ class ComparisonView(View):
         self.objective = self.leader.result.objective
         clear = all(result.difference(self.best, name).significant for name in self.others)
         self.tone = "doubt" if self.best == result.baseline else "good" if clear else "plain"
+        self.advice = self._advice()
 
     def _scored(self) -> dict[str, EvaluationView]:
         """The leading models that have scores of their own: a rule does not reorder its model's scores."""
@@ -63,7 +65,7 @@ class ComparisonView(View):
         return IntervalPlot(
             title=f"{capitalised(self.objective)} of each model",
             rows=self._rows(len(self.views)),
-            explanation="All models decide the same rows, so a difference can be clear even where these overlap.",
+            explanation="All decide the same rows, so a difference can be clear even where these overlap.",
             estimates=[
                 Estimate(name, view.figure.pooled, number(view.result.value), looks.get(name, LEARNED))
                 for name, view in self.views.items()
@@ -83,7 +85,7 @@ class ComparisonView(View):
         return IntervalPlot(
             title=title,
             rows=self._rows(len(gains)),
-            explanation=_TESTED if self.result.correction else _TESTED.partition(" The p")[0],
+            explanation=_CHANCE + _CORRECTED * bool(self.result.correction),
             estimates=[
                 Estimate(name, each.gain, _p_text(each), gain_look(each.gain.value, each.significant))
                 for name, each in gains.items()
@@ -117,34 +119,43 @@ class ComparisonView(View):
 
     def sections(self) -> list[Section]:
         scores = self.made("roc", "cost", "reliability")
+        sliders: list[Section] = []
+        for name, view in list(self._scored().items())[:1]:
+            scores += [replace(each, rows=f"{short(name)}. {each.rows}") for each in view.made("threshold")]
+            sliders = view.explorer(f"Try another threshold for {name}")
         details = {
-            name: [view.figure_table(), confusion_html(view.result.confusion, view.rows)]
+            f"{name} in figures": [view.figure_table(), view.result.confusion.html(view.rows)]
             for name, view in list(self.views.items())[:_MOST_DETAILED]
         }
-        classes = {"Each class in figures": tables for tables in [self.leader.class_tables()] if tables}
-        explored = [(name, view) for name, view in self._scored().items() if view.ranking is not None][:1]
-        test = {"Significance": self.result.method.partition("Significance: ")[2]}
+        decisions = self.leader.made("confusion", "classes")
+        return [
+            Section(
+                "The models", [], [self._model_table()], self.made("models", "differences", "rules"), details
+            ),
+            Section(f"The decisions of {self.best}", plots=decisions, folded=self.leader.class_tables()),
+            Section("The scores of the leading models", plots=scores),
+            *sliders,
+            self.leader.rule_section(f"The rule of {self.best}"),
+            Section("Method", self.result.notes, facts=self._facts()),
+        ]
+
+    def _facts(self) -> dict[str, object]:
         choices = {
             f"{name}: {what.lower()}": text
             for name, view in self.views.items()
             for what, text in view.choices().items()
         }
-        return [
-            Section("The models", [], [self._model_table()], self.made("models", "differences", "rules")),
-            Section(
-                f"The decisions of {self.best}",
-                plots=self.leader.made("confusion", "classes"),
-                folded=dict(classes),
-            ),
-            *([Section("The scores", plots=scores)] if scores else []),
-            *(
-                section
-                for name, view in explored
-                for section in view.explorer(f"Try another threshold for {name}")
-            ),
-            Section("Each model in figures", folded=dict(details)),
-            Section("Method", self.result.notes, facts=self.leader.facts({**test, **choices})),
-        ]
+        return self.leader.facts({"Test": " ".join(self.result.method.splitlines()), **choices})
+
+    def _advice(self) -> str:
+        """Whether the leading model is the better for its learned rule."""
+        name = self.best.removesuffix(WITH_RULE)
+        if (found := self.result.rule_gains.get(name)) is None:
+            return ""
+        use = found.significant and found.gain.value > 0
+        opening = "use the learned rule" if use else "you can keep the default rule"
+        gain = f"{number(found.gain.value)} ({self.leader.interval} {span(found.gain)}; {_p_text(found)})"
+        return f"For {name}, {opening}: learning one gains {gain}."
 
     def summary(self) -> Section:
         lines = [[name, each.gain, _p_text(each)] for name, each in self.result.rule_gains.items()]

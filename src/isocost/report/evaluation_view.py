@@ -5,19 +5,22 @@ from functools import cached_property
 
 import numpy as np
 
+from isocost.decision.markup import html_table
+from isocost.decision.rule import Rule
+from isocost.decision.rule_markup import rule_html
 from isocost.decision.scores import ScoreFormat, Scores
-from isocost.decision.stages import Cuts
+from isocost.decision.stages import least_cost_cuts
 from isocost.decision.text import counted, listing, number
 from isocost.decision.version import VERSION
 from isocost.evaluation.result import Evaluation, figure_cells, setting_text
 from isocost.report.calibration import reliability_of, reliability_plot
 from isocost.report.explorer import Explorer
-from isocost.report.markup import confusion_html, html_table
 from isocost.report.plots.base import LEARNED, Look, Plot
 from isocost.report.plots.confusion import ConfusionPlot
 from isocost.report.plots.intervals import MOST_LINES, Estimate, IntervalPlot
 from isocost.report.plots.reliability import Reliability
 from isocost.report.plots.roc import Mark
+from isocost.report.plots.threshold import Placement
 from isocost.report.profiles import threshold_plot
 from isocost.report.ranking import Ranking, is_ranked
 from isocost.report.view import (
@@ -95,8 +98,7 @@ class EvaluationView(View):
             kinds["roc"] = lambda: ranking.roc_plot(self.result.name, self._marks(ranking))
             kinds["cost"] = lambda: ranking.cost_plot(self.result.name, self._marks(ranking))
             if ranking.is_one_cut:
-                stage = Cuts(ranking.problem.scores.axis, (np.inf,), tuple(ranking.ladder))
-                kinds["threshold"] = lambda: threshold_plot(ranking.problem, stage, [], self.rows)
+                kinds["threshold"] = lambda: self._threshold_plot(ranking)
         if (problem := self.problem) is not None and self.has_probabilities:
             kinds["reliability"] = lambda: reliability_plot(
                 problem, {"as given": self.reliability(LEARNED)}, self.rows
@@ -115,6 +117,25 @@ class EvaluationView(View):
         if goal.costs and goal.costs.formulas:
             return []
         return ranking.marks("its decisions", self.result.confusion, LEARNED)
+
+    @cached_property
+    def _own_cut(self) -> float | None:
+        """The threshold behind the model's decisions, if it took the likelier class or the cheaper action."""
+        ranking, costs = self.ranking, self.result.objective.costs
+        if ranking is None or not ranking.is_one_cut:
+            return None
+        scores = ranking.problem.scores
+        for table in (1 - np.eye(2), *([] if costs is None else [costs.constant])):
+            stage = least_cost_cuts(scores.format, scores.axis, table)
+            if np.array_equal(stage.choose(scores.line(scores.axis)), self.result.outcomes.decided):
+                return ranking.only_cut(stage)
+        return None
+
+    def _threshold_plot(self, ranking: Ranking) -> Plot:
+        cut = self._own_cut
+        cuts = (cut,) if cut is not None and np.isfinite(cut) else ()
+        own = Placement("its decisions", LEARNED, self.result.value, cuts)
+        return threshold_plot(ranking.problem, ranking.open_cut, [own], self.rows)
 
     def _metrics_plot(self) -> Plot:
         """A cost is on another scale than the shares, so it is drawn alone."""
@@ -153,7 +174,8 @@ class EvaluationView(View):
         caveat = "A threshold picked here is picked in hindsight: expect a little less of it on new rows."
         if not self.ranking.is_one_cut:
             caveat += " The sliders show a single threshold at fixed costs."
-        return [Section(heading, [caveat], explorer=Explorer(self.ranking, {}))]
+        presets = {} if self._own_cut is None else {"Its own decisions": self._own_cut}
+        return [Section(heading, [caveat], explorer=Explorer(self.ranking, presets))]
 
     def tiles(self) -> list[Tile]:
         result = self.result
@@ -167,33 +189,38 @@ class EvaluationView(View):
         lines = [[each.title, *figure_cells(each)] for each in self.result.figures.values()]
         return html_table([["", "held out", self.interval, "mean of splits", "on its training rows"], *lines])
 
-    def class_tables(self) -> list[str]:
+    def class_tables(self) -> dict[str, list[str]]:
         sizes = np.bincount(self.result.outcomes.actual, minlength=len(self.result.classes)).tolist()
         lines: list[list[object]] = [
             [label, f"{size:,}", *figures.values()]
             for (label, figures), size in zip(self.result.per_class.items(), sizes, strict=False)
         ]
         heading: list[object] = ["class", "rows", "recall", "precision", "F1"]
-        return [long_table([heading, *lines], f"{self.rows}, with {self.interval}s")] if lines else []
+        table = long_table([heading, *lines], f"{self.rows}, with {self.interval}s")
+        return {"Each class in figures": [table]} if lines else {}
 
     def sections(self) -> list[Section]:
-        folded = {"Each class in figures": tables for tables in [self.class_tables()] if tables}
-        scores = self.made("roc", "threshold", "cost", "reliability")
+        decisions = self.made("confusion", "classes")
+        scores = self.made("roc", "cost", "threshold", "reliability")
+        if len(scores) == 1:  # too little for a section of its own
+            decisions.append(scores.pop())
+        facts = {"Model": self.result.name, **self.facts(self.choices())}
         return [
-            Section(
-                "Its decisions", [], [self.figure_table()], self.made("confusion", "classes"), dict(folded)
-            ),
-            *([Section("Its scores", plots=scores)] if scores else []),
+            Section("Its decisions", [], [self.figure_table()], decisions, self.class_tables()),
+            Section("Its scores", plots=scores),
             *self.explorer("Try another threshold"),
-            Section(
-                "Method", self.result.notes, facts={"Model": self.result.name, **self.facts(self.choices())}
-            ),
+            self.rule_section("The rule"),
+            Section("Method", self.result.notes, facts=facts),
         ]
 
+    def rule_section(self, heading: str) -> Section:
+        """Empty unless the final model has learned a rule."""
+        rule = getattr(self.result.model, "rule_", None)
+        return Section(heading, tables=rule_html(rule) if isinstance(rule, Rule) else [])
+
     def summary(self) -> Section:
-        tables = [self.figure_table(), confusion_html(self.result.confusion, self.rows)]
-        folded = {"Each class": tables for tables in [self.class_tables()] if tables}
-        return Section("", self.result.notes, tables, folded=dict(folded), facts=self.choices())
+        tables = [self.figure_table(), self.result.confusion.html(self.rows)]
+        return Section("", self.result.notes, tables, folded=self.class_tables(), facts=self.choices())
 
     def choices(self) -> dict[str, object]:
         counts = Counter(setting_text(setting) for setting in self.result.split_params if setting)

@@ -9,7 +9,7 @@ from isocost.decision.arrays import Floats, Ints
 from isocost.decision.objectives import MeanCost
 from isocost.decision.requirements import total_shortfall
 from isocost.decision.text import number
-from isocost.report.plots.base import short
+from isocost.report.plots.base import short, short_names
 from isocost.report.plots.roc import spread_along
 from isocost.report.ranking import Ranking, score_name
 
@@ -19,7 +19,7 @@ _PLAIN_ODDS = 1e9  # beyond these odds, a probability has too few digits to name
 
 @dataclass(frozen=True)
 class Explorer:
-    """`presets` are the thresholds, on the problem's axis, that get a button. The sliders start at the last."""
+    """`presets` are thresholds on the problem's axis, each with a button. The sliders start at the last."""
 
     ranking: Ranking
     presets: dict[str, float]
@@ -31,17 +31,15 @@ class Explorer:
     def data(self) -> dict[str, Any]:
         """What explorer.js reads. Stops run from flagging nothing to flagging everything."""
         ranking, curve = self.ranking, self.ranking.curve
-        places = {
-            name: int(np.count_nonzero(curve.thresholds[1:] >= cut)) for name, cut in self.presets.items()
-        }
+        places = {name: self._stop_at(cut) for name, cut in self.presets.items()}
         stops = self._stops(list(places.values()))
         alarms, hits = curve.false_positives[stops], curve.true_positives[stops]
         named = {place: self.presets[name] for name, place in places.items()}
         format, actions = ranking.problem.format, ranking.objective.actions
         decisions = [actions[ranking.ladder[end]] for end in (0, -1)]
         return {
-            "classes": [short(format.classes[code]) for code in format.ladder],
-            "decisions": list(map(short, decisions)),
+            "classes": short_names(format.classes[code] for code in format.ladder),
+            "decisions": short_names(decisions),
             "falsePositives": alarms.tolist(),
             "truePositives": hits.tolist(),
             "tests": [self._test(stop, named.get(stop)) for stop in stops.tolist()],
@@ -49,6 +47,10 @@ class Explorer:
             **self._prices(),
             **self._goal(ranking.confusions(alarms, hits)),
         }
+
+    def _stop_at(self, cut: float) -> int:
+        """A cut of inf flags nothing, not even rows whose odds are infinite."""
+        return 0 if cut == np.inf else int(np.count_nonzero(self.ranking.curve.thresholds[1:] >= cut))
 
     def _stops(self, wanted: list[int]) -> Ints:
         """Even steps along the curve, and the hull's corners, which are where the least cost lies."""
@@ -66,14 +68,16 @@ class Explorer:
         if stop in (0, len(thresholds) - 1):
             return "always" if stop else "never"
         below, above = thresholds[[stop + 1, stop]].tolist()
-        name, wish = short(score_name(problem), 60), below / 2 + above / 2 if preset is None else preset
-        if problem.scores.axis == "odds":
-            if 1 / _PLAIN_ODDS < below < above < _PLAIN_ODDS:
-                below, above, wish = (odds / (1 + odds) for odds in (below, above, wish))
-            else:
-                name = f"the odds of {short(self.ranking.curve.positive)}"
-        rounded = (f"{wish:.{digits}g}" for digits in range(3 if preset is None else 4, 18))
-        cut = next((float(text) for text in rounded if below < float(text) <= above), above)
+        name = short(score_name(problem), 60)
+        if problem.scores.axis == "odds" and below >= _PLAIN_ODDS:
+            name = f"the odds of {short(self.ranking.curve.positive)}"
+        elif problem.scores.axis == "odds":
+            below, above, preset = _chance(below), _chance(above), preset and _chance(preset)
+        wish = preset
+        if wish is None:
+            wish = below / 2 + above / 2 if above < np.inf else below + abs(below) + 1
+        rounded = (float(f"{wish:.{digits}g}") for digits in range(3 if preset is None else 4, 18))
+        cut = next((each for each in rounded if below < each <= above), above)
         return f"when {name} ≥ {repr(cut).removesuffix('.0')}"
 
     def _prices(self) -> dict[str, Any]:
@@ -100,3 +104,7 @@ class Explorer:
             if one_cut and requirements
             else None,
         }
+
+
+def _chance(odds: float) -> float:
+    return odds / (1 + odds) if odds < np.inf else 1.0

@@ -12,10 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from isocost.decision.atomic import FilePath, atomic_write
+from isocost.decision.markup import fragment
 from isocost.decision.text import printable
 from isocost.evaluation.display import Displayed
 from isocost.report.catalogue import view_of
-from isocost.report.markup import fragment
 from isocost.report.plots.base import HALF_WIDTH, INK, Plot
 
 _LONGEST_OPENING = 60

@@ -28,13 +28,11 @@ _READING = (
 
 
 def threshold_plot(problem: Problem, stage: Cuts, placements: list[Placement], rows: str) -> ThresholdPlot:
-    """Move each cut of `stage` in turn. Its cuts may be infinite; all thresholds are on the problem's axis."""
+    """Move each cut of `stage` in turn; one may start at inf. Thresholds are on the problem's axis."""
     scale = _Scale(problem, [cut for each in placements for cut in each.thresholds] + list(stage.cuts))
     sums = _BlockSums(problem, scale.grid)
-    edges = [0, *scale.grid.searchsorted(stage.cuts, "right").tolist(), len(scale.grid) + 1]
-    edges[1:-1] = [
-        len(scale.grid) + 1 if cut == np.inf else at for cut, at in zip(stage.cuts, edges[1:-1], strict=True)
-    ]
+    bins = len(scale.grid) + 1
+    edges = [0, *np.append(scale.grid, np.inf).searchsorted(stage.cuts, "right").tolist(), bins]
     profiles = [sums.profile(edges, stage.choices, cut) for cut in range(len(stage.cuts))]
     title = str(problem.objective)
     several = " Each arch moves one threshold and holds the others." * (len(profiles) > 1)
@@ -119,7 +117,7 @@ class _Scale:
 
 
 class _BlockSums:
-    """Totals of the rows below each threshold: over all rows, then leaving out each block of rows or groups."""
+    """Totals below each threshold: of all rows, then without each random block of rows or groups."""
 
     def __init__(self, problem: Problem, grid: Floats) -> None:
         self._problem, self._grid = problem, grid

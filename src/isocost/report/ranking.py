@@ -8,7 +8,7 @@ import numpy as np
 from isocost.decision.arrays import Floats
 from isocost.decision.confusion import Confusion
 from isocost.decision.objectives import MeanCost, Objective
-from isocost.decision.stages import Cuts
+from isocost.decision.stages import Cuts, Offsets
 from isocost.decision.summary import axis_name
 from isocost.report.plots.base import Look, short
 from isocost.report.plots.roc import CostPlot, Mark, RocPlot
@@ -78,7 +78,7 @@ class Ranking:
         return len(self.ladder) == 2 and not (costs and costs.formulas)
 
     def confusions(self, false_positives: Floats, true_positives: Floats) -> Floats:
-        """The matrices of thresholds that give the top action to these rows, and the bottom one to the rest."""
+        """The matrices when these rows get the top action, and the rest the bottom one."""
         flagged = np.stack([false_positives, true_positives], axis=-1)
         matrices, classes = np.zeros((len(flagged), *self.problem.shape)), list(self.problem.format.ladder)
         matrices[:, classes, self.ladder[-1]] = flagged
@@ -97,13 +97,27 @@ class Ranking:
         alarm, miss = float(negative[top] - negative[bottom]), float(positive[bottom] - positive[top])
         return (alarm, miss) if alarm > 0 and miss > 0 else None
 
+    @property
+    def open_cut(self) -> Cuts:
+        """A cut between the bottom and the top action that has yet to be placed."""
+        return Cuts(self.problem.scores.axis, (np.inf,), (self.ladder[0], self.ladder[-1]))
+
+    def only_cut(self, stage: Cuts | Offsets) -> float | None:
+        """The threshold that decides as `stage` does, if there is one. Never is inf, and always -inf."""
+        if not isinstance(stage, Cuts):
+            return None
+        bottom, top = self.ladder[0], self.ladder[-1]
+        if stage.choices == (bottom, top):
+            return stage.cuts[0]
+        return np.inf if stage.choices == (bottom,) else -np.inf if stage.choices == (top,) else None
+
     def marks(self, name: str, confusion: Confusion, look: Look) -> list[Mark]:
         """A rule's point or, with more than two actions, one for each step up that it ever takes."""
         counts = confusion.counts[np.ix_(self.problem.format.ladder, self.ladder)]
         rates = (counts[:, ::-1].cumsum(axis=1)[:, ::-1] / counts.sum(axis=1, keepdims=True)).T.tolist()
         if len(self.ladder) == 2:
             return [Mark(name, rates[1][0], rates[1][1], look, self._slope(*rates[1]))]
-        used = counts.any(axis=0).nonzero()[0].tolist()
+        used = np.flatnonzero(counts.sum(axis=0)).tolist()
         marks = []
         for rung, marker in zip(used[:0:-1], look.marker + "^vDP", strict=False):
             action = short(confusion.actions[self.ladder[rung]], 14) + " or above" * (rung < used[-1])
@@ -125,7 +139,8 @@ class Ranking:
 
     def roc_plot(self, name: str, marks: list[Mark]) -> RocPlot:
         measure = "cost" if isinstance(self.objective, MeanCost) else self.objective
-        lines = f" Along the line through a point, {measure} stays the same."
+        along = "Along" if self.prices else "For a small step along"
+        lines = f" {along} a point's line, {measure} stays the same."
         reading = ROC_READING + lines * any(mark.slope is not None for mark in marks)
         return RocPlot(
             title="ROC curve", rows=self.rows, explanation=reading, curves={name: self.curve}, marks=marks

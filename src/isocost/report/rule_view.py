@@ -4,10 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from isocost.decision.costs import Costs
 from isocost.decision.rule import Rule
 from isocost.decision.stages import Offsets
-from isocost.report.markup import WIDEST_TABLE, html_table, text_block
 from isocost.report.plots.triangle import TrianglePlot
 
 _READING = (
@@ -32,17 +30,3 @@ def triangle_plot(rule: Rule) -> TrianglePlot:
         rule=rule,
         default=plain if rule.record.trained_priors is None else None,
     )
-
-
-def rule_tables(rule: Rule) -> list[str]:
-    return [text_block(rule.summary()), *([] if rule.costs is None else [_costs_table(rule.costs)])]
-
-
-def _costs_table(costs: Costs) -> str:
-    if max(costs.constant.shape) > WIDEST_TABLE:
-        return text_block(str(costs))
-    lines = [
-        [label, *(costs.cell(row, column) for column in range(len(costs.actions)))]
-        for row, label in enumerate(costs.classes)
-    ]
-    return html_table([["actual \\ decided", *costs.actions], *lines], "What each decision costs")

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from isocost.decision.errors import InputError
+from isocost.decision.markup import html_table
 from isocost.decision.text import counted, listing, number
 from isocost.evaluation.intervals import Interval
 from isocost.report.explorer import Explorer
-from isocost.report.markup import html_table
 from isocost.report.plots.base import Plot
 from isocost.search.problem import Problem
 
@@ -36,21 +36,30 @@ class Section:
     paragraphs: Sequence[str] = ()
     tables: Sequence[str] = ()
     plots: Sequence[Plot] = ()
-    folded: dict[str, Sequence[str]] = field(default_factory=dict)
+    folded: dict[str, list[str]] = field(default_factory=dict)
     facts: dict[str, object] = field(default_factory=dict)
     explorer: Explorer | None = None
+
+    def __bool__(self) -> bool:
+        """An empty section is left out, as is an empty folded part."""
+        return any((self.tables, self.plots, self.folded, self.facts, self.explorer))
 
 
 class View:
     title: str
     verdict: str
     tone: Tone
+    advice = ""  # what to do, where the verdict does not say
 
     def plots(self) -> Plots:
         raise NotImplementedError
 
     def tiles(self) -> list[Tile]:
         raise NotImplementedError
+
+    def key_tables(self) -> list[str]:
+        """Tables that belong with the verdict."""
+        return []
 
     def sections(self) -> list[Section]:
         """The page below the verdict."""

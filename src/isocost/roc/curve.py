@@ -114,7 +114,7 @@ class RocCurve:
         return OperatingPoint(fpr, tpr, threshold, base + alarm * fpr - miss * tpr, slope, intercept)
 
     def cost_ranges(self, priors: Any = None, backend: str = "polars") -> Any:
-        """A frame of the hull's corners, each with the range of (miss ÷ false alarm) costs where it is best."""
+        """A frame of the hull's corners, each with the (miss ÷ false alarm) costs where it is best."""
         hull, (_, miss, alarm) = self.hull(), self._prices(None, priors)
         ratios = share(alarm * np.diff(hull.fpr), miss * np.diff(hull.tpr), undefined=np.inf)
         ranges = {"min_cost_ratio": np.append(0.0, ratios), "max_cost_ratio": np.append(ratios, np.inf)}
@@ -132,7 +132,7 @@ class RocCurve:
         priors: Any = None,
         threshold: float | None = None,
     ) -> "Plot":
-        """Draw the curve ("roc") or its cost curves ("cost"), with `best_point` and any `threshold` marked."""
+        """Draw the "roc" curve or the "cost" curves, with `best_point` and any `threshold` marked."""
         from isocost.report.curve_view import curve_plots
         from isocost.report.view import chosen
 

@@ -1,7 +1,9 @@
 """What every plot shares: a title that says which rows it shows, safe text, and the palette."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any, Self
 
 from matplotlib.artist import Artist
@@ -128,6 +130,28 @@ def short(name: object, most: int = _LONGEST_NAME) -> str:
     """Long names tend to differ at one of their ends, so the middle is what goes."""
     text = printable(name)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most + most // 2 :]}"
+
+
+def short_names(names: Iterable[object], most: int = _LONGEST_NAME) -> list[str]:
+    """Short names that still differ: if need be without the ends that all share, or else numbered."""
+    texts = list(map(printable, names))
+    for trim in (False, True):
+        shown = [short(text, most) for text in (_without_shared_ends(texts) if trim else texts)]
+        if len(set(shown)) == len(set(texts)):
+            return shown
+    return [f"{short(text, most - 4)} #{place}" for place, text in enumerate(texts, 1)]
+
+
+def _without_shared_ends(texts: list[str]) -> list[str]:
+    """Cut at spaces and punctuation only, so that no word or number is split."""
+    words = [re.findall(r"[^\W_]+|.", text) for text in texts]
+    start = max(_shared_length(words) - 2, 0)  # a word and a space stay, for context
+    end = max(_shared_length([each[start:][::-1] for each in words]) - 2, 0)
+    return ["…" * bool(start) + "".join(each[start : len(each) - end]) + "…" * bool(end) for each in words]
+
+
+def _shared_length(sequences: list[list[str]]) -> int:
+    return len(list(takewhile(lambda items: len(set(items)) == 1, zip(*sequences, strict=False))))
 
 
 def text_at(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -21,7 +22,7 @@ from isocost.report.plots.base import (
     Plot,
     label_axes,
     literal,
-    short,
+    short_names,
     text_at,
 )
 
@@ -59,7 +60,9 @@ class ConfusionPlot(Plot):
         pooled = np.sum([matrix.counts for matrix in self.matrices.values()], axis=0)
         rows = np.arange(len(own)) if first.order is None else np.array(first.order)
         if len(rows) > _MOST_SHOWN:
-            mistakes = pooled.sum(axis=1) - pooled[np.arange(len(own)), own] * (own >= 0)
+            # A class that wrongly takes others' rows counts as much as one that loses its own.
+            hits, taken = pooled[np.arange(len(own)), own], pooled.sum(axis=0)[own]
+            mistakes = pooled.sum(axis=1) + (taken - 2 * hits) * (own >= 0)
             rows = rows[np.sort(np.argsort(-mistakes[rows], kind="stable")[:_KEPT_OF_MANY])]
         named, others = own[rows][own[rows] >= 0], np.setdiff1d(np.arange(len(places)), own)
         busiest = np.argsort(-pooled[:, others].sum(axis=0), kind="stable")[: _MOST_SHOWN + 1 - len(named)]
@@ -68,8 +71,8 @@ class ConfusionPlot(Plot):
         parts = [matrix.counts[rows] for matrix in self.matrices.values()]
         width = len(columns) + bool(len(hidden))
         return _Window(
-            [short(first.classes[row], 20) for row in rows],
-            [*(short(first.actions[column], 20) for column in columns), "(any other)"][:width],
+            short_names((first.classes[row] for row in rows), 20),
+            [*short_names((first.actions[column] for column in columns), 20), "(any other)"][:width],
             [np.column_stack([part[:, columns], part[:, hidden].sum(axis=1)])[:, :width] for part in parts],
         )
 
@@ -77,7 +80,7 @@ class ConfusionPlot(Plot):
     def size(self) -> tuple[float, float]:
         rows, columns = self._window.counts[0].shape
         wide = columns * len(self.matrices) > (6 if len(self.matrices) > 1 else 8)
-        height = 1.7 + min(0.8 * rows, 1.6 + 0.3 * rows, 4.4)
+        height = 1.7 + min(max(0.3 * rows + 1, 2.5 if len(self.matrices) > 1 else 1.8), 4.4)
         return FULL_WIDTH if wide and len(self.matrices) > 1 else 7.5 if wide else HALF_WIDTH, height
 
     @property
@@ -117,7 +120,7 @@ class ConfusionPlot(Plot):
         window = self._window
         room = 0.7 * self.size[0] * 72 / len(centres)
         crowded = max(map(len, window.actions)) * 0.62 * SMALL > room
-        turned = {
+        turned: dict[str, Any] = {
             "rotation": 90 if room < 24 else 35,
             "ha": "right",
             "va": "center",
@@ -140,7 +143,7 @@ def _write_cells(ax: Axes, start: float, counts: Floats, shares: Floats) -> None
         if roomy:
             text += f"\n{_percent(float(shares[row, column]))}"
         if roomy or count:
-            color = "white" if shares[row, column] > 0.45 else INK
+            color = "white" if shares[row, column] > 0.4 else INK
             place = start + column + 0.5, row + 0.5
             size = NORMAL if roomy else 7.5
             ax.text(*place, text, ha="center", va="center", size=size, color=color, in_layout=False)

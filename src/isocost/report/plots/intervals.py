@@ -19,7 +19,7 @@ from isocost.report.plots.base import (
     Plot,
     label_axes,
     literal,
-    short,
+    short_names,
     text_at,
 )
 
@@ -68,7 +68,7 @@ class IntervalPlot(Plot):
             text_at(ax, each.note, (1, line), (6, 0), ax.get_yaxis_transform(), va="center")
         if self.reference is not None:
             ax.axvline(self.reference, color=GREY, linewidth=1, zorder=1)
-        ax.set_yticks(range(len(shown)), [literal(short(each.name)) for each in shown])
+        ax.set_yticks(range(len(shown)), map(literal, short_names(each.name for each in shown)))
         ax.set(xlim=(left, right), ylim=(len(shown) - 0.4, -0.6))
         ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         ax.ticklabel_format(axis="x", useOffset=False)

@@ -21,11 +21,14 @@ from isocost.report.plots.base import (
     add_legend,
     label_axes,
     short,
+    short_names,
 )
 from isocost.roc.curve import RocCurve
 
+_SILVER = "#c3cad2"
 _STEPS_DRAWN = 600
-_CROWDED_RATE = 0.04  # points left of this false-positive rate cannot be told apart on the whole curve
+_CROWDED = 0.08  # nearer than this to an end of an axis, that end is enlarged
+_FEWEST_POINTS = 40
 _RATIO_TICKS = 10.0 ** np.arange(-8, 9)
 
 
@@ -54,9 +57,10 @@ class _CurvesPlot(Plot):
     marks: list[Mark] = field(default_factory=list)
 
     @property
-    def _looks(self) -> list[Look]:
+    def _series(self) -> list[tuple[str, RocCurve, Look]]:
         """A lone curve is drawn in ink, which leaves the colours to the rules on it."""
-        return [Look(INK, "", "-")] if len(self.curves) == 1 else list(LOOKS[: len(self.curves)])
+        looks = [Look(INK, "", "-")] if len(self.curves) == 1 else LOOKS
+        return list(zip(short_names(self.curves), self.curves.values(), looks, strict=False))
 
     @property
     def _first(self) -> RocCurve:
@@ -71,14 +75,15 @@ class RocPlot(_CurvesPlot):
         right = self._right_edge()
         ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=":")
         entries: list[tuple[Any, str]] = []
-        for (name, curve), look in zip(self.curves.items(), self._looks, strict=True):
+        for name, curve, look in self._series:
             (line,) = ax.plot(*_outline(curve, right), linewidth=1.5, zorder=3, **look.line())
-            entries.append((line, f"{short(name)} (AUC {curve.auc:.3f})"))
+            entries.append((line, f"{name} (AUC {curve.auc:.3f})"))
         if len(self.curves) == 1:
-            (hull,) = ax.plot(*_outline(self._first.hull(), right), color="#c3cad2", linewidth=4, zorder=2)
+            (hull,) = ax.plot(*_outline(self._first.hull(), right), color=_SILVER, linewidth=4, zorder=2)
             entries.append((hull, "convex hull"))
         entries += [(self._draw_mark(ax, mark), mark.name) for mark in self.marks]
-        negative, positive = (short(self._first.format.classes[code]) for code in self._first.format.ladder)
+        format = self._first.format
+        negative, positive = short_names(format.classes[code] for code in format.ladder)
         zoomed = "" if right == 1 else "; left end only"
         label_axes(ax, f"False-positive rate (of {negative}){zoomed}", f"True-positive rate (of {positive})")
         ax.set(xlim=(-0.025 * right, 1.01 * right), ylim=(-0.02, 1.03))
@@ -86,10 +91,11 @@ class RocPlot(_CurvesPlot):
         add_legend(ax, entries, "lower right")
 
     def _right_edge(self) -> float:
-        furthest = max((mark.fpr for mark in self.marks), default=0.0)
-        # The zoomed part must still hold enough false positives to look like a curve.
-        least = 20 / len(self._first.thresholds)
-        return min(max(4 * furthest, least), 1.0) if 0 < furthest < _CROWDED_RATE else 1.0
+        """With a rare class, the rules stand too near the left edge to be told apart on the whole curve."""
+        rates = [mark.fpr for mark in self.marks if mark.fpr > 0]
+        if not rates or min(rates) > _CROWDED / 4 or max(rates) > 1.5 * _CROWDED:
+            return 1.0
+        return min(max(3 * max(rates), _FEWEST_POINTS / len(self._first.thresholds)), 1.0)
 
     def _draw_mark(self, ax: Axes, mark: Mark) -> Line2D:
         size = 9 if mark.look == LOOKS[0] else 11  # a point that hides another leaves its rim in view
@@ -98,7 +104,7 @@ class RocPlot(_CurvesPlot):
         if mark.slope is not None:
             ends = [mark.tpr - mark.slope * mark.fpr, mark.tpr + mark.slope * (1 - mark.fpr)]
             ax.plot([0, 1], ends, linewidth=1.3, zorder=4, **mark.look.line())
-        dashes = "none" if mark.slope is None else mark.look.linestyle
+        dashes: Any = "none" if mark.slope is None else mark.look.linestyle
         return Line2D([], [], linestyle=dashes, linewidth=1.3, **mark.look.point())
 
 
@@ -123,9 +129,10 @@ class CostPlot(_CurvesPlot):
     positive_share: float
     cost_ratio: float | None = None
 
-    def envelope(self, name: str) -> tuple[Floats, Floats]:
+    @staticmethod
+    def envelope(curve: RocCurve) -> tuple[Floats, Floats]:
         """The corners of a curve's lower envelope: the probability cost and the normalised cost."""
-        hull = self.curves[name].hull()
+        hull = curve.hull()
         across, up = np.diff(hull.fpr), np.diff(hull.tpr)
         stakes = np.append(np.append(0.0, share(across, across + up)), 1.0)
         fpr, tpr = np.append(hull.fpr, 1.0), np.append(hull.tpr, 1.0)
@@ -138,35 +145,44 @@ class CostPlot(_CurvesPlot):
     def _stake(self, ratio: Any) -> Any:
         return ratio * self.positive_share / (ratio * self.positive_share + 1 - self.positive_share)
 
+    def _span(self) -> tuple[float, float]:
+        """All of the axis, or the end of it at which the ratio in use lies."""
+        stake = 0.5 if self.cost_ratio is None else self._stake(self.cost_ratio)
+        if 0 < stake < _CROWDED:
+            return 0.0, 4 * stake
+        return (1 - 4 * (1 - stake), 1.0) if 0 < 1 - stake < _CROWDED else (0.0, 1.0)
+
     def _draw(self, ax: Axes) -> None:
+        left, right = self._span()
         entries: list[tuple[Any, str]] = []
         highest = 0.0
-        for name, look in zip(self.curves, self._looks, strict=True):
-            stakes, costs = self.envelope(name)
-            kept = spread_along(stakes, _STEPS_DRAWN)
+        for label, curve, look in self._series:
+            stakes, costs = self.envelope(curve)
+            kept = spread_along(stakes.clip(left, right), _STEPS_DRAWN)
             (line,) = ax.plot(stakes[kept], costs[kept], linewidth=2, zorder=4, **look.line())
-            entries.append((line, "best threshold for each ratio" if len(self.curves) == 1 else short(name)))
-            highest = max(highest, float(costs.max()))
+            entries.append((line, "best threshold for each ratio" if len(self.curves) == 1 else label))
+            highest = max(highest, float(np.interp(np.linspace(left, right), stakes, costs).max()))
+        stake = 0.5 if self.cost_ratio is None else self._stake(self.cost_ratio)
         for mark in self.marks:
             (line,) = ax.plot([0, 1], [mark.fpr, 1 - mark.tpr], linewidth=1.4, **mark.look.line())
             entries.append((line, mark.name))
-            stake = 0.5 if self.cost_ratio is None else self._stake(self.cost_ratio)
             highest = max(highest, 0.7 * (stake * (1 - mark.tpr) + (1 - stake) * mark.fpr))
         (trivial,) = ax.plot([0, 0.5, 1], [0, 0.5, 0], color=GREY, linewidth=0.9, linestyle=":")
         entries.append((trivial, "without the scores"))
         if self.cost_ratio is not None:
-            here = ax.axvline(self._stake(self.cost_ratio), color="#c3cad2", linewidth=4, zorder=1)
+            here = ax.axvline(stake, color=_SILVER, linewidth=4, zorder=1)
             entries.append((here, f"the ratio in use, {number(self.cost_ratio)}"))
-        ax.set(xlim=(0, 1), ylim=(0, min(max(2.4 * highest, 0.02), 0.8)))
+        ax.set(xlim=(left, right), ylim=(0, min(max(2 * highest, 0.02 * (right - left)), 0.8)))
         ax.grid(axis="y", color=FAINT, linewidth=0.6)
-        label_axes(ax, f"Share of the stakes that is on {short(self._first.positive)}", "Normalised cost")
-        self._draw_ratios(ax)
+        zoomed = "; one end only" * (right - left < 1)
+        label_axes(ax, f"Share of the stakes on {short(self._first.positive)}{zoomed}", "Normalised cost")
+        self._draw_ratios(ax, left, right)
         add_legend(ax, entries, "upper center", ncols=2, columnspacing=1.2)
 
-    def _draw_ratios(self, ax: Axes) -> None:
+    def _draw_ratios(self, ax: Axes, left: float, right: float) -> None:
         """The same axis in terms that people can state."""
         ratios = np.sort(np.concatenate([_RATIO_TICKS, 3 * _RATIO_TICKS]))
-        ratios = ratios[np.abs(self._stake(ratios) - 0.5) < 0.46]
+        ratios = ratios[np.abs((self._stake(ratios) - left) / (right - left) - 0.5) < 0.46]
         top = ax.secondary_xaxis("top")
         top.set_xticks(self._stake(ratios), map(number, ratios))
         top.set_xlabel("Cost of a miss, in false alarms", size=SMALL, labelpad=3)

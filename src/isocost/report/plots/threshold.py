@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, NullLocator, StrMethodFormatter
 
@@ -28,12 +29,12 @@ class Profile:
 
 @dataclass(frozen=True)
 class Placement:
-    """Where a rule cuts or, if it does not, the `value` that it reaches."""
+    """The `value` that a rule reaches, and where it cuts, if it does."""
 
     name: str
     look: Look
+    value: float
     thresholds: tuple[float, ...] = ()
-    value: float | None = None
     interval: tuple[float, float] | None = None
 
 
@@ -60,43 +61,46 @@ class ThresholdPlot(Plot):
             low, high = each.low.clip(bottom, None), each.high.clip(None, top)
             band = ax.fill_between(each.thresholds, low, high, color=GREY, alpha=0.2, linewidth=0)
             (line,) = ax.plot(each.thresholds, each.values, color=INK, linewidth=1.5)
-        entries: list[tuple[Any, str]] = [((band, line), "with its 95% band")]
+        entries: list[tuple[Any, str]] = [((band, line), "each threshold, with 95% band")]
         if not all(each.meets.all() for each in self.profiles):
-            for each in self.profiles:
-                values = np.where(each.meets, np.nan, each.values)
-                (missed,) = ax.plot(each.thresholds, values, color="white", linewidth=2)
-                (missed,) = ax.plot(each.thresholds, values, color=RED, linewidth=1.5, linestyle=(0, (1, 1)))
-            entries.append((missed, "a requirement is missed"))
+            entries.append((self._draw_requirements(ax), "a requirement is missed"))
         entries += [self._draw_placement(ax, each) for each in self.placements]
         ax.set(xlim=(self.profiles[0].thresholds[0], self.profiles[-1].thresholds[-1]), ylim=(bottom, top))
         ax.grid(color=FAINT, linewidth=0.6)
         label_axes(ax, f"Threshold on {self.score}{' (log-odds scale)' * self.log_odds}", self.measure)
         add_legend(ax, entries, "best")
 
+    def _draw_requirements(self, ax: Axes) -> Artist:
+        for each in self.profiles:
+            values = np.where(each.meets, np.nan, each.values)
+            ax.plot(each.thresholds, values, color="white", linewidth=2)
+            (missed,) = ax.plot(each.thresholds, values, color=RED, linewidth=1.5, linestyle=(0, (1, 1)))
+        return missed
+
     def _draw_placement(self, ax: Axes, rule: Placement) -> tuple[Any, str]:
         style = {"linewidth": 1.5 if len(rule.thresholds) < 6 else 0.7, "zorder": 1.8, **rule.look.line()}
         if not rule.thresholds:
-            return ax.axhline(np.nan if rule.value is None else rule.value, **style), rule.name
-        lines: Any = [ax.axvline(threshold, **style) for threshold in rule.thresholds][0]
-        label = f"{rule.name}: {number(rule.thresholds[0])}" if len(rule.thresholds) == 1 else rule.name
-        if rule.interval is not None:
-            lines = (ax.axvspan(*rule.interval, color=rule.look.color, alpha=0.12, linewidth=0), lines)
-            label += ", with its 95% interval"
-        return lines, label
+            return ax.axhline(rule.value, **style), f"{rule.name} (reaches {number(rule.value)})"
+        lines = [ax.axvline(threshold, **style) for threshold in rule.thresholds]
+        label = f"{rule.name}, at {number(rule.thresholds[0])}" if len(lines) == 1 else rule.name
+        if rule.interval is None:
+            return lines[0], label
+        band = ax.axvspan(*rule.interval, color=rule.look.color, alpha=0.12, linewidth=0)
+        return (band, lines[0]), f"{label}, with 95% interval"
 
     def _value_range(self) -> tuple[float, float]:
-        """Far thresholds can be so bad that showing them would flatten the part that matters."""
+        """Far worse thresholds and rules would flatten the part that matters, so they are cut off."""
         sign = -1 if self.maximize else 1
         losses = sign * np.concatenate([each.values for each in self.profiles])
         ends = sign * np.concatenate([end for each in self.profiles for end in (each.low, each.high)])
-        known = np.concatenate([losses, ends, [sign * each.value for each in self.placements if each.value]])
-        known = known[np.isfinite(known)]
+        known = np.append(losses, ends)
         if not np.isfinite(losses).any():
             return 0.0, 1.0
-        best = float(np.nanmin(losses))
-        rules = [sign * each.value - best for each in self.placements if each.value is not None]
-        reach = max(2 * abs(best), 8 * (best - known.min()), *(1.5 * gap for gap in rules if gap == gap))
-        near, far = float(known.min()), float(min(known.max(), best + (reach or np.inf)))
+        best, known = float(losses[np.isfinite(losses)].min()), known[np.isfinite(known)]
+        near, far = float(known.min()), float(known.max())
+        rules = [loss for each in self.placements if (loss := sign * each.value) <= far + (far - near)]
+        reach = max(1.5 * abs(best), 8 * (best - near), *(1.5 * (loss - best) for loss in rules))
+        near, far = min([near, *rules]), max([min(far, best + (reach or np.inf)), *rules])
         margin = 0.05 * (far - near or abs(best) or 1.0)
         bottom, top = sorted([sign * (near - margin), sign * (far + margin)])
         return bottom, top

@@ -12,7 +12,7 @@ from isocost.decision.arrays import Floats
 from isocost.decision.rule import Rule
 from isocost.decision.scores import Scores
 from isocost.decision.stages import Offsets
-from isocost.report.plots.base import GREY, INK, LOOKS, NORMAL, Plot, add_legend, short, text_at
+from isocost.report.plots.base import GREY, INK, LOOKS, NORMAL, Plot, add_legend, short_names, text_at
 
 _CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [0.5, 0.75**0.5]])
 _GRID = 140
@@ -51,11 +51,15 @@ class TrianglePlot(Plot):
         grid = _grid()
         places = (grid @ _CORNERS).T.reshape(2, _GRID, _GRID)
         entries: list[tuple[Any, str]] = []
+        actions = short_names(self.rule.actions, 14)
         for action, lead in self._winners(self.rule, grid):
             fill = self._fill(action)
             ax.contourf(*places, lead, [0, lead.max()], colors=[fill["facecolor"]], alpha=fill["alpha"])
-            entries.append((Patch(**fill), f"decide {short(self.rule.actions[action], 14)}"))
-        rules = {"learned rule": (self.rule, INK, "-"), "default rule": (self.default, GREY, "--")}
+            entries.append((Patch(**fill), f"decide {actions[action]}"))
+        rules: dict[str, tuple[Rule | None, str, Any]] = {
+            "learned rule": (self.rule, INK, "-"),
+            "default rule": (self.default, GREY, "--"),
+        }
         for name, (rule, color, dashes) in rules.items():
             if rule is not None:
                 self._draw_boundaries(ax, places, self._winners(rule, grid), color, dashes)
@@ -92,14 +96,18 @@ class TrianglePlot(Plot):
             drawn = np.maximum(drawn, lead)
 
     def _draw_classes(self, ax: Axes) -> None:
-        entries = []
-        for code, name in enumerate(self.rule.format.classes):
+        entries, classes = [], self.rule.format.classes
+        for code, name in enumerate(short_names(classes, 20)):
             offset, side = (((-12, -15), "left"), ((12, -15), "right"), ((0, 7), "center"))[code]
-            text_at(ax, short(name, 22), tuple(_CORNERS[code]), offset, "data", ha=side, size=NORMAL)
+            text_at(ax, name, tuple(_CORNERS[code]), offset, "data", ha=side, size=NORMAL)
             if self.dots:
-                style = LOOKS[code].point(4.2) | {"markeredgewidth": 0.3, "linestyle": "none", "alpha": 0.8}
+                style: dict[str, Any] = LOOKS[code].point(4.2) | {
+                    "markeredgewidth": 0.3,
+                    "linestyle": "none",
+                    "alpha": 0.8,
+                }
                 (dots,) = ax.plot(*(self.dots[code] @ _CORNERS).T, zorder=3, **style)
-                entries.append((dots, f"really {short(name, 14)}"))
+                entries.append((dots, f"really {short_names(classes, 14)[code]}"))
         add_legend(ax, entries, "upper left", framealpha=0, handlelength=1, markerscale=1.6, borderpad=0)
         if legend := ax.get_legend():
             ax.add_artist(legend)  # so that the next legend does not replace it

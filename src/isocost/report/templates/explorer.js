@@ -3,7 +3,7 @@
 (() => {
   "use strict";
   const WIDTH = 360, HEIGHT = 350;
-  const DECADES = 2.5; // how far the ratio slider reaches on either side
+  const DECADES = 1.5; // how far the ratio slider reaches beyond 1, the stated ratio and the class ratio
   const byId = (id) => document.getElementById(id);
   const data = JSON.parse(byId("explorer-data").textContent);
   const alarms = data.falsePositives, hits = data.truePositives;
@@ -105,8 +105,8 @@
       document.querySelector(`[data-decision="${side}"]`).textContent = `decide ${data.decisions[side]}`;
     }
     const landmarks = [0, Math.log10(data.ratio), Math.log10(negatives / positives)];
-    const reach = DECADES - Math.min(1, Math.max(...landmarks.map(Math.abs)));
-    place("ratio", { min: Math.floor(Math.min(...landmarks) - reach + 1), max: Math.ceil(Math.max(...landmarks) + reach - 1) });
+    const lowest = Math.floor(Math.min(...landmarks) - DECADES), highest = Math.ceil(Math.max(...landmarks) + DECADES);
+    place("ratio", { min: lowest, max: highest });
     place("threshold", { max: last });
     place("curve", { points: hits.map((_, stop) => `${x(stop).toFixed(1)},${y(stop).toFixed(1)}`).join(" ") });
     byId("threshold").oninput = (event) => moveTo(last - event.target.valueAsNumber);
