@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+from sklearn.model_selection import StratifiedKFold
 
 import isocost
 from benchmarks.harness import print_header, print_row
@@ -21,7 +21,6 @@ RULES = ("plain", "paper", "auto")
 LINKS = {
     "mutagenesis": [
         "atom.molecule_id -> root.molecule_id",
-        "bond.molecule_id -> root.molecule_id",
         "bond.atom1_id -> atom.atom_id",
         "bond.atom2_id -> atom.atom_id",
     ],
@@ -37,7 +36,8 @@ LINKS = {
 # A drug's substituents are three links from a pair. The paper does not compare a pair with other pairs.
 OTHER_PAIRS = [f"drug(drug{first}_id) > root(by drug{second}_id)" for first in "12" for second in "12"]
 SETTINGS = {"mutagenesis": {"depth": 2}, "alzheimer": {"depth": 3, "skip": OTHER_PAIRS}}
-CODES = ["atom.atom_type", "bond.bond_type"]
+# A bond is reached through its atoms. A direct link from the molecule would count it a third time.
+MOLECULE_TYPES = {"atom.atom_type": "category", "bond.bond_type": "category", "bond.molecule_id": "ignore"}
 
 
 def read_task(folder, task):
@@ -46,24 +46,15 @@ def read_task(folder, task):
     tables = {Path(file).stem: pl.read_csv(folder / file) for file in files}
     root = pl.read_csv(folder / task["file"])
     tables["root"] = root.select(pl.col("^.*_id$"), task["target"], *filter(None, task["inputs"].split(";")))
-    types = dict.fromkeys(CODES if "atom" in tables else [], "category")
+    types = MOLECULE_TYPES if "atom" in tables else None
     links = LINKS[task["folder"]] if files else []
     return isocost.Database(tables, "root", links, column_types=types, label=task["target"])
 
 
-def folds(database, seed, by_pair):
-    """With `by_pair`, a pair of drugs and its reverse stay in the same fold."""
-    y, root = database.y, database.root_frame()
-    if by_pair and "drug1_id" in root:
-        pairs = ["/".join(sorted(pair)) for pair in root.select("drug1_id", "drug2_id").rows()]
-        return StratifiedGroupKFold(10, shuffle=True, random_state=seed).split(y, y, pairs)
-    return StratifiedKFold(10, shuffle=True, random_state=seed).split(y, y)
-
-
-def fold_accuracies(model, database, splits):
+def fold_accuracies(model, database, seed):
     """(folds, rules) accuracies in percent."""
     y, found = database.y, []
-    for train, test in splits:
+    for train, test in StratifiedKFold(10, shuffle=True, random_state=seed).split(y, y):
         tuned = isocost.TunedClassifier(model).fit(database[train], y[train])
         plain, new = tuned.estimator_, database[test]
         scores = plain.predict_log_proba(database[train])
@@ -73,7 +64,7 @@ def fold_accuracies(model, database, splits):
     return np.array(found)
 
 
-def table_six(folder, tasks, numbers, seeds, by_pair):
+def table_six(folder, tasks, numbers, seeds):
     """Print the table, and return each model's (tasks, seeds, folds, rules) accuracies."""
     results = {model: [] for model in MODELS}
     print_header("Task", *(f"{model.upper()} {rule}" for model in MODELS for rule in RULES))
@@ -81,7 +72,7 @@ def table_six(folder, tasks, numbers, seeds, by_pair):
         database, cells = read_task(folder, task), []
         for model in MODELS:
             classifier = isocost.RelationalBayes(model, numbers=numbers, **SETTINGS[task["folder"]])
-            runs = [fold_accuracies(classifier, database, folds(database, s, by_pair)) for s in range(seeds)]
+            runs = [fold_accuracies(classifier, database, seed) for seed in range(seeds)]
             results[model].append(runs)
             plain, paper, auto = np.mean(runs, axis=(0, 1))
             published = task[f"paper_{model}"], task[f"paper_{model}_opt"]
@@ -119,12 +110,11 @@ def main():
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds tasks.csv")
     parser.add_argument("--numbers", default="categories", help="as for RelationalBayes")
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--by-pair", action="store_true", help="keep a pair of drugs with its reverse")
     parser.add_argument("--only", default="", help="run the tasks whose names start with this")
     given = parser.parse_args()
     with (given.data / "tasks.csv").open(encoding="utf-8") as stream:
         tasks = [task for task in csv.DictReader(stream) if task["task"].startswith(given.only)]
-    table_seven(tasks, table_six(given.data, tasks, given.numbers, given.seeds, given.by_pair))
+    table_seven(tasks, table_six(given.data, tasks, given.numbers, given.seeds))
 
 
 if __name__ == "__main__":

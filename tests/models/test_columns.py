@@ -54,6 +54,16 @@ def test_integer_codes_outside_those_known_are_unseen():
     assert_array_equal(columns.encode(np.array([[127]], np.int8)).codes, [[2]])
 
 
+def test_numbers_kept_as_categories_match_any_spelling():
+    columns, _ = learn_columns([[1.5], [1000.0]], numbers_as_categories=True)
+    assert_array_equal(columns.encode([["1.50"], ["1e3"], ["1000"], ["many"]]).codes[:, 0], [0, 1, 1, UNSEEN])
+
+
+def test_sparse_and_very_wide_numbers_are_numbers():
+    for column in (pd.Series(pd.arrays.SparseArray([0.0, 2.0])), pl.Series([0, 2], dtype=pl.Int128)):
+        assert_array_equal(learn_columns(column.to_frame("a"))[1].numbers, [[0], [2]])
+
+
 def test_rows_in_a_list_keep_their_numbers():
     columns, rows = learn_columns([["u", 1, 5], ["v", 2.5, 6]], {2: "ignore"})
     assert columns.used == ("x1", "x0")

@@ -64,6 +64,11 @@ def test_keys_match_whatever_their_type(frame, named, keys):
     assert found.tolist() == [1, 2 if -1 in keys else -1, 0]
 
 
+def test_keys_may_mix_text_and_numbers():
+    named, keys = (Table(pd.DataFrame({"k": cells})) for cells in (["x", 2, None], ["2", "x"]))
+    assert parent_rows(parse_link("a.k -> b.k"), named, keys).tolist() == [1, 0, -1]
+
+
 def test_a_key_of_several_columns():
     visits = Table(pl.DataFrame({"shop": ["a", "a", "b"], "day": [1, 2, 1]}))
     lines = Table(pl.DataFrame({"s": ["b", "a", None], "d": [1, 2, 1]}))

@@ -62,7 +62,7 @@ def test_an_unseen_combination_gets_the_prior():
     model = JointBayes().fit([["u", "p"], ["u", "p"], ["v", "q"]], ["a", "a", "b"])
     assert_allclose(model.predict_proba([["u", "q"], ["v", "new"]]), [[2 / 3, 1 / 3], [0, 1]])
     explanation = model.explain([["u", "p"], ["u", "q"]])
-    assert explanation.value.tolist() == ["", "2 a", "", "none"]
+    assert explanation.value.tolist() == ["", "a: 2", "", "none"]
     assert_allclose(explanation.log_factors[:2].sum(axis=0), model.predict_joint_log_proba([["u", "p"]])[0])
 
 

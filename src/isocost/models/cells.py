@@ -3,6 +3,7 @@
 A column is a narwhals series or a one-dimensional array. None, NaN, NaT and empty text are blanks.
 """
 
+import contextlib
 import datetime as dt
 from collections.abc import Sequence
 from decimal import Decimal
@@ -80,9 +81,10 @@ def read_numbers(cells: Cells, name: str) -> Floats:
 
 def read_categories(cells: Cells, name: str) -> tuple[tuple[Label, ...], Ints]:
     """The sorted distinct values, and each row's int32 position among them or MISSING."""
-    found, codes = _distinct(cells, name)
-    labels = [None if is_blank(value) else _as_category(value) for value in found]
-    values = sort_labels({label for label in labels if label is not None})
+    labels, codes = _distinct_labels(cells, name)
+    filled = dict.fromkeys(label for label in labels if label is not None)
+    # The key that orders text among numbers makes a long sort several times slower.
+    values = tuple(sorted(filled)) if len(set(map(type, filled))) == 1 else sort_labels(filled)
     places: dict[Label | None, int] = {value: place for place, value in enumerate(values)}
     return values, translate(codes, [places.get(label, MISSING) for label in labels])
 
@@ -93,17 +95,19 @@ def find_categories(cells: Cells, name: str, known: tuple[Label, ...]) -> Ints:
         lookup = np.full(int(max(known)) + 3, UNSEEN, np.int32)  # other numbers are clipped to its two ends
         lookup[1:][list(known)] = range(len(known))
         return lookup.take(np.add(cells, 1, dtype=np.intp), mode="clip")
-    found, codes = read_categories(cells, name)
-    return translate(codes, places_among(found, known)) if found != known else codes
+    labels, codes = _distinct_labels(cells, name)
+    return translate(codes, places_among(labels, known))
 
 
-def places_among(found: Sequence[Label], known: Sequence[Label]) -> list[int]:
+def places_among(found: Sequence[Label | None], known: Sequence[Label]) -> list[int]:
     """Where each found value stands among the known ones, or UNSEEN. The number 1 matches the text "1"."""
-    by_value = {value: place for place, value in enumerate(known)}
-    places: list[int | None] = [by_value.get(value) for value in found]
-    if None in places and set(map(type, found)) | set(map(type, known)) != {str}:
-        places = list(map(LabelIndex(known).find, found))
-    return [UNSEEN if place is None else place for place in places]
+    by_value: dict[Label | None, int] = dict(zip(known, range(len(known)), strict=True))
+    by_value[None] = MISSING
+    places = [by_value.get(value, UNSEEN) for value in found]
+    if UNSEEN in places and not {*map(type, found), *map(type, known)} <= {str, type(None)}:
+        index = LabelIndex(known)
+        return [MISSING if value is None else _place_by_text(value, index, by_value) for value in found]
+    return places
 
 
 def translate(codes: Ints, places: Sequence[int] | Ints) -> Ints:
@@ -111,6 +115,14 @@ def translate(codes: Ints, places: Sequence[int] | Ints) -> Ints:
     lookup = np.empty(len(places) + 2, np.int32)
     lookup[:-2], lookup[UNSEEN], lookup[MISSING] = places, UNSEEN, MISSING
     return lookup.take(codes)
+
+
+def _place_by_text(value: Label, index: LabelIndex, by_value: dict[Label | None, int]) -> int:
+    place = index.find(value)
+    if place is None and isinstance(value, str):
+        with contextlib.suppress(ValueError):  # "1.50" from a file is the number 1.5
+            place = by_value.get(_as_number(value))
+    return UNSEEN if place is None else place
 
 
 def _are_small_codes(values: Sequence[Label]) -> bool:
@@ -148,9 +160,14 @@ def _series_numbers(series: nw.Series[Any]) -> Array:
     dtype = series.dtype
     if isinstance(dtype, nw.Datetime) and dtype.time_zone:
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    elif dtype == nw.Decimal:
+    elif dtype in (nw.Decimal, nw.Int128, nw.UInt128):
         series = series.cast(nw.Float64)
     return series.to_numpy()
+
+
+def _distinct_labels(cells: Cells, name: str) -> tuple[list[Label | None], Ints]:
+    found, codes = _distinct(cells, name)
+    return [None if is_blank(value) else _as_category(value) for value in found], codes
 
 
 def _distinct(cells: Cells, name: str) -> tuple[list[Any], Ints]:
@@ -162,6 +179,8 @@ def _distinct(cells: Cells, name: str) -> tuple[list[Any], Ints]:
             return _around_blanks(cells[~blank], blank, name)
         if cells.dtype.kind in "biufU" and len(cells):
             return factorize(cells, name)
+        if cells.dtype.kind in "mM":  # in nanoseconds, NumPy would list them as integers
+            cells = cells.astype(f"{cells.dtype.kind}8[us]")
         return _distinct_in_list(cells.tolist())
     except (TypeError, NotImplementedError):
         raise InputError(

@@ -63,8 +63,11 @@ class Table:
             return self._array[:, self._places[name]]
         series = self._frame.get_column(self._own_names[self._places[name]])
         native = series.to_native()
-        # A pandas column of NumPy values, which may be objects of any type, is read as an array.
-        return native.to_numpy() if isinstance(getattr(native, "dtype", None), np.dtype) else series
+        if not isinstance(getattr(native, "dtype", None), np.dtype):
+            return np.asarray(native) if series.dtype == nw.Unknown else series  # such as a sparse column
+        # A pandas column of NumPy values may hold objects of any type. Only text is left to pandas.
+        array: Array = native.to_numpy()
+        return series if len(array) and isinstance(array[0], str) and array[0].strip() else array
 
     def numbers(self, names: Sequence[str]) -> Floats:
         """These columns as a float64 matrix, which may be the user's own array."""

@@ -108,7 +108,7 @@ class JointBayes(BayesClassifier):
             log_priors(self.class_count_, None, self.smoothing),
         )
         texts = [
-            ", ".join(f"{number(row[label])} {self.classes_[label]}" for label in row.nonzero()[0]) or "none"
+            ", ".join(f"{self.classes_[label]}: {number(row[label])}" for label in row.nonzero()[0]) or "none"
             for row in matching
         ]
         factors = scores - np.where(self.class_count_ > 0, prior, 0.0)

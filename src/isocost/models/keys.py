@@ -44,7 +44,8 @@ def looks_like_a_key(name: str, table: Table) -> bool:
 def _key_series(cells: Cells, name: str) -> pl.Series:
     series = None
     if not isinstance(cells, np.ndarray):
-        with contextlib.suppress(ImportError):  # polars needs pyarrow to take pandas's own types
+        # From pandas, polars takes text only through pyarrow, and a mix of text and numbers not at all.
+        with contextlib.suppress(ImportError, TypeError, ValueError):
             series = cells.to_polars()
     elif cells.dtype.kind in "biufmM":
         series = pl.Series(cells)

@@ -186,7 +186,7 @@ class RelationalBayes(NaiveClassifier):
         """The type of each ``"table.column"`` that the model reads."""
         self._check_fitted()
         return {
-            f"{feature.table}.{feature.column}": "number" if _values(feature) is None else "category"
+            f"{feature.table}.{feature.column}": "number" if _reads_numbers(feature) else "category"
             for learned in self._learned.values()
             for feature in learned.features
         }
@@ -206,9 +206,7 @@ class RelationalBayes(NaiveClassifier):
             list(map(str, self.links_)),
         )
         return SavedRelationalBayes(
-            self.model,
-            int(self.depth),
-            self._skipped(),
+            *self._reach,
             self._options,
             classes,
             counts,
@@ -250,11 +248,10 @@ class RelationalBayes(NaiveClassifier):
                 "smoothing must be above 0: without it, one related row can rule out every class."
             )
 
-    def _skipped(self) -> list[str]:
-        return [self.skip] if isinstance(self.skip, str) else list(self.skip or ())
-
     def _keep_schema(self, root: str, links: tuple[Link, ...]) -> None:
-        self._paths = list_paths(root, links, self.depth, self._skipped())
+        skip = [self.skip] if isinstance(self.skip, str) else list(self.skip or ())
+        self._paths = list_paths(root, links, self.depth, skip)
+        self._reach = self.model, int(self.depth), skip  # as fitted, whatever set_params does later
         self.root_, self.links_, self.paths_ = root, links, list(self._paths.values())[1:]
 
     def _asks_presence(self, path: Path) -> bool:
@@ -312,6 +309,11 @@ class RelationalBayes(NaiveClassifier):
 
 def _values(feature: Feature) -> tuple[Label, ...] | None:
     return feature.values if isinstance(feature, CountedFeature) else None
+
+
+def _reads_numbers(feature: Feature) -> bool:
+    values = _values(feature)
+    return values is None or set(map(type, values)) == {float}
 
 
 def _check_database(X: Any) -> None:
