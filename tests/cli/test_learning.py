@@ -214,6 +214,7 @@ def test_arff(command, public_data, name):
             ("train", "table.csv", "--label", "y", "--no-rule", "--priors", "yes=0.1", "-o", "m.json"),
             "--no-rule",
         ),
+        (("evaluate", "table.csv", *QUICK, "--depth", 1), "--depth is for 1bc"),
         (("predict", "table.csv", "table.csv"), "not a rule or model"),
     ],
 )
@@ -221,6 +222,22 @@ def test_bad_input_gets_a_message_and_writes_nothing(command, table, arguments, 
     outcome = command(*arguments)
     assert (outcome.status, outcome.out, Path("m.json").exists()) == (2, "", False)
     assert message in outcome.err
+
+
+def test_predict_points_out_new_values_and_blank_rows(command, table):
+    command("train", "table.csv", "--label", "y", "-o", "m.json")
+    Path("new.csv").write_text("id,size,shape,amount\n1,2,Round,1\n2,,,\n")
+    outcome = command("predict", "m.json", "new.csv")
+    assert len(decisions(outcome)) == 2
+    assert "'shape' has values that the model has not seen: 'Round'" in outcome.err
+    assert "blank in every input" in outcome.err
+
+
+def test_evaluate_writes_a_report(command, table):
+    found = as_json(
+        command("evaluate", "table.csv", *QUICK, "--model", "knn", "--report", "r.html", "--json")
+    )
+    assert found["verdict"].partition(":")[0] in Path("r.html").read_text(encoding="utf-8")
 
 
 def test_predict_names_the_columns_that_are_absent(command, table):

@@ -93,6 +93,14 @@ def test_each_model_with_and_without_its_rule():
     assert "gain from its rule" in str(result)
 
 
+def test_a_leader_that_misses_a_requirement_is_said_to():
+    result = compare({"knn": MixedKNN()}, X, Y, cv=3, rule={"require": ["rate[1] >= 0.8"]})
+    assert result.verdict.startswith("knn is best")
+    assert result.verdict.endswith("; it misses rate[1] >= 0.8.")
+    assert result["knn + rule"].figures["rate[1]"].pooled.value > 0.75
+    assert "rate[1]" in str(result).splitlines()[2]
+
+
 def test_the_result_as_data(result):
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["best"] == result.best
     assert result.frame()["model"].to_list() == result.ranking

@@ -149,6 +149,11 @@ def test_time_order_holds_in_inner_splits_and_at_equal_times(seen, cv):
     assert all(days[train].max() < days[test].min() for train, test in seen)
 
 
+def test_a_training_set_that_cannot_be_split_takes_the_first_setting():
+    result = evaluate(MixedKNN(), X, Y, cv=2, time=np.arange(120) // 40, param_grid={"n_neighbors": [99, 5]})
+    assert result.split_params == [{"n_neighbors": 99}, {"n_neighbors": 5}]
+
+
 def test_the_test_rows_labels_change_nothing_that_is_learned():
     changed = np.where(np.arange(120) < 80, Y, "a")
     for model, grid in [(NaiveBayes(), {"smoothing": [0.1, 5]}), (MixedKNN(), {"n_neighbors": [1, 5, 9]})]:
@@ -244,6 +249,15 @@ def test_costs_may_name_a_class_that_a_fold_lacks(rule):
         NaiveBayes(), NUMBERED[:7], list("aaabbbc"), cv=2, objective=COSTS, least_cost=True, rule=rule
     )
     assert result.confusion.counts.sum() == 7
+
+
+def test_numeric_classes_beside_a_named_action():
+    costs = Costs([[0, 9, 1], [9, 0, 1]], [0, 1], [0, 1, "ask"])
+    result = evaluate(NaiveBayes(), X, 1 * (Y == "a"), objective=costs, least_cost=True)
+    decided = result.predictions != "ask"
+    assert result.accuracy == np.mean(result.predictions[decided] == result.actual[decided])
+    assert {"0", "ask"} <= set(result.row_frame()["decision"])
+    assert "macro-F1" in str(result)
 
 
 def test_weights_count_in_the_fit_and_in_the_figures():

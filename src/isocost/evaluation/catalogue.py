@@ -24,6 +24,12 @@ _ON_A_DATABASE: dict[str, Callable[[], Any]] = {
     name: partial(RelationalBayes, name) for name in ("1bc", "1bc2")
 }
 _ALIASES = {"logistic-regression": "logistic", "gradient-boosting": "boosting"}
+_ONLY_FOR = {
+    "ranges": "--range is for knn",
+    "column_weights": "--column-weight is for knn",
+    "depth": "--depth is for 1bc and 1bc2",
+    "skip": "--skip is for 1bc and 1bc2",
+}
 _SET_ELSEWHERE = {"column_types", "ranges", "column_weights", "model", "skip"}
 
 YARDSTICKS = ("logistic", "boosting")
@@ -50,7 +56,12 @@ def named_models(
     texts: Sequence[str], shared: Mapping[str, Any], *, relational: bool
 ) -> dict[str, NamedModel]:
     """Build each model. It gets those of the `shared` parameters that it has and does not set itself."""
-    return {text: _named_model(text, shared, relational) for text in texts}
+    shared = {name: value for name, value in shared.items() if value not in (None, {})}
+    models = {text: _named_model(text, shared, relational) for text in texts}
+    taken = {name for named in models.values() for name in named.model.get_params()}
+    if strays := [name for name in _ONLY_FOR if name in shared and name not in taken]:
+        raise InputError(f"{_ONLY_FOR[strays[0]]} only. Add that model, or leave the option out.")
+    return models
 
 
 def _named_model(text: str, shared: Mapping[str, Any], relational: bool) -> NamedModel:
@@ -60,9 +71,7 @@ def _named_model(text: str, shared: Mapping[str, Any], relational: bool) -> Name
     check_choice(f"--model, for {'related tables' if relational else 'one table'},", kind, known)
     model = known[kind]()
     defaults = model.get_params()
-    model.set_params(
-        **{name: value for name, value in shared.items() if value not in (None, {}) and name in defaults}
-    )
+    model.set_params(**{name: value for name, value in shared.items() if name in defaults})
     values = dict(_setting(setting, kind, defaults) for setting in settings)
     model.set_params(**{name: each[0] for name, each in values.items()})
     return NamedModel(kind, model, {name: each for name, each in values.items() if len(each) > 1} or None)

@@ -73,7 +73,7 @@ def compare(
         recipes[simplest] = replace(study.learning.recipe(Majority()), least_cost=True)
     if len(recipes) < 2:
         raise InputError("A comparison needs two models. Add one, or keep the baseline.")
-    evaluations = {name: study.run(name, recipe) for name, recipe in recipes.items()}
+    evaluations = {name: study.run(name, recipe, rule) for name, recipe in recipes.items()}
     differences = _differences(evaluations, significance, correction, 1 - study.confidence)
     return Comparison(evaluations, tuple(differences), simplest, correction)
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import narwhals as nw
-import numpy as np
 
 from isocost.decision.errors import check_choice
 from isocost.decision.text import number, printable, table
@@ -81,8 +80,9 @@ class Comparison(Displayed):
         """The finding, in one sentence."""
         best, *others = self.ranking
         figure = f"{self[best].objective} {number(self[best].value)}"
+        missed = f"; it misses {_joined(self[best].unmet, 'and')}" if self[best].unmet else ""
         if best == self.baseline:
-            return printable(f"No model beats the baseline, {best}, with {figure}.")
+            return printable(f"No model beats the baseline, {best}, with {figure}{missed}.")
         beaten = [name for name in others if self.difference(best, name).significant]
         level = _joined([name for name in others if name not in beaten], "or")
         if not level:
@@ -92,7 +92,7 @@ class Comparison(Displayed):
             finding += f", but not than {level}"
         else:
             finding = f"leads, with {figure}, but is not significantly better than {level}"
-        return printable(f"{best} {finding}.")
+        return printable(f"{best} {finding}{missed}.")
 
     @property
     def method(self) -> str:
@@ -163,11 +163,12 @@ class Comparison(Displayed):
         for name in self.ranking:
             p_value = "" if name == best.name else _p_text(self.difference(best.name, name))
             lines.append([name, *figure_cells(self[name].figures[goal.name]), p_value])
-        if goal.name != "accuracy" and not np.isnan(best.accuracy):
-            for line, cell in zip(
-                lines, ["accuracy", *(number(self[name].accuracy) for name in self.ranking)], strict=True
-            ):
-                line.append(cell)
+        further = [each.measure.name for each in best.requirements] + [
+            "accuracy"
+        ] * best.outcomes.names_classes
+        for metric in dict.fromkeys(name for name in further if name != goal.name):
+            cells = [metric, *(number(self[name].metric(metric)) for name in self.ranking)]
+            lines = [[*line, cell] for line, cell in zip(lines, cells, strict=True)]
         return table(lines)
 
     def _rule_table(self) -> str:

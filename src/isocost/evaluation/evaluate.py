@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from isocost.evaluation.comparison import WITH_RULE
 from isocost.evaluation.result import Evaluation
 from isocost.evaluation.study import read_learning, read_study
 
@@ -85,7 +86,7 @@ def evaluate(
         del options[own]
     study = read_study(**options)
     recipe = study.learning.recipe(model, param_grid, rule)
-    return study.run(type(model).__name__ + ("" if rule is False else " + rule"), recipe)
+    return study.run(type(model).__name__ + ("" if rule is False else WITH_RULE), recipe, rule)
 
 
 def train(

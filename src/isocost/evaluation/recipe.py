@@ -17,7 +17,7 @@ from isocost.decision.progress import Progress
 from isocost.evaluation.dataset import Dataset
 from isocost.evaluation.fitting import Predicted, fit_model, from_probabilities, predict_rows, takes_weights
 from isocost.evaluation.outcomes import Outcomes
-from isocost.evaluation.resampling import Plan, make_plan
+from isocost.evaluation.resampling import CannotSplitError, Plan, make_plan
 from isocost.models.tuned import TunedClassifier
 
 MAX_SETTINGS = 10_000
@@ -55,10 +55,13 @@ class Recipe:
         return fit_model(model, rows, self.seed), setting
 
     def _best_setting(self, rows: Dataset) -> Setting:
-        """Of equally good settings, the first."""
+        """Of equally good settings, or where the rows cannot tell, the first."""
         if rows.codes.min() == rows.codes.max():
             return self.settings[0]
-        plan = make_plan(rows, self.inner_cv, seed=self.seed)
+        try:
+            plan = make_plan(rows, self.inner_cv, seed=self.seed)
+        except CannotSplitError:
+            return self.settings[0]
         merits = [
             Outcomes.of(rows, plan, decided).merit for decided in self._decisions_by_setting(rows, plan)
         ]

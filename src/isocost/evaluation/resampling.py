@@ -21,6 +21,10 @@ DEFAULT_FOLDS = 10
 _DEFAULT_TEST_SIZE = 1 / 3
 
 
+class CannotSplitError(InputError):
+    """The rows are too few, or all of one group or moment."""
+
+
 @dataclass(frozen=True, eq=False)
 class Plan:
     """Splits that are fixed once, so that every model gets the same ones."""
@@ -58,7 +62,9 @@ def make_plan(
     cv = _scheme(cv, test_size)
     _check_repeats(repeats, random=(cv == "holdout" or isinstance(cv, int)) and rows.times is None)
     if (len(rows) if rows.groups is None else len(np.unique(rows.groups))) < 2:
-        raise InputError(f"Two or more {'rows' if rows.groups is None else 'groups'} are needed to test on.")
+        raise CannotSplitError(
+            f"Two or more {'rows' if rows.groups is None else 'groups'} are needed to test on."
+        )
     if not isinstance(cv, int | str):
         return _given_splits(rows, cv)
     if rows.times is not None or cv == "time":
@@ -169,7 +175,7 @@ def _in_time_order(rows: Dataset, cv: int | str, test_size: float | None) -> Pla
             tests.append(np.flatnonzero(block))
     if not tests:
         others = "" if rows.groups is None else " of other groups"
-        raise InputError(f"No rows have earlier rows{others} to learn from. Check the column of times.")
+        raise CannotSplitError(f"No rows have earlier rows{others} to learn from. Check the column of times.")
     return _plan(_described(f"{counted(len(tests), 'test block')} in time order", rows), rows, tests, trains)
 
 

@@ -13,6 +13,7 @@ from isocost.decision.errors import InputError
 from isocost.decision.frames import to_frame
 from isocost.decision.labels import Label, label_array, label_text
 from isocost.decision.objectives import Objective
+from isocost.decision.requirements import Requirement
 from isocost.decision.text import counted, number, printable, table
 from isocost.decision.version import VERSION
 from isocost.evaluation.display import Displayed
@@ -75,6 +76,7 @@ class Evaluation(Displayed):
     held_out: HeldOut
     outcomes: Outcomes
     on_training: Outcomes | None
+    requirements: tuple[Requirement, ...]
     model: Any
     best_params: Setting
     confidence: float
@@ -143,8 +145,9 @@ class Evaluation(Displayed):
 
     @cached_property
     def figures(self) -> dict[str, Figure]:
-        """The objective first, then those of accuracy, balanced accuracy and macro-F1 that apply."""
+        """The objective first, then what is required, then accuracy, balanced accuracy and macro-F1."""
         titles = {self.objective.name: str(self.objective)}
+        titles |= {each.measure.name: each.measure.name for each in self.requirements}
         if self.outcomes.names_classes:
             titles |= {
                 "accuracy": "accuracy",
@@ -152,6 +155,11 @@ class Evaluation(Displayed):
                 "macro_f1": "macro-F1",
             }
         return {name: self._figure(name, title) for name, title in titles.items()}
+
+    @property
+    def unmet(self) -> list[str]:
+        """The rule's requirements that the test rows miss."""
+        return [str(each) for each in self.requirements if each.shortfall(self.outcomes.counts)]
 
     @cached_property
     def per_class(self) -> dict[Label, dict[str, Interval]]:
@@ -205,7 +213,7 @@ class Evaluation(Displayed):
     def row_frame(self, backend: str = "polars") -> Any:
         """One line for each held-out prediction: row, split, actual, decision and ``p_<class>``."""
         columns: dict[str, Any] = {"row": self.rows, "split": self.splits}
-        columns |= {"actual": self.actual.tolist(), "decision": self.predictions.tolist()}
+        columns |= {"actual": _one_type(self.actual), "decision": _one_type(self.predictions)}
         if (probabilities := self.probabilities) is not None:
             columns |= {
                 f"p_{label_text(label)}": probabilities[:, at] for at, label in enumerate(self.classes)
@@ -229,6 +237,7 @@ class Evaluation(Displayed):
             ],
             "confusion": self.confusion.to_dict(),
             "best_params": {name: _plain(value) for name, value in self.best_params.items()},
+            "unmet": self.unmet,
             "notes": list(self.notes),
             "seed": self.seed,
             "version": VERSION,
@@ -240,7 +249,8 @@ class Evaluation(Displayed):
 
     def details(self) -> str:
         """The tables of the summary."""
-        blocks = [self._figure_table(), repr(self.confusion), self._class_table(), self._choices()]
+        missed = printable(f"Not met on the test rows: {', '.join(self.unmet)}.") if self.unmet else ""
+        blocks = [self._figure_table(), missed, repr(self.confusion), self._class_table(), self._choices()]
         return "\n\n".join(filter(None, blocks))
 
     @cached_property
@@ -308,6 +318,11 @@ def records_frame(records: list[dict[str, Any]], backend: str) -> Any:
 
 def setting_text(setting: Setting) -> str:
     return ", ".join(f"{name}={value}" for name, value in setting.items())
+
+
+def _one_type(labels: Array) -> list[Any]:
+    """As text if the labels mix types, as 0, 1 and "review" do."""
+    return list(map(str, labels)) if labels.dtype == object else list(labels.tolist())
 
 
 def _short(share: Interval) -> str:

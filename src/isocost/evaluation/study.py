@@ -1,5 +1,6 @@
 """The rows and splits of one call, on which any number of models can be tested."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,12 +9,13 @@ import numpy as np
 
 from isocost.decision.errors import InputError
 from isocost.decision.labels import factorize
+from isocost.decision.requirements import parse_requirements
 from isocost.decision.text import listing
 from isocost.evaluation.dataset import Dataset, in_test_set, read_datasets
 from isocost.evaluation.fitting import predict_rows, takes_weights
 from isocost.evaluation.intervals import check_confidence
 from isocost.evaluation.outcomes import Outcomes
-from isocost.evaluation.recipe import HeldOut, Recipe, hold_out, read_settings
+from isocost.evaluation.recipe import HeldOut, Recipe, Setting, hold_out, read_settings
 from isocost.evaluation.resampling import Plan, make_plan
 from isocost.evaluation.result import Evaluation
 
@@ -51,36 +53,45 @@ class Study:
     refit: bool
     n_jobs: int | None
 
-    def run(self, name: str, recipe: Recipe) -> Evaluation:
+    def run(self, name: str, recipe: Recipe, rule: bool | Mapping[str, Any]) -> Evaluation:
+        """The requirements among the options of `rule` are measured whether or not this recipe has a rule."""
         rows = self.learning.rows
-        model, best = recipe.fit(rows) if self.test is not None else (None, {})
-        if self.test is None:
-            held_out = hold_out(recipe, rows, self.plan, self.n_jobs, name)
-        else:
-            with in_test_set():
-                held_out = HeldOut(predict_rows(model, self.test, least_cost=recipe.least_cost))
-        if model is None and self.refit:
-            model, best = (
-                recipe.fit(rows) if held_out.whole is None else (held_out.whole, dict(*recipe.settings))
-            )
+        required = rule.get("require") if isinstance(rule, Mapping) else None
+        requirements = parse_requirements(required, rows.objective, rows.positive)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".* takes no sample_weight")  # said once, in the notes
+            held_out, model, best = self._learn(name, recipe)
         on_training = None
         if self.refit:
             decided = predict_rows(model, rows, least_cost=recipe.least_cost, scores=False).decided
             on_training = Outcomes.of(rows, None, decided)
-        outcomes = Outcomes.of(self.test or rows, self.plan, held_out.predicted.decided)
-        notes = tuple(self._notes(name, recipe))
         return Evaluation(
-            name,
-            self.plan,
-            held_out,
-            outcomes,
-            on_training,
-            model,
-            best,
-            self.confidence,
-            self.learning.seed,
-            notes,
+            name=name,
+            plan=self.plan,
+            held_out=held_out,
+            outcomes=Outcomes.of(self.test or rows, self.plan, held_out.predicted.decided),
+            on_training=on_training,
+            requirements=requirements,
+            model=model,
+            best_params=best,
+            confidence=self.confidence,
+            seed=self.learning.seed,
+            notes=tuple(self._notes(name, recipe)),
         )
+
+    def _learn(self, name: str, recipe: Recipe) -> tuple[HeldOut, Any, Setting]:
+        """The held-out predictions, the final model and its setting."""
+        rows = self.learning.rows
+        if self.test is not None:
+            model, best = recipe.fit(rows)
+            with in_test_set():
+                return HeldOut(predict_rows(model, self.test, least_cost=recipe.least_cost)), model, best
+        held_out = hold_out(recipe, rows, self.plan, self.n_jobs, name)
+        if not self.refit:
+            return held_out, None, {}
+        if held_out.whole is not None:
+            return held_out, held_out.whole, dict(*recipe.settings)
+        return held_out, *recipe.fit(rows)
 
     def _notes(self, name: str, recipe: Recipe) -> Iterator[str]:
         rows = self.learning.rows

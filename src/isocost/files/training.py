@@ -67,9 +67,9 @@ class LabelledRows:
 
     def spelled(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """Settings for some columns, under the names that the file gives them."""
-        return (
-            {} if self.relational else {self.table.columns.require(name): settings[name] for name in settings}
-        )
+        if self.relational:
+            return dict(settings)
+        return {self.table.columns.require(name): setting for name, setting in settings.items()}
 
 
 def read_training(path: Path, uses: ColumnUses, options: ReadOptions) -> LabelledRows:

@@ -130,9 +130,8 @@ class TrainingRows:
                 np.repeat(part, copies)
                 for part in (cells[0], found.neighbours[cells], found.distances[cells])
             )
-            position = members[
-                starts[point] + np.arange(len(point)) - np.repeat(copies.cumsum() - copies, copies)
-            ]
+            among_copies = np.arange(len(point)) - np.repeat(copies.cumsum() - copies, copies)
+            position = members.take(starts[point] + among_copies)
             firsts = np.searchsorted(query, np.arange(len(rows)))[:, None] + np.arange(k)
             chosen = np.lexsort((position, distance, query))[firsts]
             distances[rows], positions[rows] = distance[chosen], position[chosen]

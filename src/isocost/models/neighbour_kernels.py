@@ -8,6 +8,7 @@ from isocost.kernels import kernel
 BATCH = 64  # queries that walk the tree together, and so share each leaf while it is in the cache
 COLUMNS_AT_ONCE = 4
 
+_STRIDE = 16  # a long list is moved in blocks, with vector instructions
 _RELATIVE_TIE = 1e-13
 _FLOAT32_ERROR = 2.0**-22
 
@@ -72,23 +73,13 @@ def search(
                     point = leaf_points[leaf, place]
                     if point >= len(points):
                         continue
-                    distance = 0.0
-                    for column in range(len(scales)):
-                        gap = abs(points[point, column] - values[query, column])
-                        if gap != 0:
-                            gap *= scales[column]
-                            distance += gap if gap < np.inf else weights[column]
+                    distance = _distance(points, point, values, query, scales, weights)
                     if count == distances.shape[1]:
                         dropped[lane] = min(dropped[lane], max(distance, distances[query, count - 1]))
                         if distance >= distances[query, count - 1]:
                             continue
                         count -= 1
-                    slot = count
-                    while slot and distances[query, slot - 1] > distance:
-                        distances[query, slot] = distances[query, slot - 1]
-                        neighbours[query, slot] = neighbours[query, slot - 1]
-                        slot -= 1
-                    distances[query, slot], neighbours[query, slot] = distance, point
+                    _insert(distances, neighbours, query, count, distance, point)
                     count += 1
                     if count >= k:
                         reach = distances[query, k - 1] * (1 + _RELATIVE_TIE) + tie
@@ -99,6 +90,38 @@ def search(
         for lane in range(size):
             if dropped[lane] <= distances[start + lane, k - 1] * (1 + _RELATIVE_TIE) + tie:
                 counts[start + lane] = -1
+
+
+@kernel
+def _distance(
+    points: Floats, point: int, values: Floats, query: int, scales: Floats, weights: Floats
+) -> float:
+    distance = 0.0
+    for column in range(len(scales)):
+        gap = abs(points[point, column] - values[query, column])
+        scaled = gap * scales[column]  # infinite for overlap, and NaN for a blank
+        distance += scaled if scaled < np.inf else weights[column] * (gap != 0)
+    return distance
+
+
+@kernel
+def _insert(distances: Floats, neighbours: Ints, query: int, count: int, distance: float, point: int) -> None:
+    """Keep the query's list sorted. Unsigned positions spare the checks for negative ones."""
+    slot, one, stride = np.uint64(count), np.uint64(1), np.uint64(_STRIDE)
+    while slot >= stride and distances[query, slot - stride] > distance:
+        slot -= stride
+    moved = np.uint64(count) - slot
+    for step in range(moved):
+        distances[query, slot + moved - step] = distances[query, slot + moved - step - one]
+    for step in range(moved):
+        neighbours[query, slot + moved - step] = neighbours[query, slot + moved - step - one]
+    while slot and distances[query, slot - one] > distance:
+        distances[query, slot], neighbours[query, slot] = (
+            distances[query, slot - one],
+            neighbours[query, slot - one],
+        )
+        slot -= one
+    distances[query, slot], neighbours[query, slot] = distance, point
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Deciding the rows of a raw table with a trained model, chunk by chunk."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from isocost.files.schema import is_database, open_database
 from isocost.files.source import Source
 from isocost.files.table import Table
 from isocost.files.writer import beside
+from isocost.models.cells import UNSEEN, places_among
 from isocost.models.relational_bayes import RelationalBayes
 from isocost.streaming.decisions import Applied, Decided, action_column, complete_rows, write_decisions
 
@@ -32,6 +33,7 @@ class Predictor:
     probabilities: bool = False
     explain: bool = False
     allows_missing: bool = False
+    _noted: set[str] = field(default_factory=set, init=False)  # one note for each column is enough
 
     def write(
         self,
@@ -83,11 +85,23 @@ class Predictor:
         for chunk in source.chunks([*keep, *inputs.values(), *self._amounts]):
             X = known_features(chunk, inputs.values(), numeric=numeric)
             X.columns = list(inputs)
-            if X.width and X.select(pl.all_horizontal(pl.all().is_null()).any()).item():
-                chunk.note("Some rows are blank in every input, so their decision rests on no evidence.")
+            self._note_gaps(X, chunk)
             yield self._decide(X, chunk, keep)
             done += len(chunk)
             progress.update(f"{done:,} rows done")
+
+    def _note_gaps(self, X: pl.DataFrame, chunk: Table) -> None:
+        """The models cope with these, but they often mean that the file spells something differently."""
+        if X.width and X.select(pl.all_horizontal(pl.all().is_null()).any()).item():
+            chunk.note("Some rows are blank in every input, so their decision rests on no evidence.")
+        for column in self._classifier.columns_.categorical:
+            if column.name not in self._noted:
+                found = X[column.name].drop_nulls().unique(maintain_order=True).to_list()
+                places = places_among(found, column.values)
+                if new := [value for value, place in zip(found, places, strict=True) if place == UNSEEN]:
+                    shown = listing(new, most=3)
+                    chunk.note(f"Column {column.name!r} has values that the model has not seen: {shown}.")
+                    self._noted.add(column.name)
 
     def _inputs(self, source: Source) -> dict[str, str]:
         """The file's name for each input. A model that was fitted on an array may take them by position."""
