@@ -1,6 +1,7 @@
 """The envelope of every saved file: strict JSON with a format name, a version and a checksum."""
 
 import hashlib
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -97,5 +98,5 @@ def _check_size(path: FilePath, size: int) -> None:
 
 
 def _checksum(plain: Any) -> str:
-    """Of the content with sorted keys and no spaces, so that reformatting a file does no harm."""
-    return hashlib.sha256(msgspec.json.encode(plain, order="sorted")).hexdigest()
+    """Of Python's own spelling of the content, which no library's release and no reindenting can change."""
+    return hashlib.sha256(json.dumps(plain, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
