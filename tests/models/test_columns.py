@@ -35,7 +35,7 @@ def test_every_library_gives_the_same_encoding(frame, repeats):
     columns, rows = learn_columns(table, {"zip": "category", "void": "category"})
     assert columns.numeric == ("day", "price", "size", "wait", "when")
     assert [column.values for column in columns.categorical] == [("blue", "red"), (False, True), (), (10, 20)]
-    assert_array_equal(rows.numbers[:2], [[1, 1.5, 1.5, 2, 0.5], [np.nan] * 5])
+    assert_array_equal(rows.numbers[:2], [[25570, 1.5, 1.5, 2, 25569.5], [np.nan] * 5])
     assert_array_equal(rows.codes[:4].T, [[1, 0, -1, -1], [1, -1, 0, 1], [-1] * 4, [1, 0, -1, 0]])
     assert_array_equal(columns.encode(table).codes, rows.codes)
 
@@ -43,7 +43,7 @@ def test_every_library_gives_the_same_encoding(frame, repeats):
 def test_columns_are_matched_by_name_and_values_by_their_text():
     columns, _ = learn_columns(pl.DataFrame({"b": ["1", "2"], "a": [1.0, 2.0]}))
     rows = columns.encode(pd.DataFrame({"extra": 0, "a": ["7", "", "1970-01-02"], "b": [2, 3, None]}))
-    assert_array_equal(rows.numbers[:, 0], [7, np.nan, 1])
+    assert_array_equal(rows.numbers[:, 0], [7, np.nan, 25570])
     assert_array_equal(rows.codes[:, 0], [1, UNSEEN, MISSING])
 
 

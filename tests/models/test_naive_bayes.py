@@ -57,6 +57,12 @@ def test_normal_distributions_agree_with_scikit_learn():
     assert_allclose(model.fit(X + 1e7, y, weights).predict_joint_log_proba(X + 1e7), expected, atol=1e-4)
 
 
+def test_a_column_that_is_constant_in_a_small_class_does_not_decide_alone():
+    X = [[0, -1], [0, 0], [0, 1], [1, 0], [0, 9], [0, 11]]
+    model = NaiveBayes(numbers="gaussian").fit(X, list("aaaabb"))
+    assert model.predict([[0, 4], [1, 10]]).tolist() == ["a", "b"]
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("numbers", NUMBERS)
 def test_constant_and_empty_columns_change_nothing(numbers):

@@ -7,7 +7,7 @@ import polars as pl
 from isocost.decision.errors import RowError
 from isocost.files.numbers import is_blank
 
-EPOCH = datetime(1970, 1, 1)  # the same as the classifiers', in models/cells.py
+EPOCH = datetime(1899, 12, 30)  # the same as the classifiers', in models/cells.py
 
 _DAY = 86_400
 _EPOCH_MICROSECONDS = (EPOCH - datetime(1970, 1, 1)) // timedelta(microseconds=1)

@@ -24,7 +24,7 @@ UNSEEN = -2
 
 _FEW_ROWS = 4_000  # below this, a dictionary beats a call into a frame library
 _SMALL_CODES = 10_000
-_EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+_EPOCH = dt.datetime(1899, 12, 30)  # as in spreadsheets, so that a date and its serial number agree
 
 
 def holds_numbers(cells: Cells) -> bool:
@@ -57,11 +57,11 @@ def is_blank(value: object) -> bool:
 
 
 def read_numbers(cells: Cells, name: str) -> Floats:
-    """The column as float64, NaN for a blank. Dates become days since 1970, as in the file reader."""
+    """The column as float64, NaN for a blank. Dates and durations are counted in days."""
     if isinstance(cells, nw.Series) and holds_numbers(cells):
         cells = _series_numbers(cells)
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "mM":
-        elapsed = cells - np.datetime64(0, "s") if cells.dtype.kind == "M" else cells
+        elapsed = cells.astype("M8[us]") - np.datetime64(_EPOCH) if cells.dtype.kind == "M" else cells
         return np.asarray(elapsed / np.timedelta64(1, "D"))
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
         return cells.astype(np.float64, copy=False)
@@ -93,8 +93,12 @@ def find_categories(cells: Cells, name: str, known: tuple[Label, ...]) -> Ints:
     """Each row's int32 position among the known values, or MISSING or UNSEEN."""
     if isinstance(cells, np.ndarray) and cells.dtype.kind == "i" and _are_small_codes(known):
         lookup = np.full(int(max(known)) + 3, UNSEEN, np.int32)  # other numbers are clipped to its two ends
-        lookup[1:][list(known)] = range(len(known))
+        lookup[1:][np.array(known)] = range(len(known))
         return lookup.take(np.add(cells, 1, dtype=np.intp), mode="clip")
+    if isinstance(cells, nw.Series) and cells.implementation.is_polars() and len(cells) < _FEW_ROWS:
+        with contextlib.suppress(KeyError, TypeError):  # a blank or unseen cell takes the long way
+            places = {value: place for place, value in enumerate(known)}
+            return np.fromiter(map(places.__getitem__, cells.to_list()), np.int32, len(cells))
     labels, codes = _distinct_labels(cells, name)
     return translate(codes, places_among(labels, known))
 
@@ -142,7 +146,7 @@ def _as_number(value: Any) -> float:
     if isinstance(value, dt.date) and not isinstance(value, dt.datetime):
         value = dt.datetime.combine(value, dt.time())
     if isinstance(value, dt.datetime):
-        value = value.replace(tzinfo=value.tzinfo or dt.UTC) - _EPOCH
+        value = value.replace(tzinfo=value.tzinfo or dt.UTC) - _EPOCH.replace(tzinfo=dt.UTC)
     return value / dt.timedelta(days=1) if isinstance(value, dt.timedelta) else float(value)
 
 

@@ -55,7 +55,9 @@ class Normals:
     def curves(self) -> tuple[Floats, Floats, Floats]:
         """The means, the inverse standard deviations, and the log densities at the means.
 
-        A class without a filled cell takes the whole column's curve. A constant column gets zeros.
+        A class whose cells happen to agree would rule out every other value, so it keeps at least the spread
+        that one more row, as far off as is usual within classes, would give it. A class without a filled
+        cell takes the whole column's curve. A constant column gets zeros.
         """
         present = self.weights > 0
         share = self.weights / np.maximum(self.weights.sum(axis=0), 1e-300)
@@ -63,9 +65,11 @@ class Normals:
         offsets = np.where(present, self.means - origin, 0.0)
         centre = (share * offsets).sum(axis=0)
         own = self.squares / np.where(present, self.weights, 1.0)
-        whole = (share * (own + (offsets - centre) ** 2)).sum(axis=0)
+        within = (share * own).sum(axis=0)
+        whole = within + (share * (offsets - centre) ** 2).sum(axis=0)
+        least = np.maximum(within / (self.weights + 1), _LEAST_VARIANCE * whole)
         varies = whole > 1e-290
-        variances = np.where(present, np.maximum(own, _LEAST_VARIANCE * whole), whole) + ~varies
+        variances = np.where(present, np.maximum(own, least), whole) + ~varies
         means = np.where(present, self.means, origin + centre)
         return means, varies / np.sqrt(variances), -0.5 * varies * np.log(2 * np.pi * variances)
 
