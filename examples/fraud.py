@@ -17,7 +17,7 @@ payments = pl.DataFrame(
     {
         "payment": np.arange(ROWS),
         "day": np.datetime64("2026-09-01") + day,
-        "amount": rng.lognormal(3.6, 1.3, ROWS).round(2),
+        "amount": rng.lognormal(4.2, 1.3, ROWS).round(2),
         "p_fraud": 1 / (1 + np.exp(-log_odds)),
         "outcome": pl.Series(["legit", "fraud"]).gather(fraud.astype(np.uint8)),
     }

@@ -12,6 +12,7 @@ from isocost.decision.arrays import Floats, Ints
 from isocost.decision.errors import InputError, RowError, check_choice
 from isocost.decision.frames import as_floats, as_frame, as_series, check_length
 from isocost.decision.labels import (
+    MAX_CLASSES,
     Label,
     LabelIndex,
     as_label,
@@ -157,6 +158,10 @@ def _frame_classes(
 def _array_classes(
     width: tuple[int, ...], seen: tuple[Label, ...], declared: tuple[Label, ...] | None, kind: str
 ) -> tuple[Label, ...]:
+    if width and width[0] > MAX_CLASSES:
+        raise InputError(
+            f"scores has {width[0]:,} columns; the limit is {MAX_CLASSES:,}. Give a row for each case."
+        )
     if width:
         numbered = LabelIndex(range(width[0]))
         if declared is None and any(numbered.find(label) is None for label in seen):

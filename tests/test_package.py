@@ -1,0 +1,63 @@
+import multiprocessing
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import isocost
+from tests import twins
+
+
+def run(script, **environment):
+    command = [sys.executable, "-c", script]
+    return subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | environment)
+
+
+@pytest.mark.parametrize("name", isocost.__all__)
+def test_every_public_name_imports_and_is_documented(name):
+    assert getattr(isocost, name).__doc__
+
+
+def test_applying_a_rule_loads_no_heavy_library(tmp_path):
+    isocost.tune([0, 1, 2], np.eye(3)).save(tmp_path / "rule.json")
+    script = (
+        f"import sys, isocost; isocost.load({str(tmp_path / 'rule.json')!r}).predict([[0.2, 0.3, 0.5]]);"
+        "print([name for name in ('numba', 'sklearn', 'scipy', 'polars', 'matplotlib') if name in sys.modules])"
+    )
+    assert run(script).stdout.strip() == "[]"
+
+
+def test_the_first_compile_is_announced_and_then_cached(tmp_path):
+    script = "import isocost; print(isocost.roc_auc([0, 1], [0.1, 0.9]))"
+    first, second = (run(script, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
+    assert first.stderr.count("compiling") == 1
+    assert (second.stdout, second.stderr) == ("1.0\n", "")
+
+
+def test_kernels_run_where_no_cache_can_be_written():
+    script = "import isocost; print(isocost.roc_auc([0, 1], [0.1, 0.9]))"
+    result = run(script, NUMBA_CACHE_LOCATOR_CLASSES="UserProvidedCacheLocator", NUMBA_CACHE_DIR="")
+    assert (result.stdout, "compiling" in result.stderr) == ("1.0\n", True)
+
+
+def tuned_offsets(_=None):
+    return isocost.tune(*twins.class_rows(np.random.default_rng(0), 120_000, 4), method="ascent").offsets
+
+
+def test_threads_of_the_caller_and_core_counts_give_the_same_rule(monkeypatch):
+    with ThreadPoolExecutor(3) as pool:
+        results = list(pool.map(tuned_offsets, range(3)))
+    monkeypatch.setattr("isocost.kernels.cores", lambda: 1)
+    assert results == [tuned_offsets()] * 3
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_can_tune():
+    expected, context = tuned_offsets(), multiprocessing.get_context("fork")
+    results = context.Queue()
+    context.Process(target=lambda: results.put(tuned_offsets()), daemon=True).start()
+    assert results.get(timeout=120) == expected
