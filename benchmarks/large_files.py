@@ -9,6 +9,8 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +30,7 @@ SELECT arg_max(p, gain) AS lowest_flagged, max(gain) AS gain FROM (
 DUCKDB = """
 import duckdb, json, sys
 duckdb.sql("SET enable_progress_bar = false")
-print(json.dumps(duckdb.sql(sys.argv[1]).fetchone()))
+print(json.dumps(duckdb.sql(sys.argv[1]).fetchall()[0]))
 """
 
 
@@ -49,8 +51,14 @@ def generated(make, millions, options):
     steps = max(1, round(millions * options.scale))
     path = options.folder / f"{make.__name__}_{steps}m.{options.format}"
     if not path.exists():
-        write_table(map(make, range(steps)), path)
+        # In a process of its own: a child's peak memory starts from its parent's.
+        with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
+            pool.submit(write_steps, make, steps, path).result()
     return path, steps * STEP
+
+
+def write_steps(make, steps, path):
+    write_table(map(make, range(steps)), path)
 
 
 def measured(*arguments):
@@ -68,8 +76,8 @@ def exact_cut(options):
     path, rows = generated(two_classes, 100, options)
     ours = measured("-m", "isocost", "tune", path, "--label", "y", "--method", "exact", "--cv", "0", "--json")
     theirs = measured("-c", DUCKDB, QUERY.format(path=path))
-    counts = json.loads(ours[2])["table"]["confusion"]
-    gains = [counts and counts["counts"][1][1] - counts["counts"][0][1], json.loads(theirs[2])[1]]
+    result = json.loads(ours[2])["table"]["confusion"]  # None if the table is small enough to hold
+    gains = [result and result["counts"][1][1] - result["counts"][0][1], json.loads(theirs[2])[1]]
     print_header(f"Exact cut, {rows:,} rows", "Time", "Peak memory", "Hits less false alarms")
     for name, (seconds, memory, _), gain in zip(("isocost", "DuckDB"), (ours, theirs), gains, strict=True):
         print_row(name, duration(seconds), f"{memory:,.0f} MB", "" if gain is None else f"{gain:,.0f}")

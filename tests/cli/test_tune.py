@@ -27,7 +27,8 @@ def tuned(command):
 def test_the_summary_says_what_was_read_and_compares_on_held_out_rows(tuned):
     frame = two_classes(600).select("y", "p")
     Path("costs.csv").write_text("actual;0;1\n0;0;1\n1;4;0\n")
-    rule, text = tuned(frame, "--costs", "costs.csv")
+    rule, text = tuned(frame, "--costs", "costs.csv", "--report", "report.html")
+    assert "scores.csv" in Path("report.html").read_text(encoding="utf-8")
     for part in (
         "Read 600 rows",
         "Deciding 0 when it is really 1 costs 4.",

@@ -137,6 +137,18 @@ def test_a_stray_word_is_reported_with_its_line_and_column(saved):
         Source(path).read(numeric=["p"]).numbers(["p"])
 
 
+@pytest.mark.parametrize("text", ["p\n0.1\n\noops\n0.3\n", "y,p\na,0.1\n\nb,oops\nb,0.3\n"])
+def test_a_stray_word_after_an_empty_line_is_no_header(saved, text):
+    with pytest.raises(InputError, match="line 4: column 'p' holds 'oops'"):
+        read_table(saved(text)).numbers(["p"])
+
+
+def test_scores_with_no_header_lose_no_row(saved):
+    source = Source(saved("2.5e-01 7.5e-01\n1.0e+00 0.0e+00\n"))
+    assert source.read().numbers(source.array_columns).rows() == [(0.25, 0.75), (1, 0)]
+    assert Source(saved("0,1\n0.25,0.75\n")).array_columns == []
+
+
 def test_an_error_about_a_row_names_its_line_after_rows_are_set_aside(saved):
     table = read_table(saved("y,p\n,1\n\na,2\nb,3\n")).labelled("y")
     assert "Set aside 1 row" in table.notes[0]
@@ -227,13 +239,15 @@ def test_a_folder_is_read_in_natural_order_with_its_partitions(saved, tmp_path):
         table.numbers(["p"])
 
 
-@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
-@settings(max_examples=25)
+@pytest.mark.parametrize(
+    ("ending", "encoding"), [("\n", "utf-8"), ("\r\n", "utf-8"), ("\r", "utf-8"), ("\r\n", "utf-16")]
+)
+@settings(max_examples=20)
 @given(rows=st.lists(st.tuples(st.text('ab,"\né', min_size=1), st.integers()), min_size=3, max_size=30))
-def test_chunks_hold_the_rows_that_were_written(saved, small_chunks, ending, rows):
+def test_chunks_hold_the_rows_that_were_written(saved, small_chunks, ending, encoding, rows):
     stream = io.StringIO()
     csv.writer(stream, lineterminator=ending, quoting=csv.QUOTE_NONNUMERIC).writerows([("y", "n"), *rows])
-    source = Source(saved(stream.getvalue()), ReadOptions(separator=",", encoding="utf-8"))
+    source = Source(saved(stream.getvalue().encode(encoding)), ReadOptions(separator=",", encoding=encoding))
     starts = 2 + np.cumsum([0] + [1 + text.count("\n") for text, _ in rows[:-1]])
     for _ in range(2):  # the second pass reads by address
         chunks = [pickle.loads(pickle.dumps(part))() for part in source.parts()]

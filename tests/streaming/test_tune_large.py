@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import isocost
-from isocost.files.source import read_table
+from isocost.files.source import Source, read_table
 from isocost.streaming.apply import apply_large
 from isocost.streaming.tune import tune_large
 from tests.streaming.tables import CLASSES, four_classes, save, two_classes
@@ -134,6 +134,22 @@ def test_the_default_method_is_assessed_on_the_sample_and_cut_on_all_rows(tmp_pa
     assert result.assessment.rule is result.rule
     assert result.assessment.learned.value.low < result.rule.value < result.assessment.learned.value.high
     assert "held-out figures come from a sample" in str(result)
+
+
+def test_text_is_parsed_once_unless_the_disk_has_no_room(tmp_path, monkeypatch):
+    path, passes, plain = save(two_classes().select("y", "p"), tmp_path / "a.csv"), [], Source.parts
+
+    def counted(self, names=None, **options):
+        passes.extend([names] if names else [])
+        return plain(self, names, **options)
+
+    monkeypatch.setattr(Source, "parts", counted)
+    rule = tune_large(path, "y", method="exact", cv=None).rule
+    assert passes == [["y", "p"]]
+    monkeypatch.setattr("isocost.streaming.parsed._HELD_IN_MEMORY", 50_000)
+    monkeypatch.setattr("isocost.streaming.parsed.scratch_folder", lambda: tmp_path / "absent")
+    assert tune_large(path, "y", method="exact", cv=None).rule.to_dict() == rule.to_dict()
+    assert len(passes) > 4
 
 
 def test_a_bad_row_outside_the_sample_is_reported_with_its_line(tmp_path):

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import os
 import re
 import shutil
 import sys
@@ -26,6 +27,7 @@ BLOCK_BYTES = 1 << 23
 _EVIDENCE_BYTES = 1 << 16
 _EVIDENCE_PIECES = 1 << 12
 _ASCII_RUN = re.compile(rb"([\t\n\r -~]{8})[\t\n\r -~]+([\t\n\r -~]{8})")
+_CACHED_BYTES = 1 << 18
 _LINES_IN_A_CELL = 10_000
 
 
@@ -43,8 +45,7 @@ class Block:
         else:
             path, start, size = self.source
             with path.open("rb") as stream:
-                stream.seek(start)
-                data = stream.read(size)
+                data = _read_at(stream, start, size)
         data = _with_line_feeds(data)
         return data if data.endswith(b"\n") else data + b"\n"
 
@@ -65,7 +66,7 @@ class Content:
     def _copy_of(self, path: Path) -> Path:
         if str(path) != "-" and not path.exists():
             raise InputError(f"There is no file {self.name}.")
-        with tempfile.NamedTemporaryFile(prefix="isocost-", delete=False) as copy:
+        with tempfile.NamedTemporaryFile(prefix="isocost-", dir=scratch_folder(), delete=False) as copy:
             weakref.finalize(self, Path(copy.name).unlink, missing_ok=True)
             if str(path) == "-":
                 shutil.copyfileobj(sys.stdin.buffer, copy)
@@ -126,38 +127,46 @@ class Content:
         """The text in blocks of whole lines. If `quoted`, a line break between quotes ends no block."""
         if self._addresses is not None:
             return iter(self._addresses)
-        return self._cut(quoted)
-
-    def _cut(self, quoted: bool) -> Iterator[Block]:
         in_place = self.is_lasting and not self.is_gzip and self.encoding in ("utf-8", "utf-8-sig")
-        start = 3 if in_place and self.start(3) == codecs.BOM_UTF8 else 0
-        addresses, line, rest = [], 1, b""
-        for piece in self._pieces(start) if in_place else self._decoded_pieces():
-            data = rest + piece
-            end = _last_line_end(data, quoted) if len(piece) >= BLOCK_BYTES else len(data)
-            data, rest = data[:end], data[end:]
-            if len(rest) > MAX_LINE_BYTES:
-                raise self._long_line()
-            if data:
-                addresses.append(Block(line, (self.path, start, end)))
-                yield addresses[-1] if in_place else Block(line, data)
-                start, line = start + end, line + count_bytes(_with_line_feeds(data), b"\n")
-        if in_place:
-            self._addresses = addresses
+        return self._blocks_in_place(quoted) if in_place else self._decoded_blocks(quoted)
 
-    def _pieces(self, start: int) -> Iterator[bytes]:
+    def _blocks_in_place(self, quoted: bool) -> Iterator[Block]:
+        addresses: list[Block] = []
+        line, size = 1, BLOCK_BYTES
         with self.open() as stream:
-            stream.seek(start)
-            yield from iter(partial(stream.read, BLOCK_BYTES), b"")
-        yield b""
+            start = 3 if stream.read(3) == codecs.BOM_UTF8 else 0
+            while data := _read_at(stream, start, size):
+                end = self._block_end(data, quoted) if len(data) == size else len(data)
+                if end:
+                    addresses.append(Block(line, (self.path, start, end)))
+                    yield addresses[-1]
+                start, line = start + end, line + _count_lines(data, end)
+                size = BLOCK_BYTES if end else size + BLOCK_BYTES
+        self._addresses = addresses
 
-    def _decoded_pieces(self) -> Iterator[bytes]:
+    def _decoded_blocks(self, quoted: bool) -> Iterator[Block]:
+        line, data = 1, b""
         with self.open_text() as text:
-            yield from map(str.encode, iter(partial(text.read, BLOCK_BYTES), ""))
-        yield b""
+            while data := data + (piece := text.read(BLOCK_BYTES)).encode():
+                end = self._block_end(data, quoted) if len(piece) == BLOCK_BYTES else len(data)
+                if end:
+                    yield Block(line, data[:end])
+                line, data = line + _count_lines(data, end), data[end:]
+
+    def _block_end(self, data: bytes, quoted: bool) -> int:
+        """Where the last whole row ends; 0 if more must be read first."""
+        end = _last_line_end(data, quoted)
+        if len(data) - end > MAX_LINE_BYTES:
+            raise self._long_line()
+        return end
 
     def _long_line(self) -> InputError:
         return InputError(f"{self.name} has a line longer than the limit of {MAX_LINE_BYTES:,} bytes.")
+
+
+def scratch_folder() -> str | None:
+    """Where large temporary files go, or None for Python's choice. On many systems /tmp is held in memory."""
+    return "/var/tmp" if "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK) else None
 
 
 def undecodable(file: str, encoding: str) -> InputError:
@@ -169,7 +178,20 @@ def undecodable(file: str, encoding: str) -> InputError:
 
 def count_bytes(data: bytes, byte: bytes) -> int:
     """Like ``data.count(byte)``, and several times faster."""
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte))) if byte in data else 0
+    codes = np.frombuffer(data if byte in data else b"", np.uint8)
+    pieces = (codes[start : start + _CACHED_BYTES] for start in range(0, len(codes), _CACHED_BYTES))
+    return sum(int(np.count_nonzero(piece == ord(byte))) for piece in pieces)
+
+
+def _read_at(stream: BinaryIO, start: int, size: int) -> bytes:
+    stream.seek(start)
+    return stream.read(size)
+
+
+def _count_lines(data: bytes, end: int) -> int:
+    if b"\r" in data:
+        return count_bytes(_with_line_feeds(data[:end]), b"\n")
+    return count_bytes(data, b"\n") - data.count(b"\n", end)
 
 
 def _with_line_feeds(data: bytes) -> bytes:

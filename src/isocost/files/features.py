@@ -1,5 +1,6 @@
 """A table's columns as a model wants them: floats for numbers and dates, text for categories."""
 
+import re
 from collections.abc import Collection, Iterable
 
 import numpy as np
@@ -63,7 +64,11 @@ def _inferred(table: Table, name: str) -> pl.Series:
     if not table.typed and _holds_times(sample):
         return table.times(name)
     values = _numbers_in(table, column) if _has_a_number(sample) else None
-    return _categories(table, name) if values is None else _finite(values)
+    if values is None:
+        return _categories(table, name)
+    if re.search(r"\d [^\W\d]", sample[0]):
+        table.note(f"Column {name!r} is read as numbers, without the unit in {sample[0]!r}.")
+    return _finite(values)
 
 
 def _sample(column: pl.Series) -> pl.Series:

@@ -45,13 +45,17 @@ def find_header(rows: Sequence[Row]) -> int:
 
 
 def _heads_numbers(rows: Sequence[Row], index: int) -> bool:
-    """Whether a row holds only words, over a column of numbers, where the row above it is not a header."""
-    if any(is_number(cell) or (cell and cell.lower() in BLANK_WORDS) for cell in rows[index]):
+    """Whether a row is a header over a column of numbers, and not a row of data with a stray word in it."""
+    names = {(place, cell) for place, cell in enumerate(rows[index]) if cell}
+    if any(is_number(name) or name.lower() in BLANK_WORDS for _, name in names):
+        return False
+    if any(names.intersection(enumerate(row)) for row in rows[index + 1 :]):
+        return False
+    if any(all(map(is_number, row)) for row in rows[:index] if row):
         return False
     below = [row for row in rows[index + 1 : index + 6] if any(row)]
-    return bool(below) and any(
-        name and all(place < len(row) and is_number(row[place]) for row in below)
-        for place, name in enumerate(rows[index])
+    return any(
+        below and all(place < len(row) and is_number(row[place]) for row in below) for place, _ in names
     )
 
 

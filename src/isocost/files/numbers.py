@@ -18,7 +18,9 @@ _WITH_POINT = (
 )
 _WITH_COMMA = rf"^[-+]?(?:(?:[1-9]\d{{0,2}}(?:[. '\u2019]\d{{3}})+|\d+)(?:,\d+)?|,\d+){_EXPONENT}$"
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
-_UNIT = r"\p{Sc}|^[A-Z]{3} | ?%$| ?°[CF]?$| [\p{L}/]+[23]?$"
+_UNIT = (
+    r"\p{Sc}|^(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|SEK|NOK|DKK|PLN) | ?%$| ?°[CF]?$| [\p{L}/]+[23]?$"
+)
 
 
 def is_number(cell: str) -> bool:

@@ -56,6 +56,11 @@ class Source:
         # Columns with no names of their own, as in an array, go by their order.
         self.array_columns = [] if self._reader(0).has_names else list(self._reader(0).names)
 
+    @property
+    def is_text(self) -> bool:
+        """Whether each pass over the rows has to parse them."""
+        return isinstance(self._reader(0), DelimitedReader | JsonLinesReader)
+
     def describe(self, rows: int) -> str:
         """A sentence on what was read, given the number of rows."""
         files = [counted(len(self._files), "file")] if len(self._files) > 1 else []

@@ -18,6 +18,7 @@ import polars as pl
 from isocost.decision.arrays import Flags
 from isocost.decision.atomic import FilePath, atomic_write
 from isocost.decision.errors import InputError
+from isocost.files.content import scratch_folder
 from isocost.files.table import Table
 
 _HELD_IN_MEMORY = 1 << 25
@@ -32,7 +33,7 @@ def write_table(chunks: Iterable[pl.DataFrame], path: FilePath | None = None) ->
     Nothing is written unless every chunk arrives, and an earlier file stays as it was.
     """
     if path is None or str(path) == "-":
-        with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY) as draft:
+        with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY, dir=scratch_folder()) as draft:
             _write_csv(chunks, cast(BinaryIO, draft), ",")
             draft.seek(0)
             sys.stdout.flush()
@@ -109,7 +110,7 @@ def _write_parquet(chunks: Iterator[pl.DataFrame], stream: BinaryIO) -> None:
     if len(head) == 1:
         stream.write(_parquet_bytes(head[0]))
         return
-    with tempfile.TemporaryDirectory(prefix="isocost-") as folder:
+    with tempfile.TemporaryDirectory(prefix="isocost-", dir=scratch_folder()) as folder:
         pieces = []
         for index, chunk in enumerate(itertools.chain(head, chunks)):
             piece = Path(folder, f"{index}.parquet")

@@ -16,6 +16,7 @@ from isocost.files.table import Table, concatenate
 from isocost.streaming.chunks import Chunks
 
 _FEW_SPELLINGS = 4  # comparing with each of these is quicker than a look-up
+_FIRST_ROWS = 5_000
 
 
 class Positions:
@@ -126,7 +127,20 @@ def _count(label: str, weight: str | None, chunk: Table) -> Census:
         if weights.any():
             with chunk.located():
                 row_weights(weights, len(chunk))
-    return _grouped(replace(chunk, cells=column.to_frame()), None, weights)
+    labels = replace(chunk, cells=column.to_frame())
+    return (weights is None and _compared(labels)) or _grouped(labels, None, weights)
+
+
+def _compared(table: Table) -> Census | None:
+    """The census by comparison, which is much quicker, if the first rows show all of a few spellings."""
+    column = table.cells.to_series()
+    firsts = column.head(_FIRST_ROWS).arg_unique().to_numpy()
+    if len(firsts) > _FEW_SPELLINGS:
+        return None
+    rows = np.array(
+        [column.eq_missing(column[first : first + 1]).sum() for first in firsts.tolist()], np.int64
+    )
+    return Census(table.take(firsts), rows, rows.astype(np.float64)) if rows.sum() == len(column) else None
 
 
 def _grouped(table: Table, rows: Ints | None, weights: Floats | None) -> Census:

@@ -13,6 +13,7 @@ from isocost.files.reader import Part
 from isocost.files.source import Source
 from isocost.files.table import Table
 from isocost.streaming.cluster import current_client
+from isocost.streaming.parsed import Packed, ParsedCopy
 
 Result = TypeVar("Result")
 Work: TypeAlias = Callable[[Table], Result]
@@ -30,7 +31,10 @@ class Chunks(Protocol):
     def map(
         self, work: Work[Result], names: Sequence[str], numeric: Collection[str], task: str
     ) -> Iterator[Result]:
-        """The result for each chunk, in order. Only `names` are read; `numeric` ones may come as floats."""
+        """The result for each chunk, in order. Chunks have at least `names`; `numeric` ones may be floats."""
+
+    def expect(self, names: list[str], numeric: list[str]) -> None:
+        """A hint that several passes will read these columns."""
 
     def first(self) -> Table:
         """The first chunk, with all its columns."""
@@ -44,16 +48,32 @@ class FileChunks:
 
     def __init__(self, source: Source) -> None:
         self._source = source
+        self._copy: ParsedCopy | None = None
         self.names, self.array_columns = source.names, source.array_columns
+
+    def expect(self, names: list[str], numeric: list[str]) -> None:
+        is_copied = self._copy is not None and self._copy.names == names
+        if self._source.is_text and current_client() is None and not is_copied:
+            self._copy = ParsedCopy(names, numeric)
 
     def map(
         self, work: Work[Result], names: Sequence[str], numeric: Collection[str], task: str
     ) -> Iterator[Result]:
-        progress = Progress(task)
-        parts = self._source.parts(names, numeric=numeric)
-        for done, result in enumerate(_in_order(work, parts), 1):
+        copy, progress = self._copy, Progress(task)
+        if copy is None or copy.has_failed or not set(names) <= set(copy.names):
+            results = _in_order(work, self._source.parts(names, numeric=numeric))
+        else:
+            results = _in_order(work, copy.parts()) if copy.is_complete else self._copying(work, copy)
+        for done, result in enumerate(results, 1):
             progress.update(f"{counted(done, 'chunk')} done")
             yield result
+
+    def _copying(self, work: Work[Result], copy: ParsedCopy) -> Iterator[Result]:
+        parts = self._source.parts(copy.names, numeric=copy.numeric)
+        for result, packed in _in_order(lambda chunk: (work(chunk), Packed.of(chunk)), parts):
+            copy.add(packed)
+            yield result
+        copy.is_complete = True
 
     def first(self) -> Table:
         return next(self._source.chunks())

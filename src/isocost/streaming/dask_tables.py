@@ -44,6 +44,9 @@ class DaskChunks:
         run = delayed(_work_on, traverse=False)
         yield from compute(*(run(_Opaque(work), *numbered) for numbered in enumerate(frame.to_delayed())))
 
+    def expect(self, names: list[str], numeric: list[str]) -> None:
+        """Whether a collection is kept between passes is for its owner to say, with ``persist``."""
+
     def first(self) -> Table:
         for index in range(self._collection.npartitions):
             if len(head := self._collection.partitions[index].head(1_000)):

@@ -7,7 +7,7 @@ from typing import Any
 from isocost.decision.arrays import Floats
 from isocost.decision.costs import Costs
 from isocost.decision.errors import InputError
-from isocost.decision.labels import Label, LabelIndex
+from isocost.decision.labels import MAX_CLASSES, Label, LabelIndex
 from isocost.decision.score_columns import match_columns
 from isocost.files.names import Columns
 from isocost.files.score_tables import NoScoreColumnError, Roles, find_scores
@@ -36,11 +36,16 @@ def load_labelled(chunks: Chunks, roles: Roles, options: dict[str, Any]) -> Labe
     """Find the score columns that `roles` leaves open, and read the rows. `options` are those of `tune`."""
     first = chunks.first()
     roles = _resolved(roles, first.columns, options.get("objective"))
-    census = take_census(chunks, roles)
     if chunks.array_columns and not roles.scores:
         roles = replace(roles, scores=tuple(chunks.array_columns), by_position=True)
-    elif not roles.scores:
-        roles = replace(roles, scores=_score_columns(first, census, roles, options))
+    likely = replace(roles, scores=roles.scores or _likely_scores(first, roles, options))
+    chunks.expect(likely.names, likely.numeric)
+    census = take_census(chunks, roles)
+    try:
+        roles = replace(roles, scores=roles.scores or _score_columns(first, census.classes, roles, options))
+    except NoScoreColumnError as error:
+        raise InputError(f"{census.where(error.label)}: {error}") from None
+    chunks.expect(roles.names, roles.numeric)
     size = sample_size(census.labelled, len(roles.scores))
     if size == census.labelled:
         table, stands_for = read_whole(chunks, roles), None
@@ -71,18 +76,24 @@ def _resolved(roles: Roles, columns: Columns, objective: Any) -> Roles:
     return Roles(label, scores, tuple(data), weight, groups, time).with_weights_of(columns)
 
 
-def _score_columns(first: Table, census: Census, roles: Roles, options: dict[str, Any]) -> tuple[str, ...]:
+def _likely_scores(first: Table, roles: Roles, options: dict[str, Any]) -> tuple[str, ...]:
+    """The score columns that the first chunk's labels suggest."""
+    try:
+        seen = first.keys(str(roles.label)).drop_nulls().unique().head(MAX_CLASSES).sort().to_list()
+        return _score_columns(replace(first, notes=[]), seen, roles, options) if seen else ()
+    except InputError:
+        return ()
+
+
+def _score_columns(first: Table, seen: list[Label], roles: Roles, options: dict[str, Any]) -> tuple[str, ...]:
     objective, declared = options.get("objective"), options.get("classes")
     stated = declared if declared is not None else objective.classes if isinstance(objective, Costs) else ()
-    free = [name for name in first.cells.columns if name not in roles.names]
-    classes = _with_unseen(census.classes, list(stated))
-    try:
-        classes = classes if match_columns(free, classes) else census.classes
-        return find_scores(
-            first, classes, roles.names, options.get("kind", "probability"), options.get("positive")
-        )
-    except NoScoreColumnError as error:
-        raise InputError(f"{census.where(error.label)}: {error}") from None
+    free = sorted(set(first.cells.columns) - set(roles.names))
+    classes = _with_unseen(seen, list(stated))
+    classes = classes if match_columns(free, classes) else seen
+    return find_scores(
+        first, classes, roles.names, options.get("kind", "probability"), options.get("positive")
+    )
 
 
 def _with_unseen(seen: list[Label], stated: Sequence[Label]) -> list[Label]:
