@@ -75,7 +75,7 @@ def our_threshold(y, scores, measure, level, other):
 
 
 def coverage(runs=300):
-    """Calibrated binormal scores, so each threshold's true rates are known. A refusal flags no rows or all."""
+    """Calibrated binormal scores, so true rates are known. A refusal counts as flagging none, or all."""
     print_header("Guarantee", "Rows", "Tool", "Refused", "Guarantee held", "Mean of the other rate")
     for measure, level, other in [
         ("recall", 0.9, "fpr"),

@@ -25,7 +25,7 @@ def test_applying_a_rule_loads_no_heavy_library(tmp_path):
     isocost.tune([0, 1, 2], np.eye(3)).save(tmp_path / "rule.json")
     script = (
         f"import sys, isocost; isocost.load({str(tmp_path / 'rule.json')!r}).predict([[0.2, 0.3, 0.5]]);"
-        "print([name for name in ('numba', 'sklearn', 'scipy', 'polars', 'matplotlib') if name in sys.modules])"
+        "print([*{'numba', 'sklearn', 'scipy', 'polars', 'matplotlib'} & set(sys.modules)])"
     )
     assert run(script).stdout.strip() == "[]"
 
