@@ -95,7 +95,7 @@ def test_names_stay_text_in_the_sliders(opened):
 def test_pages_show_their_pictures_and_fit_a_phone(opened, name):
     page = opened(name)
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    assert "NaN" not in page.inner_html("main").split("explorer-data")[0].rpartition("</figure>")[2]
+    assert "NaN" not in page.inner_text("main")
     for width in (1280, 390):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -7,6 +7,7 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from scipy.special import expit, logit
 from sklearn import metrics
 
 import isocost
@@ -99,10 +100,21 @@ def test_the_profile_shows_where_a_requirement_holds(ax):
 @pytest.mark.parametrize("name", ["grades", "three actions", "odds", "logits", "priors", "raw"])
 def test_each_profile_passes_through_the_learned_rule(name, ax):
     rule = case(name).rule
-    profiles = case(name).plot("threshold", ax).profiles
-    for threshold, profile in zip(rule.thresholds, profiles, strict=True):
+    picture = case(name).plot("threshold", ax)
+    thresholds = logit(rule.thresholds) if picture.log_odds else rule.thresholds
+    for threshold, profile in zip(thresholds, picture.profiles, strict=True):
         nearest = np.abs(profile.thresholds - threshold).argmin()
         assert profile.values[nearest] == pytest.approx(rule.value)
+
+
+def test_extreme_thresholds_are_drawn_where_they_are(ax):
+    overconfident = expit(40 * logit(P))
+    result = isocost.assess(SPAM, overconfident, objective=isocost.Costs([[0, 1], [20, 0]], [False, True]))
+    picture = result.plot("threshold", ax)
+    assert result.rule.threshold < 1e-15
+    assert expit(picture.placements[1].thresholds[0]) == pytest.approx(result.rule.threshold, abs=0, rel=1e-9)
+    assert f"learned rule, at {result.rule.threshold:.4g}" in ax.get_legend().get_texts()[-1].get_text()
+    assert 3 <= len(ax.get_xticks()) <= 6
 
 
 def test_with_costs_by_row_the_profile_is_what_the_rows_would_cost(ax):

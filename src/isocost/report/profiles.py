@@ -18,8 +18,9 @@ from isocost.search.problem import Problem
 _STEPS = 240
 _BLOCKS = 40
 _NEAR_AN_END = 0.04
-_LOG_ODDS_SHOWN = 5.0
-_LEAST_PROBABILITY = 1e-12
+_LOG_ODDS_MARGIN = 4.0
+_CERTAIN = 37.0  # beyond these log odds, a probability rounds to 1
+_MOST_LOG_ODDS = 700.0
 
 _READING = (
     "A flat stretch means that the exact threshold matters little. The band is the uncertainty from having "
@@ -57,10 +58,15 @@ class _Scale:
     cuts: list[float]
 
     def shown(self, thresholds: Floats) -> Floats:
-        if self.problem.format.kind != "probability":
-            return thresholds
-        shown = expit(self.problem.format.log_odds(thresholds, "odds")) if self._on_odds else thresholds
-        return np.clip(shown, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY) if self.log_odds else shown
+        if self.log_odds:
+            return self._finite_log_odds(thresholds)
+        return thresholds / (1 + thresholds) if self._on_odds else thresholds
+
+    def _finite_log_odds(self, thresholds: Floats) -> Floats:
+        log_odds = self.problem.format.log_odds(thresholds, self.problem.scores.axis)
+        return np.nan_to_num(log_odds, neginf=-_CERTAIN, posinf=_CERTAIN).clip(
+            -_MOST_LOG_ODDS, _MOST_LOG_ODDS
+        )
 
     def placed(self, rule: Placement) -> Placement:
         low, high = self.grid[[0, -1]]
@@ -79,12 +85,10 @@ class _Scale:
     @cached_property
     def _landmarks(self) -> Floats:
         """The log odds of the cuts or, with none, of the class mix."""
-        problem = self.problem
         if len(self._finite_cuts):
-            marks = problem.format.log_odds(self._finite_cuts, problem.scores.axis)
-        else:
-            marks = logit(problem.totals[[problem.format.ladder[1]]] / problem.totals.sum())
-        return np.clip(marks, logit(_LEAST_PROBABILITY), -logit(_LEAST_PROBABILITY))
+            return self._finite_log_odds(self._finite_cuts)
+        negatives, positives = self.problem.totals[list(self.problem.format.ladder)]
+        return np.log([positives / negatives])
 
     @cached_property
     def log_odds(self) -> bool:
@@ -96,13 +100,13 @@ class _Scale:
         if self.problem.format.kind != "probability":
             even = np.linspace(*self._raw_range(), _STEPS)
         elif self.log_odds:
-            ends = self._landmarks.min() - _LOG_ODDS_SHOWN, self._landmarks.max() + _LOG_ODDS_SHOWN / 2
-            even = (np.exp if self._on_odds else expit)(
-                np.linspace(ends[0], max(ends[1], ends[0] + 10), _STEPS)
-            )
+            margin = _LOG_ODDS_MARGIN + np.ptp(self._landmarks) / 3
+            ends = np.array([self._landmarks.min() - margin, self._landmarks.max() + margin])
+            steps = np.linspace(*ends.clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS).tolist(), num=_STEPS)
+            even = np.exp(steps) if self._on_odds else expit(steps)
         else:
             even = np.linspace(0, 1, _STEPS)
-            even = even / np.maximum(1 - even, _LEAST_PROBABILITY) if self._on_odds else even
+            even = even / np.maximum(1 - even, np.exp(-_CERTAIN)) if self._on_odds else even
         return np.union1d(even, self._finite_cuts)
 
     def _raw_range(self) -> tuple[float, float]:

@@ -118,8 +118,8 @@ class ConfusionPlot(Plot):
 
     def _label(self, ax: Axes, centres: Floats) -> None:
         window = self._window
-        room = 0.7 * self.size[0] * 72 / len(centres)
-        crowded = max(map(len, window.actions)) * 0.62 * SMALL > room
+        room = 0.9 * ax.bbox.width * 72 / ax.figure.dpi / len(centres)  # in points, before any layout
+        crowded = max(map(len, window.actions)) * 0.62 * SMALL > max(room, SMALL)
         turned: dict[str, Any] = {
             "rotation": 90 if room < 24 else 35,
             "ha": "right",
@@ -130,7 +130,9 @@ class ConfusionPlot(Plot):
             centres, [*map(literal, window.actions)] * len(self.matrices), **turned if crowded else {}
         )
         ax.set_yticks(np.arange(len(window.classes)) + 0.5, map(literal, window.classes))
-        ax.tick_params(length=0, pad=5, labelsize=SMALL if len(window.classes) < 20 else 7.5)
+        ax.tick_params(
+            length=0, pad=5, labelsize=max(5, min(room * 0.8, SMALL if len(window.classes) < 20 else 7.5))
+        )
         ax.spines[:].set_visible(False)
         ax.grid(visible=False)
         label_axes(ax, "Decision", "Actual class")

@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import FixedLocator, NullLocator, StrMethodFormatter
+from scipy.special import expit, logit
 
 from isocost.decision.arrays import Flags, Floats
 from isocost.decision.text import number
 from isocost.report.plots.base import FAINT, GREY, INK, RED, Look, Plot, add_legend, label_axes
 
-_TAILS = 10.0 ** -np.arange(1, 13)
-_ODDS_TICKS = np.concatenate([_TAILS[::-1], [0.5], 1 - _TAILS])
+_MOST_TICKS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +39,10 @@ class Placement:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ThresholdPlot(Plot):
-    """One of `profiles` for each cut, as it moves between its neighbours, and the rules' `placements`."""
+    """One of `profiles` for each cut, as it moves between its neighbours, and the rules' `placements`.
+
+    Where probabilities near 0 or 1 matter, `log_odds` is true, and every threshold is held as its log odds.
+    """
 
     profiles: list[Profile]
     placements: list[Placement] = field(default_factory=list)
@@ -50,12 +52,6 @@ class ThresholdPlot(Plot):
     log_odds: bool = False
 
     def _draw(self, ax: Axes) -> None:
-        if self.log_odds:
-            ax.set_xscale("logit")
-            ax.xaxis.set(
-                major_locator=FixedLocator(_ODDS_TICKS.tolist(), nbins=7), minor_locator=NullLocator()
-            )
-            ax.xaxis.set_major_formatter(StrMethodFormatter("{x:.12g}"))
         bottom, top = self._value_range()
         for each in self.profiles:
             low, high = each.low.clip(bottom, None), each.high.clip(None, top)
@@ -66,9 +62,18 @@ class ThresholdPlot(Plot):
             entries.append((self._draw_requirements(ax), "a requirement is missed"))
         entries += [self._draw_placement(ax, each) for each in self.placements]
         ax.set(xlim=(self.profiles[0].thresholds[0], self.profiles[-1].thresholds[-1]), ylim=(bottom, top))
+        if self.log_odds:
+            ticks = _round_log_odds(*ax.get_xlim())
+            ax.set_xticks(ticks, map(self._text, ticks))
         ax.grid(color=FAINT, linewidth=0.6)
         label_axes(ax, f"Threshold on {self.score}{' (log-odds scale)' * self.log_odds}", self.measure)
         add_legend(ax, entries, "best")
+
+    def _text(self, threshold: float) -> str:
+        if not self.log_odds:
+            return number(threshold)
+        rest = float(expit(-threshold))
+        return f"1 − {number(rest)}" if rest < 0.0009 else number(float(expit(threshold)))
 
     def _draw_requirements(self, ax: Axes) -> Artist:
         for each in self.profiles:
@@ -82,7 +87,7 @@ class ThresholdPlot(Plot):
         if not rule.thresholds:
             return ax.axhline(rule.value, **style), f"{rule.name} (reaches {number(rule.value)})"
         lines = [ax.axvline(threshold, **style) for threshold in rule.thresholds]
-        label = f"{rule.name}, at {number(rule.thresholds[0])}" if len(lines) == 1 else rule.name
+        label = f"{rule.name}, at {self._text(rule.thresholds[0])}" if len(lines) == 1 else rule.name
         if rule.interval is None:
             return lines[0], label
         band = ax.axvspan(*rule.interval, color=rule.look.color, alpha=0.12, linewidth=0)
@@ -100,7 +105,16 @@ class ThresholdPlot(Plot):
         near, far = float(known.min()), float(known.max())
         rules = [loss for each in self.placements if (loss := sign * each.value) <= far + (far - near)]
         reach = max(1.5 * abs(best), 8 * (best - near), *(1.5 * (loss - best) for loss in rules))
-        near, far = min([near, *rules]), max([min(far, best + (reach or np.inf)), *rules])
+        near, far = min([near, *rules]), max([min(far, best + reach if best else far), *rules])
         margin = 0.05 * (far - near or abs(best) or 1.0)
         bottom, top = sorted([sign * (near - margin), sign * (far + margin)])
         return bottom, top
+
+
+def _round_log_odds(low: float, high: float) -> list[float]:
+    """The log odds of a few round probabilities in a range, such as 0.001, 0.5 and 0.999."""
+    first, last = int(np.ceil(low / np.log(10))), int(np.floor(high / np.log(10)))
+    step = max(1, -(-(last - first + 1) // _MOST_TICKS))
+    powers = [power for power in range(first, last + 1) if power % step == 0]
+    ticks = [float(-np.sign(power) * logit(10.0 ** -abs(power))) if power else 0.0 for power in powers]
+    return [tick for tick in ticks if low <= tick <= high]
