@@ -105,7 +105,7 @@ def main():
     parser.add_argument("data", type=Path, help="the folder that holds paper/tasks.csv")
     parser.add_argument("--seeds", type=int, default=3, help="how many ways to draw the ten folds")
     parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("--work-limit", type=float, default=1e8, help="for each search of method='exact'")
+    parser.add_argument("--work-limit", type=float, default=2e7, help="for each search of method='exact'")
     arguments = parser.parse_args()
     results = table_4(read_tasks(arguments.data / "paper"), arguments)
     table_5(results)

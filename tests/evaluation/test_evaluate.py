@@ -260,6 +260,17 @@ def test_numeric_classes_beside_a_named_action():
     assert "macro-F1" in str(result)
 
 
+def test_a_declared_scale_may_have_unused_grades_and_be_given_as_text():
+    result = evaluate(
+        NaiveBayes(), X, CODES**2, objective="quadratic_kappa", classes=list("01234"), rule=True, cv=2
+    )
+    assert result.classes == (0, 1, 2, 3, 4)
+    expected = metrics.cohen_kappa_score(
+        result.actual, result.predictions, labels=range(5), weights="quadratic"
+    )
+    assert result.value == pytest.approx(expected)
+
+
 def test_weights_count_in_the_fit_and_in_the_figures():
     weights, folds = np.where(Y == "a", 9.0, 1.0), ms.KFold(3)
     result = evaluate(make_pipeline(LogisticRegression()), X, Y, cv=folds, sample_weight=weights)
@@ -318,6 +329,7 @@ def test_an_error_names_the_row_of_the_whole_table(options):
         ({"cv": 1}, "cv must be a number of folds"),
         ({"cv": "bootstrap"}, "cv must be a number of folds"),
         ({"cv": 5, "test_size": 0.2}, "goes with"),
+        ({"inner_cv": 1}, "inner_cv must be a number of folds"),
         ({"test_size": 20}, "share between 0 and 1"),
         ({"cv": "loo", "repeats": 2}, "needs random splits"),
         ({"cv": ms.KFold(), "groups": GROUPS}, "group on both sides"),

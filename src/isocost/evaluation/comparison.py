@@ -83,6 +83,7 @@ class Comparison(Displayed):
         missed = f"; it misses {_joined(self[best].unmet, 'and')}" if self[best].unmet else ""
         if best == self.baseline:
             return printable(f"No model beats the baseline, {best}, with {figure}{missed}.")
+        others.sort(key=lambda name: name != self.baseline)  # so that a long list still names it
         beaten = [name for name in others if self.difference(best, name).significant]
         level = _joined([name for name in others if name not in beaten], "or")
         if not level:

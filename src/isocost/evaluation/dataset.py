@@ -15,9 +15,10 @@ from isocost.decision.frames import as_column, as_frame, check_length, finite_co
 from isocost.decision.labels import Label, LabelIndex, distinct_labels, label_array, sort_labels
 from isocost.decision.objectives import Objective, bind_objective
 from isocost.decision.score_columns import match_saved
-from isocost.decision.score_input import class_codes
+from isocost.decision.score_input import _typed_like, class_codes
 from isocost.decision.text import listing
 from isocost.models.base import read_target
+from isocost.models.handing import take_rows
 from isocost.search.problem import read_groups
 
 
@@ -46,7 +47,7 @@ class Dataset:
         def part(column: Any) -> Any:
             return None if column is None else column[rows]
 
-        X = _take_rows(self.X, rows)
+        X = take_rows(self.X, rows)
         return replace(
             self,
             X=X if columns is None else _safe_indexing(X, columns, axis=1),
@@ -108,13 +109,6 @@ def _columns(part: Mapping[str, Any], rows: int, goal: Objective) -> dict[str, A
     }
 
 
-def _take_rows(X: Any, rows: Ints) -> Any:
-    frame = as_frame(X)
-    if frame is not None and frame.implementation.is_polars():  # many times faster than through a list
-        return X[rows]
-    return _safe_indexing(X, rows)
-
-
 def count_rows(X: Any) -> int:
     try:
         return int(X.shape[0] if hasattr(X, "shape") else len(X))
@@ -129,7 +123,7 @@ def _all_classes(
     names = list(seen[0])
     for others in [*seen[1:], declared or (), objective.classes if isinstance(objective, Costs) else ()]:
         index = LabelIndex(names)
-        names += [label for label in others if index.find(label) is None]
+        names += [label for label in _typed_like(others, seen[0]) if index.find(label) is None]
     if declared is not None and len(declared) < len(names):
         raise InputError(f"classes lists {listing(declared)}, but the classes are {listing(names)}.")
     if len(seen[0]) < 2:

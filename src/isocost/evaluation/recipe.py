@@ -12,12 +12,13 @@ from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
 from isocost.decision.arrays import Ints
-from isocost.decision.errors import InputError, RowError
+from isocost.decision.errors import InputError
 from isocost.decision.progress import Progress
 from isocost.evaluation.dataset import Dataset
 from isocost.evaluation.fitting import Predicted, fit_model, from_probabilities, predict_rows, takes_weights
 from isocost.evaluation.outcomes import Outcomes
 from isocost.evaluation.resampling import CannotSplitError, Plan, make_plan
+from isocost.models.handing import rows_of_whole
 from isocost.models.tuned import TunedClassifier
 
 MAX_SETTINGS = 10_000
@@ -38,14 +39,6 @@ class Recipe:
 
     def fit(self, rows: Dataset) -> tuple[Any, Setting]:
         """The fitted model, and the setting that did best within these rows."""
-        try:
-            return self._fit(rows)
-        except RowError:
-            if self.rule is not None or self.settings:  # inner folds number their rows afresh
-                fit_model(self.model, rows, self.seed)
-            raise
-
-    def _fit(self, rows: Dataset) -> tuple[Any, Setting]:
         setting = self._best_setting(rows) if len(self.settings) > 1 else dict(*self.settings)
         model = _with_setting(self.model, setting)
         if self.rule is not None:
@@ -86,8 +79,12 @@ class Recipe:
                 decide(model.leave_one_out_proba_each(rows.X, rows.y, self.settings), rows)[:, plan.tested]
             )
         parts = []
-        for train, test in ((rows.take(train), rows.take(test)) for train, test in plan):
-            parts.append(decide(model.fit(train.X, train.y).predict_proba_each(test.X, self.settings), test))
+        for train, test in plan:
+            with rows_of_whole(train):
+                trained, tested = rows.take(train), rows.take(test)
+                model.fit(trained.X, trained.y)
+            with rows_of_whole(test):
+                parts.append(decide(model.predict_proba_each(tested.X, self.settings), tested))
         return list(np.concatenate(parts, axis=1))
 
 
@@ -142,14 +139,11 @@ def _run_splits(
 
 
 def _test_split(recipe: Recipe, rows: Dataset, train: Ints, test: Ints) -> tuple[Predicted, Setting]:
-    """An error about a row gets the row's position in the user's table."""
-    at, columns = train, train if _is_pairwise(recipe.model) else None
-    try:
+    columns = train if _is_pairwise(recipe.model) else None
+    with rows_of_whole(train):
         model, setting = recipe.fit(rows.take(train, columns))
-        at = test
+    with rows_of_whole(test):
         return predict_rows(model, rows.take(test, columns), least_cost=recipe.least_cost), setting
-    except RowError as error:
-        raise RowError(int(at[error.row]) if error.row < len(at) else error.row, error.problem) from None
 
 
 def _without_refitting(recipe: Recipe, rows: Dataset, plan: Plan) -> HeldOut | None:

@@ -59,7 +59,7 @@ def make_plan(
     rows: Dataset, cv: Any, *, repeats: int = 1, test_size: float | None = None, seed: int = 0
 ) -> Plan:
     """Interpret `evaluate`'s arguments."""
-    cv = _scheme(cv, test_size)
+    cv = read_scheme(cv, test_size)
     _check_repeats(repeats, random=(cv == "holdout" or isinstance(cv, int)) and rows.times is None)
     if (len(rows) if rows.groups is None else len(np.unique(rows.groups))) < 2:
         raise CannotSplitError(
@@ -76,7 +76,7 @@ def make_plan(
     return _folds(rows, int(cv), repeats, seed)
 
 
-def _scheme(cv: Any, test_size: float | None) -> Any:
+def read_scheme(cv: Any, test_size: float | None = None, what: str = "cv") -> Any:
     """A number of folds, "holdout", "loo", "time", or the user's own splits."""
     if cv is None:
         cv = DEFAULT_FOLDS if test_size is None else "holdout"
@@ -88,8 +88,8 @@ def _scheme(cv: Any, test_size: float | None) -> Any:
         named or counts or (not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable)))
     ):
         raise InputError(
-            'cv must be a number of folds (2 or more), "holdout", "loo", "time", a scikit-learn splitter, '
-            f"or pairs of training and test rows; got {cv!r}."
+            f'{what} must be a number of folds (2 or more), "holdout", "loo", "time", a scikit-learn '
+            f"splitter, or pairs of training and test rows; got {cv!r}."
         )
     if test_size is not None and not (named and cv == "holdout"):
         raise InputError('test_size goes with cv="holdout" only. Leave one of them out.')

@@ -16,7 +16,7 @@ from isocost.evaluation.fitting import predict_rows, takes_weights
 from isocost.evaluation.intervals import check_confidence
 from isocost.evaluation.outcomes import Outcomes
 from isocost.evaluation.recipe import HeldOut, Recipe, Setting, hold_out, read_settings
-from isocost.evaluation.resampling import Plan, make_plan
+from isocost.evaluation.resampling import Plan, make_plan, read_scheme
 from isocost.evaluation.result import Evaluation
 
 _TEST_KEYS = ("X", "y", "sample_weight", "groups", "data")
@@ -128,7 +128,7 @@ def read_learning(
     goal = {"objective": objective, "positive": positive}
     if rows.order is not None:
         goal["classes"] = [rows.objective.classes[code] for code in rows.order]
-    return Learning(rows, goal, inner_cv, least_cost, int(random_state)), tested
+    return Learning(rows, goal, read_scheme(inner_cv, what="inner_cv"), least_cost, int(random_state)), tested
 
 
 def read_study(

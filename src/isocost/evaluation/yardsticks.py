@@ -1,5 +1,6 @@
 """scikit-learn's standard classifiers behind the encoders that a raw table needs."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -29,7 +30,11 @@ class _Yardstick(TableClassifier):
             [False] * len(columns.numeric) + [not each.ordered for each in columns.categorical]
         )
         self.encoder_, self.classifier_ = self._parts(nominal, np.isfinite(values).sum(axis=0) > 0)
-        self.classifier_.fit(self.encoder_.fit_transform(values), codes, sample_weight=sample_weight)
+        with warnings.catch_warnings():
+            warnings.filterwarnings(
+                "ignore", "The number of unique classes"
+            )  # it would come once for each fold
+            self.classifier_.fit(self.encoder_.fit_transform(values), codes, sample_weight=sample_weight)
         return self
 
     def predict_proba(self, X: Any) -> Floats:

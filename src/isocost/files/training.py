@@ -58,7 +58,7 @@ class LabelledRows:
             "X": self.X,
             "y": self.y,
             "sample_weight": table.weights(uses.weight),
-            "groups": None if uses.groups is None else table.texts(uses.groups),
+            "groups": None if uses.groups is None else table.keys(uses.groups),
             "data": table.numbers(uses.amounts) if uses.amounts else None,
         }
 

@@ -126,12 +126,10 @@ class TrainingRows:
         def keep(rows: Ints, found: Found) -> None:
             cells = np.nonzero(np.arange(found.distances.shape[1]) < found.counts[:, None])
             copies: Array = np.minimum(points.copies[found.neighbours[cells]], k)
-            query, point, distance = (
-                np.repeat(part, copies)
-                for part in (cells[0], found.neighbours[cells], found.distances[cells])
-            )
-            among_copies = np.arange(len(point)) - np.repeat(copies.cumsum() - copies, copies)
-            position = members.take(starts[point] + among_copies)
+            query, point = cells[0].repeat(copies), found.neighbours[cells].repeat(copies)
+            distance = found.distances[cells].repeat(copies)
+            among_copies: Array = np.arange(len(point)) - np.repeat(copies.cumsum() - copies, copies)
+            position: Array = members[starts[point] + among_copies]
             firsts = np.searchsorted(query, np.arange(len(rows)))[:, None] + np.arange(k)
             chosen = np.lexsort((position, distance, query))[firsts]
             distances[rows], positions[rows] = distance[chosen], position[chosen]
