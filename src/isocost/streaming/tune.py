@@ -10,10 +10,10 @@ import numpy as np
 from isocost.decision.confusion import Confusion
 from isocost.decision.errors import InputError
 from isocost.decision.labels import Label
-from isocost.decision.record import Certificate
+from isocost.decision.record import Certificate, Record
 from isocost.decision.rule import Rule
 from isocost.decision.stages import Cuts
-from isocost.decision.text import counted
+from isocost.decision.text import counted, number
 from isocost.files.options import ReadOptions
 from isocost.files.score_tables import Roles, open_scores
 from isocost.search.constrained import refuse_if_unmet
@@ -149,6 +149,7 @@ def _on_all_rows(result: TableTuning, rows: AllRows, labelled: Labelled, setting
         rule = rule.recording(note, certificate=None)
     refuse_if_unmet(sample, rule, outcome)
     rule = rule.recording(
+        *_price_of_requirements(result.rule.record),
         rows=result.rows,
         value=outcome.value,
         default_value=default.value,
@@ -164,6 +165,13 @@ def _on_all_rows(result: TableTuning, rows: AllRows, labelled: Labelled, setting
         sampled=len(sample),
         confusion=Confusion(outcome.confusion, rule.format.classes, rule.actions),
     )
+
+
+def _price_of_requirements(on_sample: Record) -> list[str]:
+    if on_sample.unconstrained_value is None or on_sample.value is None:
+        return []
+    free, bound = number(on_sample.unconstrained_value), number(on_sample.value)
+    return [f"On the sample, the requirements take {on_sample.objective_title} from {free} to {bound}."]
 
 
 def _exact_cuts(
