@@ -21,7 +21,7 @@ CACHE = Path(__file__).parent / ".cache"
 BINS = 8
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Split:
     """One outer fold: the rows that a rule learns from, and the rows that test it."""
 

@@ -26,6 +26,8 @@ def fit_auto(problem: Problem) -> Rule:
     else:
         rule, search = problem.rule(_expected_offsets(problem, plan), recalibration), searched_offsets
     searched = None if calibration.too_few_rows else search(problem, rule, plan.trusted)
+    if searched is not None and searched.recalibration != recalibration:
+        return searched.recording("On held-out rows, offsets on the scores as given beat recalibrating them.")
     rule = searched or rule
     if isinstance(calibration, TwoClassCalibration):
         rule = with_interval(problem, rule, calibration, plan)
@@ -50,7 +52,7 @@ def _notes(problem: Problem, rule: Rule, calibration: Calibration, plan: Plan, s
         notes.append(f"The tuning rows give too little evidence for correcting the scores, so {result}.")
     if rule.recalibration is not None and (problem.priors is not None or problem.prior_shift is not None):
         notes.append("The probabilities are shifted, once, to the class mix in use.")
-    if plan.note:
+    if plan.note and not searched:
         notes.append(plan.note)
     if searched:
         found = "The cuts come" if problem.takes_cuts else "The offsets come"

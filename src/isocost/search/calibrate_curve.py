@@ -1,29 +1,30 @@
 """A curve that all classes share, and a bias for each: the part of a recalibration that needs few rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from isocost.decision.arrays import Floats
-from isocost.decision.recalibration import pieces
+from isocost.decision.recalibration import Curve, pieces
 from isocost.kernels import in_threads
 from isocost.search.calibration_rows import Block, Rows
-from isocost.search.descent import descend
+from isocost.search.descent import QuasiNewton, Slope, descend
 from isocost.search.support import probabilities, softened
 
 # Log probabilities. Each step down is about twice the last, as differences matter less and less.
 _KNOTS = np.array([-750.0, -300, -120, -50, -20, -10, -5, -2.5, -1, 0])
 _BEND = 4.0  # in nats below an even share
-_SHAPE_PRECISION = 0.1
+_SHAPE_PRECISION = 0.4
 _BIAS_PRECISION = 2.0
-_SHAPES = 3
+_SHAPES = 4
 _MOST_COUPLED_CLASSES = 64  # with more, one bias hardly affects the best value of another
-_WARM_UP_SHARE = 8
+_LEAST_BLOCKS, _BLOCK_SHARE = 8, 8  # a few bends need far fewer rows than a bias for each class does
+_TOLERANCE = 0.05  # for each parameter, in nats
 
 
-def knots_for(rows: Rows) -> Floats:
+def _knots(rows: Rows) -> Floats:
     """The lowest knot lies below every score seen, and is where exact zeros end up."""
     lowest = min(rows.lowest - 1, -np.log(rows.classes) - 3)
     return np.append(lowest, _KNOTS[0.8 * lowest < _KNOTS])
@@ -39,9 +40,10 @@ class Shapes:
 
     @classmethod
     def of(cls, rows: Rows, start: Floats) -> "Shapes":
-        knots = knots_for(rows)
+        knots = _knots(rows)
         unchanged = softened(knots, -np.log(rows.classes) - _BEND)
-        heights = [unchanged, -np.log1p(-knots), np.exp(knots), np.exp(knots / 4)]
+        temperature = np.maximum(knots, -20) / 4
+        heights = [unchanged, temperature, -np.log1p(-knots), np.exp(knots), np.exp(knots / 4)]
         return cls(knots, np.diff(heights) / np.diff(knots), start)
 
     @cached_property
@@ -57,11 +59,9 @@ class Shapes:
 
 
 @dataclass(frozen=True, eq=False)
-class _Point:
+class _Point(Slope):
     """The loss at some parameters: first the amount of each bend, then the biases."""
 
-    loss: float
-    gradient: Floats
     by_shape: Floats  # the Hessian's rows for the bends
     by_bias: Floats  # its block for the biases, or only that block's diagonal
 
@@ -93,8 +93,10 @@ class CurveFit:
         return self.parameters[_SHAPES:]
 
     def log_scores(self, block: Block) -> Floats:
-        start, bends = self.shapes.at(block)
-        return start + _correction(bends, self.parameters)
+        slopes = self.shapes.slopes[0] + self.bends
+        log = Curve(tuple(self.shapes.knots.tolist()), tuple(slopes.tolist()))(block.log)
+        log += (self.shapes.start + self.biases).astype(np.float32)[:, None]
+        return log
 
     def left_out(self, block: Block, design_effect: float) -> tuple[Floats, Floats]:
         """The log scores before learning; and the fitted ones, had each row's evidence been left out.
@@ -113,16 +115,39 @@ class CurveFit:
 
 def fit_curve(rows: Rows, start: Floats) -> CurveFit:
     """Newton's method on the log loss, with a ridge towards no change."""
-    shapes, parameters = Shapes.of(rows, start), np.zeros(_SHAPES + rows.classes)
-    warm_up = rows.blocks[: len(rows.blocks) // _WARM_UP_SHARE]
-    for blocks in filter(None, (warm_up, rows.blocks)):
-        parameters, point = descend(
-            partial(_measure, shapes, blocks),
-            parameters,
-            lambda _, point: point.solve(point.gradient[:, None])[:, 0],
-            tolerance=0.02 * len(parameters),
-        )
-    return CurveFit(shapes, parameters, point)
+    shapes = Shapes.of(rows, start)
+    blocks = rows.blocks[: max(len(rows.blocks) // _BLOCK_SHARE, _LEAST_BLOCKS)]
+    parameters, point = descend(
+        partial(_measure, shapes, blocks),
+        np.zeros(_SHAPES + rows.classes),
+        lambda _, point: point.solve(point.gradient[:, None])[:, 0],
+        _TOLERANCE * (_SHAPES + rows.classes),
+    )
+    fit = CurveFit(shapes, parameters, point)
+    if len(blocks) == len(rows.blocks):
+        return fit
+    growth = len(rows.blocks) / len(blocks)
+    point = replace(point, by_shape=growth * point.by_shape, by_bias=growth * point.by_bias)
+    return CurveFit(shapes, np.append(parameters[:_SHAPES], _refitted_biases(rows, fit)), point)
+
+
+def _refitted_biases(rows: Rows, fit: CurveFit) -> Floats:
+    """The best biases on all the rows. They only rescale the probabilities, so each step is cheap."""
+    chances = in_threads(lambda block: probabilities(fit.log_scores(block))[0], rows.blocks)
+    totals = np.sum([np.bincount(block.codes, block.weights, rows.classes) for block in rows.blocks], axis=0)
+
+    def measure(change: Floats) -> Slope:
+        biases, factors = fit.biases + change, np.exp(change.clip(-30, 30)).astype(np.float32)
+        loss = float(_BIAS_PRECISION * biases @ biases / 2 - totals @ change)
+        gradient = _BIAS_PRECISION * biases - totals
+        for block, part in zip(rows.blocks, chances, strict=True):
+            divisors = factors @ part
+            loss += float(np.log(divisors, dtype=np.float64) @ block.weights)
+            gradient += factors * (part @ (block.weights / divisors))
+        return Slope(loss, gradient)
+
+    direction = QuasiNewton(totals + _BIAS_PRECISION)
+    return fit.biases + descend(measure, np.zeros(rows.classes), direction, _TOLERANCE * rows.classes / 4)[0]
 
 
 def _correction(bends: Floats, parameters: Floats) -> Floats:
@@ -133,7 +158,7 @@ def _correction(bends: Floats, parameters: Floats) -> Floats:
 
 
 def _measure(shapes: Shapes, blocks: Sequence[Block], parameters: Floats) -> _Point:
-    parts = in_threads(partial(_measure_block, shapes, parameters), blocks)
+    parts = [_measure_block(shapes, parameters, block) for block in blocks]
     precisions = np.full(len(parameters), _BIAS_PRECISION)
     precisions[:_SHAPES] = _SHAPE_PRECISION
     ridge = precisions[_SHAPES:] if parts[0].by_bias.ndim == 1 else np.diag(precisions[_SHAPES:])
@@ -161,6 +186,6 @@ def _measure_block(shapes: Shapes, parameters: Floats, block: Block) -> _Point:
     )
     by_shape = np.hstack([weighted_bends.reshape(_SHAPES, -1) @ flat.T, weighted_bends.sum(axis=2)])
     if len(log) > _MOST_COUPLED_CLASSES:
-        return _Point(loss, gradient, by_shape, expected)
+        return _Point(loss, gradient, by_shape, expected - np.einsum("kn,kn->k", weighted, chances))
     together = (weighted @ chances.T).astype(np.float64)
     return _Point(loss, gradient, by_shape, np.diag(together.sum(axis=1)) - together)

@@ -9,7 +9,7 @@ from isocost.search.calibrate_curve import CurveFit, fit_curve
 from isocost.search.calibrate_matrix import MatrixFit, fit_matrix
 from isocost.search.calibration_rows import Block, Rows, read_rows
 from isocost.search.problem import Problem
-from isocost.search.support import LEAST_ROWS, Calibration, strength, supported_share
+from isocost.search.support import LEAST_ROWS, Calibration, blend_losses, strength, supported_share
 
 _JUDGED_CELLS, _LEAST_JUDGED_ROWS = 200_000, 4_000
 _DESCRIBED_ROWS = 2_000
@@ -47,12 +47,16 @@ def _confidence(problem: Problem) -> str:
 
 
 def _supported_share(rows: Rows, curve: CurveFit, matrix: MatrixFit | None) -> float:
-    enough = max(_JUDGED_CELLS // rows.classes, _LEAST_JUDGED_ROWS)
-    block = Block.joined(rows.first(enough)) if matrix is None else matrix.tested
-    before, held_out = curve.left_out(block, rows.design_effect)
+    def judge(block: Block, added: Floats | float = 0.0) -> Floats:
+        before, held_out = curve.left_out(block, rows.design_effect)
+        return blend_losses(before, held_out + added, block.codes, block.weights)
+
     if matrix is not None:
-        held_out += matrix.held_out
-    return supported_share(before, held_out, block.codes, block.weights)
+        return supported_share(
+            np.sum([judge(block, added) for block, added in matrix.held_out if len(block)], axis=0)
+        )
+    blocks = rows.first(max(_JUDGED_CELLS // rows.classes, _LEAST_JUDGED_ROWS))
+    return supported_share(np.sum([judge(block) for block in blocks], axis=0))
 
 
 def _assemble(

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate, pairwise
 
 import numpy as np
 
-from isocost.decision.arrays import Floats, Ints
+from isocost.decision.arrays import Array, Floats, Ints
 from isocost.decision.recalibration import pieces
 from isocost.search.calibrate_curve import CurveFit
 from isocost.search.calibration_rows import Block, Rows
-from isocost.search.descent import QuasiNewton, descend
+from isocost.search.descent import QuasiNewton, Slope, descend
 from isocost.search.folds import assign_folds
 from isocost.search.support import capped_log_loss, posterior, probabilities
 
@@ -17,12 +18,12 @@ _MOST_FEATURES = 256
 _MOST_PIECES = 6
 _FOLDS = 5
 _FOLD_CELLS = 150_000  # folds are tested until they add up to about this many scores
-_RIDGES = 0.5 * 4.0 ** np.arange(2, -3, -1)
+_RIDGES = 0.5 * 4.0 ** np.arange(3, -3, -1)  # the first stands for no matrix
 _USUAL_RIDGE, _RIDGE_DOUBT = 0.5, 1.7  # a log-normal prior, which steadies the choice on few rows
 _LIKENESS = 0.5
 _LEAST_SPREAD = 0.05  # the ridge would leave next to nothing along an axis with less
 _TOLERANCE, _RELATIVE_TOLERANCE = 0.1, 3e-4  # of the log loss
-_SCREENED_ROWS = 16_000
+_VALIDATED_ROWS = 16_000
 _LEAST_SIGNAL = 2.0  # standard errors
 
 
@@ -31,8 +32,7 @@ class MatrixFit:
     knots: Floats
     weights: Floats  # (classes, pieces × classes)
     intercepts: Floats
-    tested: Block  # the rows that some fold left out
-    held_out: Floats  # what the matrix of that fold adds to their log scores
+    held_out: list[tuple[Block, Floats]]  # rows that a fold left out, and what its matrix adds to them
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,16 +58,27 @@ class _Part:
         gradient = residuals.reshape(-1, len(self.block)) @ self.features.T
         return float(np.vdot(losses, weights)), gradient.ravel(), chances
 
+    def own_chances(self, chances: Floats) -> Floats:
+        return chances.reshape(len(chances), -1).take(self.block.own, axis=1)
+
+    def held_out(self, matrices: Floats, folds: Ints) -> tuple[Block, Floats]:
+        rows = (folds < len(matrices)).nonzero()[0]
+        return self.block.take(rows), self.added(matrices)[folds[rows], :, rows].T
+
     def curvatures(self, chances: Floats, weights: Floats) -> Floats:
         variances = chances * (1 - chances) * weights[:, None]
         return (variances.reshape(-1, len(self.block)) @ np.square(self.features).T).ravel()
 
 
 @dataclass(frozen=True, eq=False)
-class _Point:
-    loss: float
-    gradient: Floats
+class _Point(Slope):
     chances: tuple[Floats, ...]  # for each part
+    ridge: float
+
+    def under(self, ridge: float, flat: Floats) -> "_Point":
+        """The measure at the same parameters, under another ridge."""
+        extra = (ridge - self.ridge) * flat
+        return _Point(self.loss + float(extra @ flat) / 2, self.gradient + extra, self.chances, ridge)
 
 
 class _Features:
@@ -107,8 +118,7 @@ class _Regression:
     """Multinomial regressions on the same rows under (fits, rows) weights, solved as one."""
 
     def __init__(self, parts: list[_Part], weights: Floats) -> None:
-        ends = np.cumsum([len(part.block) for part in parts])
-        self._parts, self._weights = parts, np.split(weights, ends[:-1], axis=1)
+        self._parts, self._weights = parts, _by_part(parts, weights)
         self.shape = (len(weights), len(parts[0].offsets), len(parts[0].features))
 
     def measure(self, ridge: float, flat: Floats) -> _Point:
@@ -116,16 +126,17 @@ class _Regression:
         losses, gradients, chances = zip(
             *(part.measure(flat, weights) for part, weights in pairs), strict=True
         )
-        return _Point(sum(losses) + ridge * float(flat @ flat) / 2, sum(gradients, ridge * flat), chances)
+        return _Point(sum(losses), sum(gradients[1:], gradients[0]), chances, 0.0).under(ridge, flat)
 
     def diagonal(self, ridge: float, point: _Point) -> Floats:
         """Of the Hessian."""
         parts = map(_Part.curvatures, self._parts, point.chances, self._weights)
         return sum(parts, np.full_like(point.gradient, ridge))
 
-    def solve(self, ridge: float, start: Floats | None) -> tuple[Floats, _Point]:
-        flat = np.zeros(np.prod(self.shape), np.float32) if start is None else start.ravel()
-        first = self.measure(ridge, flat)
+    def solve(self, ridge: float, start: Floats, known: _Point | None = None) -> tuple[Floats, _Point]:
+        """`known` is the measure at `start` under any ridge."""
+        flat = start.ravel()
+        first = self.measure(ridge, flat) if known is None else known.under(ridge, flat)
         tolerance = max(_TOLERANCE * self.shape[0], _RELATIVE_TOLERANCE * first.loss)
         direction = QuasiNewton(self.diagonal(ridge, first))
         found, point = descend(partial(self.measure, ridge), flat, direction, tolerance, first)
@@ -133,24 +144,33 @@ class _Regression:
 
 
 def fit_matrix(rows: Rows, curve: CurveFit, seed: int) -> MatrixFit | None:
-    """None if there are too many classes, or many rows that show no sign of anything to learn."""
+    """None if there are too many classes, or if held-out rows do best without a matrix."""
     knots = _matrix_knots(curve.shapes.knots, rows.classes)
     if len(knots) < 3:
         return None
-    early = rows.first(_SCREENED_ROWS)
-    features = _Features(Block.joined(early), knots)
+    # The best ridge hardly depends on the number of rows, so the first few blocks are enough to choose it.
+    early = rows.first(_VALIDATED_ROWS)
+    sample = Block.joined(early)
+    features = _Features(sample, knots)
     parts = [features.part(curve, block) for block in early]
-    tested_folds = min(max(_FOLD_CELLS // (len(rows) * rows.classes), 1), _FOLDS)
-    if tested_folds == 1 and _signal(parts, seed) < _LEAST_SIGNAL:
+    tested_folds = min(max(_FOLD_CELLS // sample.log.size, 1), _FOLDS)
+    if tested_folds == 1 and _signal(parts, sample, seed) < _LEAST_SIGNAL:
         return None
+    folds = assign_folds(sample.codes, sample.groups, _FOLDS, seed)
+    if (chosen := _cross_validate(parts, sample, folds, min(tested_folds, int(folds.max()) + 1))) is None:
+        return None
+    ridge, matrices = chosen
+    held_out = [part.held_out(matrices, own) for part, own in zip(parts, _by_part(parts, folds), strict=True)]
     parts += [features.part(curve, block) for block in rows.blocks[len(parts) :]]
-    every = Block.joined(rows.blocks)
-    folds = assign_folds(every.codes, every.groups, _FOLDS, seed)
-    tested = (folds < tested_folds).nonzero()[0]
-    ridge, matrices = _cross_validate(parts, every, folds, tested)
-    held_out = np.concatenate([part.added(matrices) for part in parts], axis=2)[folds[tested], :, tested]
-    final, _ = _Regression(parts, every.weights[None]).solve(ridge, matrices.mean(axis=0))
-    return MatrixFit(knots, *features.in_pieces(final[0]), every.take(tested), held_out.T)
+    weights = np.concatenate([block.weights for block in rows.blocks])
+    final, _ = _Regression(parts, weights[None]).solve(ridge, matrices.mean(axis=0))
+    return MatrixFit(knots, *features.in_pieces(final[0]), held_out)
+
+
+def _by_part(parts: list[_Part], values: Array) -> list[Array]:
+    """Split the last axis, which runs over the rows."""
+    ends = list(accumulate((len(part.block) for part in parts), initial=0))
+    return [values[..., start:end] for start, end in pairwise(ends)]
 
 
 def _matrix_knots(knots: Floats, classes: int) -> Floats:
@@ -160,38 +180,43 @@ def _matrix_knots(knots: Floats, classes: int) -> Floats:
     return knots[np.linspace(0, len(knots) - 1, count + 1).round().astype(int)]
 
 
-def _signal(parts: list[_Part], seed: int) -> float:
+def _signal(parts: list[_Part], sample: Block, seed: int) -> float:
     """In standard errors: how much a first step, taken on half of the rows, helps the other half."""
-    every = Block.joined([part.block for part in parts])
-    first_half = assign_folds(every.codes, every.groups, 2, seed) == 0
-    regression = _Regression(parts, (every.weights * first_half)[None])
+    first_half = assign_folds(sample.codes, sample.groups, 2, seed) == 0
+    regression = _Regression(parts, (sample.weights * first_half)[None])
     point = regression.measure(0.0, np.zeros(np.prod(regression.shape), np.float32))
-    step = point.gradient / regression.diagonal(float(_RIDGES[0]), point)
+    step = point.gradient / regression.diagonal(float(_RIDGES[1]), point)
     by_part = [
         np.einsum("fkn,fkn->n", part.added(step), chances - part.block.indicators)
         for part, chances in zip(parts, point.chances, strict=True)
     ]
-    gains = np.concatenate(by_part) * every.weights * ~first_half
+    gains = np.concatenate(by_part) * sample.weights * ~first_half
     return float(gains.sum() / (np.linalg.norm(gains) + 1e-30))
 
 
-def _cross_validate(parts: list[_Part], every: Block, folds: Ints, tested: Ints) -> tuple[float, Floats]:
-    """Loosen the ridge while held-out rows gain. Gives the mean ridge and each fold's mean matrix."""
-    own_fold = folds[tested]
-    regression = _Regression(parts, every.weights * (folds != np.arange(int(own_fold.max()) + 1)[:, None]))
-    fits: list[Floats] = []
+def _cross_validate(
+    parts: list[_Part], sample: Block, folds: Ints, count: int
+) -> tuple[float, Floats] | None:
+    """Loosen the ridge while the first `count` folds gain, starting from no matrix at all.
+
+    Gives the mean ridge under that evidence, and each fold's mean matrix; or None if no matrix does best.
+    """
+    tested = (folds < count).nonzero()[0]
+    regression = _Regression(parts, sample.weights * (folds != np.arange(count)[:, None]))
+    fits: list[Floats] = [np.zeros(regression.shape, np.float32)]
     losses: list[float] = []
+    point = regression.measure(0.0, fits[0].ravel())
     for ridge in _RIDGES.tolist():
-        matrices, point = regression.solve(ridge, fits[-1] if fits else None)
-        pairs = zip(parts, point.chances, strict=True)
-        own = np.hstack(
-            [chances.reshape(len(chances), -1).take(part.block.own, axis=1) for part, chances in pairs]
-        )
+        if losses:
+            matrices, point = regression.solve(ridge, fits[-1], point)
+            fits.append(matrices)
+        own = np.hstack(list(map(_Part.own_chances, parts, point.chances)))[folds[tested], tested]
         doubt = (np.log(ridge / _USUAL_RIDGE) / _RIDGE_DOUBT) ** 2 / 2
-        fits.append(matrices)
-        losses.append(capped_log_loss(own[own_fold, tested], every.weights[tested]) + doubt)
+        losses.append(capped_log_loss(own, sample.weights[tested]) + doubt)
         if losses[-1] > min(losses):
             break
+    if losses[0] == min(losses):
+        return None
     weights = posterior(np.array(losses))
     ridge = float(np.exp(weights @ np.log(_RIDGES[: len(weights)])))
     return ridge, np.einsum("r,rfkd->fkd", weights.astype(np.float32), fits)

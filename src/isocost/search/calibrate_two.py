@@ -7,12 +7,13 @@ import numpy as np
 
 from isocost.decision.arrays import Floats
 from isocost.decision.recalibration import Curve, Recalibration
-from isocost.search.descent import descend
+from isocost.search.descent import Slope, descend
 from isocost.search.problem import Problem
 from isocost.search.score_table import ScoreTable, read_table
 from isocost.search.support import (
     LEAST_ROWS,
     Calibration,
+    blend_losses,
     capped_log_loss,
     posterior,
     softened,
@@ -20,12 +21,12 @@ from isocost.search.support import (
     supported_share,
 )
 
-_PIECES = 10
+_LEAST_PIECES, _MOST_PIECES = 10, 24
 _TAIL_KNOTS = np.array([-30.0, -9, -4, 4, 9, 30])
 _BEND = -9.0  # two-class models are often rightly this sure, as when positives are rare
 # Prior standard deviations: of the bias, the temperature, a drawing in of the tails, a slope over the ranks.
-_SMOOTH_DOUBTS = np.array([1.0, 0.5, 1.0, 2.0])
-_RAW_DOUBTS = np.array([1.0, 2.0, 2.0, 6.0])
+_SMOOTH_DOUBTS = np.array([2.0, 1.0, 2.0, 3.0])
+_RAW_DOUBTS = np.array([2.0, 2.0, 2.0, 6.0])
 _ROUGHNESS = np.array([0.1, 0.4, 1.6])  # the same for each piece's own rise; held-out rows weigh these
 _GRID = 64  # steps for each piece, in finding an interval
 _SIGNS = np.array([[1.0], [-1.0]])
@@ -61,9 +62,7 @@ class TwoClassCalibration(Calibration):
 
 
 @dataclass(frozen=True, eq=False)
-class _Point:
-    loss: float
-    gradient: Floats
+class _Point(Slope):
     inverse: Floats  # (fits, parameters, parameters): the inverse Hessians
     log_odds: Floats  # (fits, points)
     chances: Floats
@@ -129,7 +128,8 @@ def _softened_odds(log_odds: Floats) -> Floats:
 def _knots(table: ScoreTable, raw: bool) -> Floats:
     """Evenly spaced among the points; unless the score is raw, also a few to follow it beyond them."""
     points = table.points
-    knots = points[np.arange(_PIECES + 1) * (len(points) - 1) // _PIECES]
+    count = min(max(int(table.counts.sum() ** (1 / 3)), _LEAST_PIECES), _MOST_PIECES)
+    knots = points[np.arange(count + 1) * (len(points) - 1) // count]
     if not raw:
         low, high = np.where(table.certain, points[[0, -1]], [-np.inf, np.inf])
         knots = np.append(knots, _TAIL_KNOTS[(low < _TAIL_KNOTS) & (high > _TAIL_KNOTS)])
@@ -191,7 +191,7 @@ def _supported_share(before: Floats, held_out: Floats, counts: Floats) -> float:
     codes, places = counts.nonzero()
     pairs = np.zeros((2, 2, len(codes)))
     pairs[:, 1] = before[places], held_out[codes, places]
-    return supported_share(pairs[0], pairs[1], codes, counts[codes, places])
+    return supported_share(blend_losses(pairs[0], pairs[1], codes, counts[codes, places]))
 
 
 def _rising(heights: Floats, weights: Floats) -> Floats:

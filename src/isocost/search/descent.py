@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable
-from typing import Protocol, TypeVar
+from dataclasses import dataclass
+from typing import TypeVar
 
 from isocost.decision.arrays import Floats
 
@@ -11,17 +12,15 @@ _MOST_TRIES = 20
 _MEMORY = 6
 
 
-class Point(Protocol):
-    """A loss, measured at some parameters."""
+@dataclass(frozen=True, eq=False)
+class Slope:
+    """A loss and its gradient at some parameters."""
 
-    @property
-    def loss(self) -> float: ...
-
-    @property
-    def gradient(self) -> Floats: ...
+    loss: float
+    gradient: Floats
 
 
-Measured = TypeVar("Measured", bound=Point)
+Measured = TypeVar("Measured", bound=Slope)
 
 
 def descend(
@@ -60,7 +59,7 @@ class QuasiNewton:
         self._last: tuple[Floats, Floats] | None = None
         self._pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
 
-    def __call__(self, place: Floats, point: Point) -> Floats:
+    def __call__(self, place: Floats, point: Slope) -> Floats:
         self._remember(place, point.gradient)
         step, amounts = point.gradient.copy(), []
         for moved, turned, curvature in reversed(self._pairs):

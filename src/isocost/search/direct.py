@@ -8,16 +8,16 @@ from isocost.decision.arrays import Floats, Ints
 from isocost.decision.confusion import count_confusion
 from isocost.decision.rule import Rule
 from isocost.decision.stages import Offsets
-from isocost.search.ascent import ascend
+from isocost.search.ascent import ascend, ascend_from_starts
 from isocost.search.cuts import fit_cuts
-from isocost.search.folds import assign_folds, splits
+from isocost.search.folds import assign_folds
 from isocost.search.landscape import Landscape
 from isocost.search.plan import decision_sample
 from isocost.search.problem import Problem
 
 _BATCHES = 64
 # In standard errors. A threshold is judged on the rows that chose it, so it has more to clear.
-_THRESHOLD_BAR, _OFFSETS_BAR = 2.5, 2.0
+_THRESHOLD_BAR, _OFFSETS_BAR = 2.5, 1.5
 _LEAST_ROWS_PER_ACTION = 200
 
 
@@ -31,20 +31,36 @@ def searched_cuts(problem: Problem, rule: Rule, trusted: bool) -> Rule | None:
 
 
 def searched_offsets(problem: Problem, rule: Rule, trusted: bool) -> Rule | None:
-    """`rule` with searched offsets, if those from one half of a sample clearly help on the other half."""
-    sample = decision_sample(problem)
-    if trusted and len(sample) < _LEAST_ROWS_PER_ACTION * problem.shape[1]:
+    """Offsets on top of `rule` or on the scores as given, if those from half a sample help the other half.
+
+    Against a rule that is not `trusted`, they need only do no harm there.
+    """
+    if trusted and len(problem) < _LEAST_ROWS_PER_ACTION * problem.shape[1]:
         return None
-    assert isinstance(rule.stage, Offsets)
-    start = rule.stage.offsets
-    first, second = map(sample.take, next(splits(assign_folds(sample.codes, sample.groups, 2, problem.seed))))
+    sample = decision_sample(problem, 2 * _LEAST_ROWS_PER_ACTION)
+    folds = assign_folds(sample.codes, sample.groups, 2, problem.seed)
+    first, second = (sample.take((folds == half).nonzero()[0]) for half in range(2))
     if not (first.totals.any() and second.totals.any()):
         return None
-    searched = rule.with_offsets(ascend(Landscape.of(first, rule), start)[0])
-    lead = standardised_gain(second, second.decide(rule), second.decide(searched))
-    if lead <= (_OFFSETS_BAR if trusted else 0.0):
+    before = second.decide(rule)
+    bases = [rule, *(plain for plain in problem.plain_rules() if not _same_values(plain, rule))]
+    leads = [standardised_gain(second, before, second.decide(_ascended(first, base))) for base in bases]
+    if max(leads) < (_OFFSETS_BAR if trusted else 0.0):
         return None
-    return rule.with_offsets(ascend(Landscape.of(problem, rule), start)[0])
+    base = bases[int(np.argmax(leads))]
+    searched = base.with_offsets(ascend_from_starts(Landscape.of(problem, base))[0])
+    return searched if problem.outcome(searched).beats(problem.outcome(rule)) else None
+
+
+def _same_values(one: Rule, other: Rule) -> bool:
+    assert isinstance(one.stage, Offsets)
+    assert isinstance(other.stage, Offsets)
+    return one.stage.costs is other.stage.costs and one.recalibration == other.recalibration
+
+
+def _ascended(problem: Problem, rule: Rule) -> Rule:
+    assert isinstance(rule.stage, Offsets)
+    return rule.with_offsets(ascend(Landscape.of(problem, rule), rule.stage.offsets)[0])
 
 
 def standardised_gain(problem: Problem, before: Ints, after: Ints) -> float:
@@ -74,7 +90,7 @@ def _metric_gain(problem: Problem, old: Floats, moves: Floats) -> float:
     """The same for a metric that is no sum over rows: its error comes from undoing each batch of moves."""
     merit, new = problem.objective.merit, np.maximum(old + moves.sum(axis=0), 0)
     gain = float(merit(new)) - float(merit(old))
-    if not 0 < gain < np.inf:
-        return gain if gain > 0 else 0.0
+    if gain == 0 or not np.isfinite(gain):
+        return float(np.nan_to_num(gain))
     effects = np.nan_to_num(merit(new) - merit(np.maximum(new - moves, 0)), posinf=0)
-    return gain / max(float(np.linalg.norm(effects)), gain / _BATCHES**0.5)
+    return gain / max(float(np.linalg.norm(effects)), abs(gain) / _BATCHES**0.5)

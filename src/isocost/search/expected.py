@@ -17,6 +17,7 @@ from isocost.search.problem import Problem
 
 _MOST_ROUNDS = 16
 _MOST_PROBED_CELLS = 1_024  # a user's function is called once for each cell in each round
+_FEW_CLASSES = 32
 _PROBE = 0.01
 _TIE_BREAK = 1e-6
 _SETTLED = 0.02  # the share of the rows that a settled rule may still move in a round
@@ -43,13 +44,15 @@ class Forecast:
     def decide(self, gains: Floats) -> Ints:
         """The action with the highest expected gain in each row."""
         gains = gains.astype(np.float32)
-        if gains.shape[0] == gains.shape[1] > 32:
-            missed = np.diag(np.roll(gains, 1, axis=0))
-            hit = np.diag(gains)
-            if np.count_nonzero(gains != missed) <= np.count_nonzero(hit != missed):  # only hits stand out
-                return (self.chances * (hit - missed) + missed).argmax(axis=1)
-        decisions: Ints = (self.chances @ gains).argmax(axis=1)
+        decisions: Ints = self._expected(gains).argmax(axis=1)
         return decisions
+
+    def _expected(self, gains: Floats) -> Floats:
+        if gains.shape[0] == gains.shape[1] > _FEW_CLASSES:
+            hit, missed = np.diag(gains), np.diag(np.roll(gains, 1, axis=0))
+            if np.count_nonzero(gains != missed) == np.count_nonzero(hit != missed):
+                return self.chances * (hit - missed) + missed  # all misses are alike: no product is needed
+        return self.chances @ gains
 
     def confusion(self, decisions: Ints, actions: int) -> Floats:
         weights = self.weights / self.weights.max()

@@ -12,7 +12,7 @@ from isocost.search.folds import class_sample
 from isocost.search.problem import Problem
 from isocost.search.support import Calibration
 
-_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLASS = 32_000, 32
+_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLASS = 32_000, 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,14 +35,14 @@ def make_plan(problem: Problem, calibration: Calibration, recalibration: Recalib
         )
     if objective.loss_table(problem.totals) is not None or calibration.too_few_rows:
         return Plan(default)
-    sample = decision_sample(problem)
+    sample = decision_sample(problem, _SAMPLE_ROWS_PER_CLASS)
     costs, settled = best_expected_costs(sample, Forecast.of(sample, recalibration))
     return Plan(costs, f"The decisions aim at the best expected value of {objective}.", settled)
 
 
-def decision_sample(problem: Problem) -> Problem:
+def decision_sample(problem: Problem, rows_per_class: int) -> Problem:
     """Enough rows to set one number for each class."""
-    size = max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLASS * problem.shape[0])
+    size = max(_SAMPLE_ROWS, rows_per_class * problem.shape[0])
     return problem if len(problem) <= size else class_sample(problem, size)
 
 

@@ -33,7 +33,7 @@ def read_table(problem: Problem) -> ScoreTable:
     scores = _spread_scores(line, problem.codes, weights)
     end = -(LOWEST_LOG_PROBABILITY if format.kind == "probability" else LOWEST_LOGIT)
     points, first = np.unique(format.log_odds(scores, axis).clip(-end, end), return_index=True)
-    edges = np.full(_POINTS, np.inf)
+    edges = np.full(_POINTS, np.nan)  # no score reaches these, not even infinite odds
     edges[: len(first) - 1] = _between(scores[first])
     unit = weight_unit(weights)
 
@@ -44,7 +44,7 @@ def read_table(problem: Problem) -> ScoreTable:
         )
 
     parts = in_threads(gather, problem.parts())
-    counts, squares = sum(part[0] for part in parts)[:, list(format.ladder), : len(points)]
+    counts, squares = np.sum([part[0] for part in parts], axis=0)[:, list(format.ladder), : len(points)]
     effect = 1.0
     if problem.groups is not None:
         effect = _design_effect(problem, counts, np.concatenate([part[1] for part in parts]))

@@ -52,21 +52,27 @@ def capped_log_loss(own_probability: Floats, weights: Floats) -> Floats:
 def posterior(losses: Floats) -> Floats:
     """The weight of each candidate, from its loss in nats."""
     odds: Floats = np.exp(losses.min() - losses)
-    return odds / odds.sum()
+    odds /= odds.sum()
+    return odds
 
 
-def supported_share(start: Floats, held_out: Floats, codes: Ints, weights: Floats) -> float:
-    """How far to go from the log scores `start` towards a fit: 0 unless that predicts clearly better.
-
-    Both are (classes, rows). The log loss tells whether to move. The Brier score tells how far, because it
-    looks at the large probabilities, which are the ones that decide.
-    """
+def blend_losses(start: Floats, held_out: Floats, codes: Ints, weights: Floats) -> Floats:
+    """The log loss and the Brier score at steps from one (classes, rows) set of log scores to the other."""
     blends, _ = probabilities(start + _SHARES[:, None, None] * (held_out - start))
     own = blends.reshape(len(_SHARES), -1).take(own_cells(codes), axis=1)
-    losses = capped_log_loss(own, weights)
-    if np.exp(np.minimum(losses[0] - losses[1:], 50.0)).mean() < _LEAST_BAYES_FACTOR:
-        return 0.0
     brier = (np.einsum("skn,skn->sn", blends, blends) - 2 * own).astype(np.float64) @ weights
+    return np.array([capped_log_loss(own, weights), brier])
+
+
+def supported_share(losses: Floats) -> float:
+    """How far to go from the start towards a fit, given `blend_losses`: 0 unless it predicts better.
+
+    The log loss tells whether to move. The Brier score tells how far, because it looks at the large
+    probabilities, which are the ones that decide.
+    """
+    log_loss, brier = losses
+    if np.exp(np.minimum(log_loss[0] - log_loss[1:], 50.0)).mean() < _LEAST_BAYES_FACTOR:
+        return 0.0
     return float(posterior(2 * brier) @ _SHARES)  # near even odds, twice the Brier score is the log loss
 
 
