@@ -4,6 +4,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from tests.report.cases import case
+from tests.streaming.conftest import tiny_memory  # noqa: F401 - a fixture
 
 
 @pytest.fixture

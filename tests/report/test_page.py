@@ -11,10 +11,12 @@ from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
+import polars as pl
 import pytest
 
 import isocost
 from isocost.cli.app import run
+from isocost.evaluation.intervals import Interval
 from isocost.report.catalogue import view_of
 from tests.report import cases
 from tests.report.cases import AWKWARD, CASES, case
@@ -114,10 +116,22 @@ def test_each_slider_stop_flags_the_rows_that_its_sentence_says(name, page_of):
         assert np.bincount(problem.codes, weights * flagged).tolist() == pytest.approx(counts)
 
 
-def test_a_sample_is_called_a_sample(ax):
-    result = case("costs")
-    of_large_table = replace(result, rule=result.rule.recording(rows=9_000_000))
-    assert of_large_table.plot("threshold", ax).rows == "On a sample of 1,500 tuning rows"
+@pytest.mark.parametrize(
+    ("low", "high", "tone", "advised"), [(0.1, 0.3, "good", False), (-0.1, 0.3, "plain", True)]
+)
+def test_an_unclear_gain_comes_with_advice(low, high, tone, advised):
+    view = view_of(replace(case("costs"), gain=Interval(0.2, low, high)))
+    assert (view.tone, "keep the default" in view.advice) == (tone, advised)
+
+
+@pytest.mark.usefixtures("tiny_memory")
+def test_the_sample_of_a_large_table_is_called_a_sample(tmp_path):
+    y, scores = cases.two_classes(30_000, names=(0, 1))
+    pl.DataFrame({"y": y, "p": scores}).write_parquet(tmp_path / "large.parquet")
+    tuning = isocost.tune_large(tmp_path / "large.parquet", "y", method="ascent")
+    tuning.assessment.report(tmp_path / "page.html")
+    for lines in read(tmp_path / "page.html").pictures:
+        assert any(line.startswith(f"On a sample of {tuning.sampled:,}") for line in lines)
 
 
 def test_the_same_result_gives_the_same_file_whatever_the_users_style(page_of, tmp_path):

@@ -12,7 +12,17 @@ from isocost.report.evaluation_view import EvaluationView
 from isocost.report.plots.base import LEARNED, LOOKS, Plot, short
 from isocost.report.plots.intervals import MOST_LINES, UNCLEAR, Estimate, IntervalPlot, gain_look
 from isocost.report.ranking import Ranking
-from isocost.report.view import Plots, Section, Tile, View, capitalised, direction, interval_tile, span
+from isocost.report.view import (
+    Plots,
+    Section,
+    Tile,
+    View,
+    advice_on,
+    capitalised,
+    direction,
+    interval_tile,
+    span,
+)
 
 _MOST_CURVES = 4
 _MOST_DETAILED = 12
@@ -152,10 +162,9 @@ class ComparisonView(View):
         name = self.best.removesuffix(WITH_RULE)
         if (found := self.result.rule_gains.get(name)) is None:
             return ""
-        use = found.significant and found.gain.value > 0
-        opening = "use the learned rule" if use else "you can keep the default rule"
+        advice = advice_on(found.gain.value, clear=found.significant)
         gain = f"{number(found.gain.value)} ({self.leader.interval} {span(found.gain)}; {_p_text(found)})"
-        return f"For {name}, {opening}: learning one gains {gain}."
+        return f"For {name}, {advice}. The gain is {gain}."
 
     def summary(self) -> Section:
         lines = [[name, each.gain, _p_text(each)] for name, each in self.result.rule_gains.items()]

@@ -13,10 +13,12 @@ from isocost.decision.stages import Cuts
 from isocost.evaluation.intervals import t_quantile
 from isocost.report.plots.threshold import Placement, Profile, ThresholdPlot
 from isocost.report.ranking import score_name
+from isocost.report.view import capitalised
 from isocost.search.problem import Problem
 
 _STEPS = 240
 _BLOCKS = 40
+_MOST_PROFILES = 8
 _NEAR_AN_END = 0.04
 _LOG_ODDS_MARGIN = 4.0
 _CERTAIN = 37.0  # beyond these log odds, a probability rounds to 1
@@ -34,12 +36,14 @@ def threshold_plot(problem: Problem, stage: Cuts, placements: list[Placement], r
     sums = _BlockSums(problem, scale.grid)
     bins = len(scale.grid) + 1
     edges = [0, *np.append(scale.grid, np.inf).searchsorted(stage.cuts, "right").tolist(), bins]
-    profiles = [sums.profile(edges, stage.choices, cut) for cut in range(len(stage.cuts))]
+    cuts = len(stage.cuts)
+    moved = np.linspace(0, cuts - 1, min(cuts, _MOST_PROFILES)).round().astype(int).tolist()
+    profiles = [sums.profile(edges, stage.choices, cut) for cut in moved]
     title = str(problem.objective)
-    several = " Each arch moves one threshold and holds the others." * (len(profiles) > 1)
+    several = " Each curve moves one threshold and holds the others." * (cuts > 1)
     return ThresholdPlot(
-        title=f"{title[:1].upper()}{title[1:]} against the threshold",
-        rows=rows,
+        title=f"{capitalised(title)} against the threshold",
+        rows=rows + f"; {len(moved)} of the {cuts} thresholds" * (cuts > len(moved)),
         explanation=_READING + several,
         profiles=[replace(each, thresholds=scale.shown(each.thresholds)) for each in profiles],
         placements=[scale.placed(each) for each in placements],

@@ -83,6 +83,15 @@ def chosen(plots: Plots, kind: str | None) -> Plot:
     return plots[kind or next(iter(plots))]()
 
 
+def advice_on(gain: float, *, clear: bool) -> str:
+    """Which rule to use, given what learning one gained on held-out rows."""
+    if not gain > 0:
+        return "learning a rule did not help, so keep the default"
+    if clear:
+        return "use the learned rule"
+    return "the learned rule did better, but that could be chance; keep the default unless more rows agree"
+
+
 def interval_tile(label: str, interval: Interval) -> Tile:
     return Tile(label, number(interval.value), f"{interval_name(interval)} {span(interval)}")
 
