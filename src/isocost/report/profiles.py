@@ -105,8 +105,8 @@ class _Scale:
             even = np.linspace(*self._raw_range(), _STEPS)
         elif self.log_odds:
             margin = _LOG_ODDS_MARGIN + np.ptp(self._landmarks) / 3
-            ends = np.array([self._landmarks.min() - margin, self._landmarks.max() + margin])
-            steps = np.linspace(*ends.clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS).tolist(), num=_STEPS)
+            steps = np.linspace(self._landmarks.min() - margin, self._landmarks.max() + margin, _STEPS)
+            steps = steps.clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS)
             even = np.exp(steps) if self._on_odds else expit(steps)
         else:
             even = np.linspace(0, 1, _STEPS)
