@@ -177,7 +177,7 @@ def _matrix_knots(knots: Floats, classes: int) -> Floats:
     """The curve's highest knots; with many classes, only some of them, so that the matrix stays small."""
     knots = knots[-1 - _MOST_PIECES :]
     count = min(len(knots) - 1, _MOST_FEATURES // classes)
-    return knots[np.linspace(0, len(knots) - 1, count + 1).round().astype(int)]
+    return knots.take(np.linspace(0, len(knots) - 1, count + 1).round().astype(np.intp))
 
 
 def _signal(parts: list[_Part], sample: Block, seed: int) -> float:

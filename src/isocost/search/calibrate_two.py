@@ -135,7 +135,7 @@ def _knots(table: ScoreTable, raw: bool) -> Floats:
         knots = np.append(knots, _TAIL_KNOTS[(low < _TAIL_KNOTS) & (high > _TAIL_KNOTS)])
     knots = np.sort(knots)
     knots = knots[np.append(True, np.diff(knots) > 1e-10 * np.abs(knots[1:]) + 1e-200)]
-    return knots if len(knots) > 1 else knots + np.array([0, max(abs(knots[0]), 1.0)])
+    return np.append(knots, [] if len(knots) > 1 else knots[0] + max(abs(knots[0]), 1.0))
 
 
 def _shapes(knots: Floats, points: Floats, raw: bool) -> tuple[Floats, Floats]:
@@ -202,7 +202,8 @@ def _rising(heights: Floats, weights: Floats) -> Floats:
         means = (sums[1:] - sums[:-1, None]) / np.where(runs, totals[1:] - totals[:-1, None], 1.0)
         least = np.minimum.accumulate(means[:, ::-1], axis=1)[:, ::-1]
         heights = np.where(runs, least, -np.inf).max(axis=0)
-    return np.maximum.accumulate(heights) + 1e-9 * np.arange(len(heights))
+    rising: Floats = np.maximum.accumulate(heights) + 1e-9 * np.arange(len(heights))
+    return rising
 
 
 def _saved(knots: Floats, heights: Floats, positive: int) -> Recalibration:

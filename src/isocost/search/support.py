@@ -11,7 +11,7 @@ LEAST_ROWS = 20  # with less evidence than this, held-out rows can tell nothing
 
 _SHARES = np.linspace(0, 1, 7, dtype=np.float32)
 _LEAST_PROBABILITY = 1e-3  # caps what one surprising row can count for
-_LEAST_BAYES_FACTOR = 1.5
+_LEAST_BAYES_FACTOR = 3.0  # the customary line for evidence worth a mention
 
 
 @dataclass(frozen=True, eq=False)
