@@ -122,7 +122,7 @@ def _entropy(below: Floats, start: Any, stop: Any) -> tuple[float, float, int]:
 @kernel
 def _mark_splits(below: Floats, edge: Flags) -> None:
     """Split the leftmost unfinished stretch while the entropy saved pays for describing the cut."""
-    start, last = np.int64(0), len(below) - 1
+    start, last = np.int64(0), len(below) - 1  # a literal 0 would compile _entropy twice
     edge[0] = edge[last] = True
     while start < last:
         stop = start + 1

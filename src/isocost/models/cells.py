@@ -22,7 +22,7 @@ Cells: TypeAlias = nw.Series[Any] | Array
 MISSING = -1
 UNSEEN = -2
 
-_FEW_ROWS = 4_000  # below this, a dictionary beats a call into a frame library
+_FEW_ROWS = 2_000  # below this, a dictionary beats a call into a frame library
 _SMALL_CODES = 10_000
 _EPOCH = dt.datetime(1899, 12, 30)  # as in spreadsheets, so that a date and its serial number agree
 
@@ -197,13 +197,13 @@ def _distinct_in_series(series: nw.Series[Any], name: str) -> tuple[list[Any], I
     if series.implementation.is_pandas_like():
         codes, found = series.to_native().array.factorize()
         return found.tolist(), codes
+    if len(series) < _FEW_ROWS:
+        return _distinct_in_list(series.to_list())
     if series.implementation.is_polars() and series.dtype == nw.String:
         native, polars = series.to_native(), nw.get_native_namespace(series)
         found = [text for text in native.unique().to_list() if text is not None]
         codes = native.cast(polars.Enum(found)).to_physical()
         return found, (codes.cast(polars.Int32).fill_null(MISSING) if codes.has_nulls() else codes).to_numpy()
-    if len(series) < _FEW_ROWS or series.dtype.is_nested():
-        return _distinct_in_list(series.to_list())
     if series.dtype.is_float():
         return _distinct(series.to_numpy(), name)
     if series.dtype not in (nw.String, nw.Categorical, nw.Enum, nw.Boolean) and not series.dtype.is_integer():

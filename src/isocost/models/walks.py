@@ -145,7 +145,7 @@ class Walker:
 
 
 def _ranges(starts: Ints, picks: Ints) -> tuple[Ints, Ints]:
-    """The numbers in ``range(starts[pick], starts[pick + 1])`` for each pick, after each pick's position."""
+    """Join ``range(starts[pick], starts[pick + 1])`` for all picks: each number's pick, and the number."""
     lengths = starts[picks + 1] - starts[picks]
     owners = np.repeat(np.arange(len(picks), dtype=np.int32), lengths)
     places = np.repeat(starts[picks] - (np.cumsum(lengths) - lengths), lengths)
