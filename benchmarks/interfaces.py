@@ -363,6 +363,7 @@ def main():
             cells = []
             for size in sizes:
                 ours, theirs = make(size)
+                ours()  # compiles any kernel that this size needs
                 timer = timed_warm if size == sizes[0] else timed
                 own, other = (timer(work, seconds=0.25)[0] for work in (ours, theirs))
                 cells.append(

@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.extending import register_jitable
 
 from isocost.decision.arrays import Array
 
@@ -31,6 +32,14 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # no cache folder is writable
         return cast(Function, numba.njit(**options)(function))
+
+
+def inner(function: Function) -> Function:
+    """Compile a function into the kernels that call it, without counting references to arrays.
+
+    That halves the time of a tight search. Such a function cannot allocate arrays.
+    """
+    return cast(Function, register_jitable(_nrt=False)(function))
 
 
 def fixed(array: Array) -> Array:

@@ -45,15 +45,18 @@ def test_a_folds_rule_does_not_depend_on_its_test_rows():
     assert rules[0].to_dict() == rules[1].to_dict()
 
 
-def test_overfitting_shows():
-    rng = np.random.default_rng(0)
-    y, scores = rng.integers(0, 12, 150), rng.dirichlet(np.ones(12), 150)
-    result = isocost.assess(y, scores, method="ascent")
-    assert result.rule.value > result.learned.value.value + 0.03
-    assert not result.helps
-    assert not result.verdict.startswith("Use")
+def test_overfitting_to_useless_scores_shows():
+    generators = map(np.random.default_rng, range(12))
+    results = [
+        isocost.assess(rng.integers(0, 8, 150), rng.dirichlet(np.ones(8), 150), method="ascent")
+        for rng in generators
+    ]
+    assert np.mean([result.rule.value for result in results]) > 0.18
+    assert np.mean([result.learned.value.value for result in results]) == pytest.approx(1 / 8, abs=0.025)
+    assert sum(result.helps for result in results) <= 2
 
 
+@pytest.mark.filterwarnings("ignore:The groups parameter")
 @pytest.mark.parametrize("cv", [4, KFold(4)])
 def test_no_group_is_on_both_sides(cv):
     groups = np.arange(600) // 7

@@ -117,11 +117,11 @@ def test_each_slider_stop_flags_the_rows_that_its_sentence_says(name, page_of):
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "tone", "advised"), [(0.1, 0.3, "good", False), (-0.1, 0.3, "plain", True)]
+    ("low", "high", "tone", "keep"), [(0.1, 0.3, "good", False), (-0.1, 0.3, "plain", True)]
 )
-def test_an_unclear_gain_comes_with_advice(low, high, tone, advised):
+def test_an_unclear_gain_keeps_the_default(low, high, tone, keep):
     view = view_of(replace(case("costs"), gain=Interval(0.2, low, high)))
-    assert (view.tone, "keep the default" in view.advice) == (tone, advised)
+    assert (view.tone, view.verdict.startswith("Keep the default")) == (tone, keep)
 
 
 @pytest.mark.usefixtures("tiny_memory")

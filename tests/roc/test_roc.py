@@ -6,6 +6,7 @@ from scipy.spatial import ConvexHull
 from sklearn import metrics
 
 import isocost
+from isocost.roc.ordering import in_order
 from isocost.roc.tally import Line, Tally
 from tests import twins
 
@@ -99,3 +100,16 @@ def test_tallies_of_chunks_add_up(seed, bucketed):
     assert tally.counts.sum() == 90
     for low, high, counts in zip(tally.low, tally.high, tally.counts, strict=True):
         assert counts.tolist() == np.bincount(y[(scores >= low) & (scores <= high)], minlength=2).tolist()
+
+
+@pytest.mark.twin
+@pytest.mark.parametrize("spread", [1.0, 1e-13])
+def test_the_quick_order_sorts_even_floats_that_differ_in_their_last_bits(spread):
+    rng = np.random.default_rng(0)
+    values = np.append(
+        (1 + spread * rng.random(21_000)) * rng.choice([-1, 1], 21_000), [np.inf, -np.inf, 0.0, -0.0]
+    )
+    order, ordered = in_order(values)
+    assert (ordered == np.sort(values)).all()
+    assert (values[order] == ordered).all()
+    assert len(set(order)) == len(values)

@@ -21,7 +21,9 @@ def share(part: Any, whole: Any, undefined: float = 0.0) -> Floats:
     if isinstance(part, float) and isinstance(whole, float):
         return np.array(part / whole if whole else undefined)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(whole != 0, part / np.asarray(whole), undefined)
+        shares = np.asarray(np.divide(part, whole))
+    np.copyto(shares, undefined, where=whole == 0)
+    return shares
 
 
 def weighted_sum(confusion: Floats, table: Floats | Flags) -> Floats:

@@ -21,6 +21,7 @@ class Compliance:
     requirement: str
     value: Interval
     met: bool
+    within_chance: bool  # whether the interval reaches the level
 
     def to_dict(self) -> dict[str, Any]:
         return {"requirement": self.requirement, **self.value.to_dict(), "met": self.met}
@@ -105,4 +106,5 @@ def _compliance(problem: Problem, requirement: Requirement, decisions: Ints, con
     shares = intervals.share_intervals(
         part, whole.view(np.uint8), 2, weights=problem.weights, groups=problem.groups
     )
-    return Compliance(str(requirement), shares[1], not requirement.shortfall(confusion))
+    reaches = not requirement.shortfall_at(np.array([shares[1].low, shares[1].high])).all()
+    return Compliance(str(requirement), shares[1], not requirement.shortfall(confusion), reaches)

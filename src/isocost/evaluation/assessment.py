@@ -68,31 +68,44 @@ class Assessment(Displayed):
         """Which rule to use, and by how much it is better, in a sentence."""
         gain, title = self.gain, self.rule.record.objective_title
         before, after = number(self.default.value.value), number(self.learned.value.value)
-        change = f"{title} {after} against {before} on held-out rows"
-        interval = f"(95% interval {number(gain.low)} to {number(gain.high)})"
-        if not self.default.meets_requirements:
-            return printable(f"{self._on_requirements()}; it has {change}.")
+        figures = f"{title} {after} against {before} on held-out rows"
+        if opening := self._on_requirements():
+            return printable(f"{opening}; it has {figures}.")
         if gain.low == gain.high == 0:
             return printable(
                 f"Keep the default rule: learning changes nothing on held-out rows ({title} {before})."
             )
-        opening = "No clear difference"
-        if self.helps or gain.high < 0:
-            opening = "Use the learned rule" if self.helps else "Keep the default rule"
-        if self.rule.record.confidence is not None:
-            opening = "Use the learned rule, which carries the guarantee"
-        return printable(
-            f"{opening}: the learned rule has {change}, a gain of {number(gain.value)} {interval}."
-        )
+        if self.helps:
+            opening = "Use the learned rule: it has"
+        elif gain.high < 0:
+            opening = "Keep the default rule: the learned rule does worse, with"
+        else:
+            opening = "Keep the default rule for now: the learned rule is not clearly better, with"
+        interval = f"95% interval {number(gain.low)} to {number(gain.high)}"
+        return printable(f"{opening} {figures}, a gain of {number(gain.value)} ({interval}).")
 
-    def _on_requirements(self) -> str:
+    def _on_requirements(self) -> str | None:
+        """The verdict's opening, where the requirements settle it."""
         missed = [each for each in self.learned.requirements if not each.met]
-        if not missed:
+        default_meets = self.default.meets_requirements
+        if not missed and not default_meets:
             return (
                 "Use the learned rule: it meets the requirements on held-out rows, and the default does not"
             )
+        if not missed:
+            return (
+                None
+                if self.rule.record.confidence is None
+                else "Use the learned rule: it carries the guarantee"
+            )
         shortfalls = ", ".join(f"{each.requirement} at {number(each.value.value)}" for each in missed)
-        return f"The learned rule meets the requirements on its tuning rows, but not held out ({shortfalls})"
+        if all(each.within_chance for each in missed) and (self.helps or not default_meets):
+            return (
+                f"Use the learned rule: it misses {shortfalls} on held-out rows, but by no more than chance"
+            )
+        if default_meets:
+            return f"Keep the default rule: on held-out rows only the learned rule misses {shortfalls}"
+        return f"Neither rule meets the requirements on held-out rows: the learned rule misses {shortfalls}"
 
     @property
     def performances(self) -> dict[str, Performance]:

@@ -13,7 +13,6 @@ from isocost.decision.frames import as_column, as_floats, to_frame
 from isocost.decision.objectives import bind_objective
 from isocost.decision.requirements import is_proportion, parse_proportion, parse_requirements
 from isocost.evaluation.assess import assess_rule, plan_folds
-from isocost.search.bands import Bands
 from isocost.search.cut import CutGoal, line_of
 from isocost.search.cuts import action_ladder
 from isocost.search.problem import Problem, read_problem
@@ -96,7 +95,7 @@ def _by_threshold(problem: Problem, names: Sequence[Any] | None, thresholds: Any
     else:
         cuts = _numbers(thresholds, "thresholds")
         edges = scores.searchsorted(cuts)
-    confusions = Bands(tally, goal, ladder).confusions(edges[:, None])
+    confusions = goal.confusions(tally, ladder)[0].take(edges, axis=0)
     measures = _measures(problem, _usual_metrics(problem, ladder[1]) if names is None else names)
     if names is None:
         measures = {str(problem.objective): problem.objective.value} | measures

@@ -14,7 +14,6 @@ from isocost.report.view import (
     Section,
     Tile,
     View,
-    advice_on,
     capitalised,
     direction,
     interval_tile,
@@ -29,8 +28,6 @@ class AssessmentView(View):
         self.tone = "good" if self.verdict.startswith("Use") else "plain"
         if not result.learned.meets_requirements:
             self.tone = "doubt"
-        if self.verdict.startswith("No clear difference"):
-            self.advice = capitalised(advice_on(result.gain.value, clear=False)) + "."
         self.measure = result.rule.record.objective_title
         self._pictures = AssessmentPlots(result)
         self.problem = self._pictures.problem

@@ -11,6 +11,7 @@ from isocost.decision.score_input import read_labelled
 from isocost.decision.scores import LOWEST_LOGIT, Scores, softmax
 from isocost.decision.text import listing
 from isocost.kernels import in_threads, kernel, row_parts
+from isocost.roc.ordering import in_order
 from isocost.roc.tally import Line
 
 
@@ -78,8 +79,7 @@ def read_ranked(
 def binary_auc(line: Line) -> float:
     """The AUC with class 1 as the positive class."""
     if line.weights is not None:
-        zeros, ones = line.distinct().counts.T
-        return float(ones @ (zeros.cumsum() - zeros / 2) / (zeros.sum() * ones.sum()))
+        return _weighted_auc(line.scores, line.codes, line.weights)
     zeros, ones = line.sorted_by_class()
 
     def twice_wins(part: slice) -> int:
@@ -90,6 +90,16 @@ def binary_auc(line: Line) -> float:
     return sum(in_threads(twice_wins, parts)) / (2 * len(zeros) * len(ones))
 
 
+def _weighted_auc(scores: Floats, codes: Ints, weights: Floats) -> float:
+    def sort_class(code: int) -> tuple[Floats, Floats]:
+        rows = (codes == code).nonzero()[0]
+        order, ordered = in_order(scores.take(rows).astype(np.float64, copy=False))
+        return ordered, weights.take(rows).take(order)
+
+    zeros, ones = (in_threads if len(codes) > 50_000 else map)(sort_class, (0, 1))
+    return float(_weighted_wins(*zeros, *ones) / (zeros[1].sum() * ones[1].sum()))
+
+
 def class_columns(scores: Scores) -> list[Floats]:
     if scores.format.kind == "probability":
         return [scores.values[:, column] for column in scores.order]
@@ -98,12 +108,27 @@ def class_columns(scores: Scores) -> list[Floats]:
 
 def _against_each(column: Floats, codes: Ints, weights: Floats | None, code: int) -> Floats:
     """For each class, the weight of the pairs in which a row of class `code` outscores one of its rows."""
-    order = column.argsort()
-    ordered, codes = column[order], codes[order]
+    order, ordered = in_order(column)
+    codes = codes[order]
     weights = np.ones(len(codes)) if weights is None else weights[order]
     groups = np.append(0, (ordered[1:] > ordered[:-1]).cumsum())
     own = np.bincount(groups, weights * (codes == code))
     return np.bincount(codes, weights * (own.sum() - own.cumsum() + own / 2)[groups]).astype(np.float64)
+
+
+@kernel
+def _weighted_wins(zeros: Floats, zero_weights: Floats, ones: Floats, one_weights: Floats) -> float:
+    below = level = 0
+    under = up_to = total = 0.0
+    for place, one in enumerate(ones):
+        while level < len(zeros) and zeros[level] <= one:
+            up_to, level = up_to + zero_weights[level], level + 1
+        if level and zeros[level - 1] < one:
+            under, below = up_to, level
+        while below < level and zeros[below] < one:
+            under, below = under + zero_weights[below], below + 1
+        total += one_weights[place] * (under + up_to)
+    return total / 2
 
 
 @kernel

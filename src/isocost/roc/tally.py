@@ -8,6 +8,7 @@ import numpy as np
 
 from isocost.decision.arrays import Floats, Ints
 from isocost.kernels import fixed, in_threads, kernel, row_parts
+from isocost.roc.ordering import in_order
 
 _LEAST_ROWS_PER_THREAD = 100_000
 _FEW_ROWS = 2_000  # sorting these is quicker than bucketing them
@@ -94,9 +95,12 @@ class Line:
         sample = np.sort(self.scores[:: len(self) // 512])
         if sample[0] == -np.inf or sample[-1] == np.inf:
             sample = np.append(sample[np.isfinite(sample)], np.zeros(int(np.isinf(sample).all())))
-        margin = len(sample) // 256
-        buckets = min(_MOST_BUCKETS, int(2 * len(self) ** 0.5))
-        return self.buckets(float(sample[margin]), float(sample[-1 - margin]), buckets)
+        first, lower, upper, last = (
+            float(sample[int(len(sample) * at)]) for at in (0.004, 0.25, 0.75, 0.996)
+        )
+        if lower < upper:  # long tails go in the two outer buckets, which are looked into if need be
+            first, last = max(first, lower - 4 * (upper - lower)), min(last, upper + 4 * (upper - lower))
+        return self.buckets(first, last, min(_MOST_BUCKETS, int(2 * len(self) ** 0.5)))
 
     def buckets(self, first: float, last: float, count: int) -> Tally:
         """Buckets of equal width from `first` to `last`, both finite, and one beyond each end."""
@@ -126,7 +130,8 @@ class Line:
         if self.classes == 2 and self.weights is None and len(self) > _FEW_ROWS:
             scores, counts = _merge_classes(*self.sorted_by_class())
         else:
-            scores, counts = _count_in_order(*self._arrays(), self.scores.argsort(), self.classes)
+            order, ordered = in_order(self.scores)
+            scores, counts = _count_in_order(ordered, *self._arrays()[1:], order, self.classes)
         return Tally(scores, scores, counts)
 
     def sorted_by_class(self) -> list[Floats]:
@@ -171,15 +176,15 @@ def _fill_buckets(
 
 @kernel
 def _count_in_order(
-    scores: Floats, codes: Ints, weights: Floats, order: Ints, classes: int
+    ordered: Floats, codes: Ints, weights: Floats, order: Ints, classes: int
 ) -> tuple[Floats, Floats]:
     distinct, counts = np.empty(len(order)), np.zeros((len(order), classes))
     groups = 0
-    for row in order:
+    for place, row in enumerate(order):
         weight = weights[row] if len(weights) else 1.0
         if weight > 0:
-            if groups == 0 or scores[row] > distinct[groups - 1]:
-                distinct[groups] = scores[row]
+            if groups == 0 or ordered[place] > distinct[groups - 1]:
+                distinct[groups] = ordered[place]
                 groups += 1
             counts[groups - 1, codes[row]] += weight
     return distinct[:groups], counts[:groups]

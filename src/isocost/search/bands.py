@@ -32,7 +32,7 @@ class Bands:
     def confusions(self, ways: Ints) -> Floats:
         edges = np.column_stack([np.zeros(len(ways), np.intp), ways, np.full(len(ways), len(self.tally))])
         in_bands = np.diff(self.below.take(edges, axis=0), axis=1).transpose(0, 2, 1)
-        return in_bands[:, :, np.argsort(self.ladder)]
+        return in_bands.take(np.argsort(self.ladder), axis=2)
 
     def best_of(self, ways: Ints) -> tuple[Ints, Standing]:
         """The first of the best of `ways`."""

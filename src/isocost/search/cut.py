@@ -4,6 +4,7 @@ Rows are tallied in buckets. A cut inside a bucket can do no better than the buc
 its positives and leaves its negatives, so only buckets whose corners reach the best edge are looked into.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,6 +41,11 @@ class CutGoal:
             problem.scores.axis,
         )
 
+    def confusions(self, tally: Tally, actions: Sequence[int], kinds: int = 1) -> Floats:
+        """(kinds, edges, classes, actions): the first of two actions below each edge, the other above."""
+        lower, upper = actions
+        return _confusions(tally.counts, self.class_factors, lower, upper, len(self.objective.actions), kinds)
+
     def cut_at(self, tally: Tally, edge: int, preferred: float | None = None) -> float:
         """A cut with `edge` groups below it: `preferred`, if that is one. The ends are infinite."""
         below = tally.high[edge - 1] if edge else -np.inf
@@ -69,9 +75,7 @@ def best_edge(
     loss = goal.objective.loss_table(totals)
     while True:
         tally, kinds = zoom.tally, 3 if zoom.open.any() else 1
-        confusions = _confusions(
-            tally.counts, goal.class_factors, *actions, len(goal.objective.actions), kinds
-        )
+        confusions = goal.confusions(tally, actions, kinds)
         merits = goal.objective.merit(confusions) if loss is None else weighted_sum(confusions, -loss)
         reached = merits[0]
         if goal.requirements:

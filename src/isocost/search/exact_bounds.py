@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from isocost.decision.arrays import Array, Floats, Ints
-from isocost.search.exact_contests import Contests, clearance_at, inner, record_type
+from isocost.kernels import inner
+from isocost.search.exact_contests import Contests, clearance_at, record_type
 
 ROW = record_type(regret="i8", spare="i8", best="i8")
 CLAIM = record_type(switch="f8", counted="i8", row="u4", rising="?")

@@ -8,11 +8,10 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
 from isocost.decision.arrays import Array, Floats, Ints
 from isocost.decision.stages import TIE
-from isocost.kernels import Function, in_threads
+from isocost.kernels import in_threads, inner
 
 
 def record_type(**fields: str) -> np.dtype[Any]:
@@ -34,14 +33,6 @@ class Contests(NamedTuple):
     pairs: Ints  # the two actions of each pair
     losses: Ints  # of each row's actions, in rising order
     clearance: float
-
-
-def inner(function: Function) -> Function:
-    """Compile a function into the kernels that call it, without counting references to arrays.
-
-    That halves the time of the search. Such a function cannot allocate arrays.
-    """
-    return register_jitable(_nrt=False)(function)
 
 
 @inner

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from isocost.decision.arrays import Array, Flags, Floats, Ints
-from isocost.kernels import kernel
+from isocost.kernels import inner, kernel
 from isocost.search.exact_bounds import ROW, Claims, count_conflicts, count_cycles, trim
-from isocost.search.exact_contests import Contests, clearance_at, inner
+from isocost.search.exact_contests import Contests, clearance_at
 
 _DEPTH = 200
 _TRIMMED_ENOUGH = 0.1  # of the claims: the region is then bounded again before it is split

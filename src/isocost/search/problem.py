@@ -192,7 +192,9 @@ class Problem:
         if self.row_costs is not None:
             return int(np.average(self.row_costs, axis=0, weights=self.weights).argmin())
         constants = (np.outer(self.totals, one) for one in np.eye(self.shape[1]))
-        return int(np.argmax([self.objective.merit(confusion) for confusion in constants]))
+        merits = np.array([self.objective.merit(confusion) for confusion in constants])
+        tied = np.isclose(merits, merits.max(), rtol=1e-12, atol=1e-12 * self.objective.maximize)
+        return int(np.where(tied, self.totals @ self.objective.correct, -1).argmax())  # kappa ties them all
 
     def parts(self) -> list[slice]:
         """The rows, split for `in_threads`."""

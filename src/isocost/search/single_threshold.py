@@ -8,6 +8,7 @@ from isocost.decision.arrays import Flags, Floats
 from isocost.decision.objectives import share
 from isocost.decision.rule import Rule
 from isocost.decision.stages import Cuts, cut_between
+from isocost.roc.ordering import in_order
 from isocost.search.cut import ROUNDING
 from isocost.search.problem import Problem, Standing, best_of
 
@@ -16,9 +17,8 @@ def best_single_threshold(problem: Problem) -> Rule:
     """Over all pairs of a lower and an upper action, within the requirements if possible."""
     assert problem.row_costs is not None
     axis = problem.scores.axis
-    line = problem.scores.line(axis)
-    order = line.argsort()
-    scores, codes = line[order], problem.codes[order]
+    order, scores = in_order(problem.scores.line(axis))
+    codes = problem.codes[order]
     weights = 1.0 if problem.weights is None else problem.weights[order]
     edges = np.concatenate([[0], (scores[1:] > scores[:-1]).nonzero()[0] + 1, [len(scores)]])
 

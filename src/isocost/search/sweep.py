@@ -6,6 +6,7 @@ import numpy as np
 
 from isocost.decision.arrays import Floats, Ints
 from isocost.decision.stages import TIE
+from isocost.roc.ordering import in_order
 from isocost.search import sweep_kernels as kernels
 from isocost.search.landscape import Landscape
 
@@ -94,8 +95,7 @@ class Sweep:
 
     def _search_sorted(self, action: int, line: Line, target: float, low: float, high: float) -> Gap:
         steps, others = kernels.switch_points(self.landscape.every_row, *line)
-        order = steps.argsort()
-        steps, rounding = steps.take(order), self.landscape.rounding
+        (order, steps), rounding = in_order(steps), self.landscape.rounding
         merits, shortfalls = self.landscape.running_merits(action, order, others)
         here = steps.searchsorted(0.0)
         present, nearer = merits[here], 0.0
@@ -125,8 +125,7 @@ class Sweep:
                 buckets, edges, bounds, *ends, merit, rounding
             )
             steps, others = kernels.switch_points(rows, *line)
-            order = steps.argsort()
-            steps = steps.take(order)
+            order, steps = in_order(steps)
             merits = kernels.running_gains(rows.take(order), others.take(order), action, *prices, start)
             limits = (max(low, steps[0]) if below else low, min(high, steps[-1]) if above else high)
             *gap, merit = kernels.best_gap(steps, merits, *limits, target, self._tolerance, rounding)
