@@ -81,7 +81,9 @@ SPELLINGS = {
     "gzip": gzip.compress(CLEAN.encode()),
     "json lines": "\n\n".join(json.dumps(dict(zip(ROWS[0], row, strict=True))) for row in ROWS[1:]),
     "parquet": parquet(pl.DataFrame(ROWS[1:], schema=ROWS[0], orient="row")),
-    "workbook": workbook(empty=[], scores=[["Scores"], [], *([None, *row] for row in ROWS)]),
+    "workbook": workbook(
+        empty=[], cover=[["From the desk"]], scores=[["Scores"], [], *([None, *row] for row in ROWS)]
+    ),
 }
 
 
@@ -184,6 +186,8 @@ def test_a_row_that_is_blank_only_in_the_columns_read_is_kept(saved):
         ("y,p\na,1\nb,2\nc,1,200\nd,3\n", "line 4: the row has 3 cells"),
         ('y,p\na,1\n"b,2\nc,3\n', "line 3: a quote is opened"),
         ('{"y": 1}\n{"y": \n', "line 2: this is not a JSON object"),
+        pytest.param('{"y": ' + "[" * 100_000 + "]" * 100_000 + "}", "line 1", id="deep nesting"),
+        (SPELLINGS["workbook"][:40] + SPELLINGS["workbook"][42:], "damaged or cut short"),
         (SPELLINGS["gzip"][:-9], "damaged or cut short"),
         (SPELLINGS["parquet"][:-9], "damaged or cut short"),
         (SPELLINGS["workbook"][:-99], "damaged or cut short"),
@@ -219,6 +223,12 @@ def test_a_workbook_keeps_every_digit_and_offers_its_other_sheets(saved):
     assert table.number_column("p").to_list() == [0.123456789012345, 1e-12]
     assert "'second'" in table.notes[0]
     assert read_table(path, ReadOptions(sheet="second")).number_column("p")[0] == 1
+
+
+def test_json_lines_may_mix_types_and_leave_keys_out(saved):
+    table = read_table(saved('{"p": 0.1234567890123456, "extra": {"a": 1}}\n{"extra": [1], "y": 1}\n'))
+    assert table.number_column("p").to_list() == [0.1234567890123456, None]
+    assert table.labels("y").to_list() == [None, 1]
 
 
 def test_an_array_keeps_its_precision(tmp_path, small_chunks):

@@ -1,12 +1,12 @@
 """The formats that a library reads for us: Parquet, NumPy arrays and JSON Lines."""
 
 import io
-import json
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -18,6 +18,8 @@ from isocost.files.numbers import Decimal
 from isocost.files.options import ReadOptions
 from isocost.files.reader import Part, chunk_rows
 from isocost.files.table import Table
+
+_JSON_OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
 @contextmanager
@@ -116,9 +118,11 @@ class JsonLinesReader:
 
     def __init__(self, content: Content, options: ReadOptions) -> None:
         self._content, self._options = content, options
-        block = next(content.blocks(quoted=False))
+        block = next(content.blocks(quoted=False), Block(1, b""))
         with _json_lines(block, content.name):
-            keys = pl.scan_ndjson(block.read(), infer_schema_length=None).collect_schema().names()
+            keys = list({key: None for row in _JSON_OBJECT.decode_lines(block.read()) for key in row})
+        if not keys:
+            raise InputError(f"{content.name} is empty.")
         self.names = column_names(keys, content.name)
         self._keys = dict(zip(self.names, keys, strict=True))
         self.details = ["JSON Lines"]
@@ -131,9 +135,9 @@ class JsonLinesReader:
 
 @contextmanager
 def _json_lines(block: Block, file: str) -> Iterator[None]:
-    """Polars does not say which line is at fault, so look for it."""
+    """The libraries do not say which line is at fault, so look for it."""
     try:
-        with reading(file, "JSON Lines"):
+        with reading(file, "JSON Lines", ValueError, RecursionError):
             yield
     except InputError:
         for number, line in enumerate(block.read().split(b"\n"), block.first_line):
@@ -147,9 +151,10 @@ def _json_lines(block: Block, file: str) -> Iterator[None]:
 
 def _is_json_object(line: bytes) -> bool:
     try:
-        return isinstance(json.loads(line, parse_constant=int), dict)  # int refuses NaN, as JSON does
+        _JSON_OBJECT.decode(line)
     except (ValueError, RecursionError):
         return False
+    return True
 
 
 def _read_json_lines(block: Block, file: str, keys: dict[str, str], options: ReadOptions) -> Table:

@@ -20,7 +20,6 @@ from isocost.files.names import Columns
 from isocost.files.options import ReadOptions
 from isocost.files.reader import Part, Reader
 from isocost.files.table import Table, concatenate
-from isocost.files.workbook import read_workbook
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".jsonl", ".ndjson", ".arff", ".npy"}
 _SPARK_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -131,6 +130,8 @@ def _open(path: Path, options: ReadOptions) -> Reader:
     if start.startswith(b"\x93NUMPY"):
         return ArrayReader(content, options)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from isocost.files.workbook import read_workbook
+
         return read_workbook(content, options)
     reader = _open_text(content, options)
     if not content.encoding.startswith("utf-8"):
@@ -143,7 +144,7 @@ def _open_text(content: Content, options: ReadOptions) -> Reader:
     first = next((line for line in lines if line and not line.startswith("%")), "")
     if first.lower().startswith(("@relation", "@attribute")) or ".arff" in content.suffixes[-2:]:
         return LoadedReader(read_arff(content.lines(), content.name, options), ["ARFF"])
-    if re.match(r'\{\s*("|$)|\[\s*(\{|$)', first):
+    if re.match(r'\{\s*("|$)|\[\s*(\{|$)', first) or {".jsonl", ".ndjson"} & set(content.suffixes[-2:]):
         return JsonLinesReader(content, options)
     return DelimitedReader(content, options)
 

@@ -4,8 +4,10 @@ import io
 import re
 import zipfile
 import zlib
+from collections.abc import Iterable
 from functools import partial
 
+import fastexcel
 import numpy as np
 import polars as pl
 
@@ -22,11 +24,12 @@ from isocost.files.table import Table
 MAX_WORKBOOK_BYTES = 1 << 30
 MAX_SHEET_CELLS = 60_000_000
 
+_DAMAGE = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 _LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})([0-9]{1,9})"')
 
 
 def read_workbook(content: Content, options: ReadOptions) -> LoadedReader:
-    """The sheet that is asked for, or else the first with something in it."""
+    """The sheet that is asked for, or else the first that holds a table."""
     file = content.name
     sheet, others, cells = _load_sheet(content, options.sheet)
     rows = [[(cell or "").strip() for cell in row] for row in cells.head(SAMPLE_ROWS).rows()]
@@ -57,23 +60,31 @@ def read_workbook(content: Content, options: ReadOptions) -> LoadedReader:
 
 def _load_sheet(content: Content, wanted: str | None) -> tuple[str, list[str], pl.DataFrame]:
     """A sheet's name, the other sheets' names, and its cells as text."""
-    import fastexcel
-
     data = content.start(-1)
-    with reading(content.name, "a workbook", fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error):
+    with reading(content.name, "a workbook", *_DAMAGE):
         if data.startswith(b"PK"):
             _check_size(data, content.name)
         book = fastexcel.read_excel(data)
         if wanted is not None and wanted not in book.sheet_names:
             raise InputError(f"{content.name} has no sheet {wanted!r}; it has {listing(book.sheet_names)}.")
         load = partial(book.load_sheet, header_row=None, skip_rows=0)
-        for name in book.sheet_names if wanted is None else [wanted]:
-            sheet = load(name, dtypes="string")
-            if sheet.width and (sheet.visible == "visible" or wanted is not None):
-                pairs = zip(sheet.to_polars(), load(name, dtypes="float").to_polars(), strict=True)
-                others = [other for other in book.sheet_names if other != name]
-                return name, others, pl.DataFrame([_with_all_digits(*pair) for pair in pairs])
-    raise InputError(f"{content.name} is empty.")
+        name = wanted or _first_table(load(name, dtypes="string") for name in book.sheet_names)
+        if name is None:
+            raise InputError(f"{content.name} is empty.")
+        pairs = zip(*(load(name, dtypes=kind).to_polars() for kind in ("string", "float")), strict=True)
+        others = [other for other in book.sheet_names if other != name]
+        return name, others, pl.DataFrame([_with_all_digits(*pair) for pair in pairs])
+
+
+def _first_table(sheets: Iterable[fastexcel.ExcelSheet]) -> str | None:
+    """The first visible sheet with several rows and columns, which passes over a cover; else the longest."""
+    lengths = {}
+    for sheet in sheets:
+        if sheet.visible == "visible" and sheet.width:
+            if min(sheet.width, sheet.height) > 1:
+                return sheet.name
+            lengths[sheet.name] = sheet.height
+    return max(lengths, key=lambda name: lengths[name], default=None)
 
 
 def _check_size(data: bytes, file: str) -> None:
