@@ -3,7 +3,7 @@
 import numpy as np
 
 from isocost.decision.costs import Costs
-from isocost.decision.objectives import BalancedAccuracy
+from isocost.decision.objectives import BalancedAccuracy, Coverage
 from isocost.decision.rule import Rule
 from isocost.decision.stages import Offsets
 from isocost.search.auto_cuts import expected_cuts, with_interval
@@ -25,7 +25,8 @@ def fit_auto(problem: Problem) -> Rule:
         rule, search = problem.rule(expected_cuts(problem, calibration, plan), recalibration), searched_cuts
     else:
         rule, search = problem.rule(_expected_offsets(problem, plan), recalibration), searched_offsets
-    searched = None if calibration.too_few_rows else search(problem, rule, plan.trusted)
+    idle = calibration.too_few_rows or isinstance(problem.objective, Coverage)  # rejecting nothing is best
+    searched = None if idle else search(problem, rule, plan.trusted)
     if searched is not None and searched.recalibration != recalibration:
         return searched.recording("On held-out rows, offsets on the scores as given beat recalibrating them.")
     rule = searched or rule

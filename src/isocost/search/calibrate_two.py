@@ -28,7 +28,7 @@ _BEND = -9.0  # two-class models are often rightly this sure, as when positives 
 _SMOOTH_DOUBTS = np.array([2.0, 1.0, 2.0, 3.0])
 _RAW_DOUBTS = np.array([2.0, 2.0, 2.0, 6.0])
 _ROUGHNESS = np.array([0.1, 0.4, 1.6])  # the same for each piece's own rise; held-out rows weigh these
-_GRID = 64  # steps for each piece, in finding an interval
+_GRID = 32  # steps for each piece, in finding an interval
 _SIGNS = np.array([[1.0], [-1.0]])
 
 
@@ -36,10 +36,15 @@ _SIGNS = np.array([[1.0], [-1.0]])
 class TwoClassCalibration(Calibration):
     """Knots are the score's log odds for the positive class, and heights are the calibrated ones."""
 
+    table: ScoreTable
     knots: Floats
     heights: Floats
     estimate: Floats  # the heights before they are drawn back towards no change and made to rise
     covariance: Floats  # of the estimate
+
+    def log_odds(self) -> Floats:
+        """The calibrated log odds at the table's points."""
+        return np.interp(self.table.points, self.knots, self.heights)
 
     def crossing(self, log_odds: float) -> float:
         """Where the curve reaches `log_odds`; infinite if it never does."""
@@ -98,7 +103,7 @@ def calibrate_two(problem: Problem, start: Floats) -> TwoClassCalibration:
     recalibration = _saved(knots, heights, positive) if share or raw else None
     findings = (finding,) if share else ()
     return TwoClassCalibration(
-        recalibration, findings, too_few, knots, heights, before + fit.change, fit.covariance
+        recalibration, findings, too_few, table, knots, heights, before + fit.change, fit.covariance
     )
 
 

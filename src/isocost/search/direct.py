@@ -23,7 +23,7 @@ _LEAST_ROWS_PER_ACTION = 200
 
 def searched_cuts(problem: Problem, rule: Rule, trusted: bool) -> Rule | None:
     """The best cuts on the tuning rows, if they beat those of a `trusted` rule by more than chance allows."""
-    if trusted and len(problem) < _LEAST_ROWS_PER_ACTION:
+    if trusted and _too_few(problem):
         return None
     searched = replace(rule, stage=fit_cuts(problem).stage)
     lead = standardised_gain(problem, problem.decide(rule), problem.decide(searched))
@@ -35,7 +35,7 @@ def searched_offsets(problem: Problem, rule: Rule, trusted: bool) -> Rule | None
 
     Against a rule that is not `trusted`, they need only do no harm there.
     """
-    if trusted and len(problem) < _LEAST_ROWS_PER_ACTION * problem.shape[1]:
+    if trusted and _too_few(problem):
         return None
     sample = decision_sample(problem, 2 * _LEAST_ROWS_PER_ACTION)
     folds = assign_folds(sample.codes, sample.groups, 2, problem.seed)
@@ -50,6 +50,11 @@ def searched_offsets(problem: Problem, rule: Rule, trusted: bool) -> Rule | None
     base = bases[int(np.argmax(leads))]
     searched = base.with_offsets(ascend_from_starts(Landscape.of(problem, base))[0])
     return searched if problem.outcome(searched).beats(problem.outcome(rule)) else None
+
+
+def _too_few(problem: Problem) -> bool:
+    """With fewer rows, a search has next to no chance of showing that it is better."""
+    return len(problem) < _LEAST_ROWS_PER_ACTION * problem.shape[1]
 
 
 def _same_values(one: Rule, other: Rule) -> bool:

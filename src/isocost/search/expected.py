@@ -18,6 +18,7 @@ from isocost.search.problem import Problem
 _MOST_ROUNDS = 16
 _MOST_PROBED_CELLS = 1_024  # a user's function is called once for each cell in each round
 _FEW_CLASSES = 32
+_BLOCK_CELLS = 1 << 17
 _PROBE = 0.01
 _TIE_BREAK = 1e-6
 _SETTLED = 0.02  # the share of the rows that a settled rule may still move in a round
@@ -44,17 +45,20 @@ class Forecast:
     def decide(self, gains: Floats) -> Ints:
         """The action with the highest expected gain in each row."""
         gains = gains.astype(np.float32)
-        decisions: Ints = self._expected(gains).argmax(axis=1)
-        return decisions
-
-    def _expected(self, gains: Floats) -> Floats:
         if gains.shape[0] == gains.shape[1] > _FEW_CLASSES:
             hit, missed = np.diag(gains), np.diag(np.roll(gains, 1, axis=0))
             if np.count_nonzero(gains != missed) == np.count_nonzero(hit != missed):
-                return self.chances * (hit - missed) + missed  # all misses are alike: no product is needed
-        return self.chances @ gains
+                return self._decide_on_hits(hit - missed, missed.copy())
+        decisions: Ints = (self.chances @ gains).argmax(axis=1)
+        return decisions
+
+    def _decide_on_hits(self, bonus: Floats, missed: Floats) -> Ints:
+        """Where an action gains the same for every class but its own, no matrix product is needed."""
+        blocks = np.array_split(self.chances, self.chances.size // _BLOCK_CELLS + 1)
+        return np.concatenate(in_threads(lambda block: (block * bonus + missed).argmax(axis=1), blocks))
 
     def confusion(self, decisions: Ints, actions: int) -> Floats:
+        """The expected confusion matrix."""
         weights = self.weights / self.weights.max()
         order = np.argsort(decisions.astype(np.uint16), kind="stable")
         ends = np.cumsum(np.bincount(decisions, minlength=actions)).tolist()
@@ -81,7 +85,7 @@ def best_expected_costs(problem: Problem, forecast: Forecast) -> tuple[Floats, b
             break
         gains = _with_neutral(problem, gains / spread) + _TIE_BREAK * objective.correct
         reached = expect(gains)
-        if (merit := float(objective.merit(reached))) > most:
+        if (merit := float(objective.merit(reached))) >= most:
             best, most = gains, merit
         moved = float(np.abs(reached - centre).sum() / centre.sum()) / 2
         if moved < 1e-3:

@@ -7,9 +7,12 @@ import numpy as np
 from isocost.decision.arrays import Floats
 from isocost.decision.objectives import BalancedAccuracy
 from isocost.decision.recalibration import Recalibration
+from isocost.decision.scores import softmax
+from isocost.search.calibrate_two import TwoClassCalibration
 from isocost.search.expected import Forecast, best_expected_costs
 from isocost.search.folds import class_sample
 from isocost.search.problem import Problem
+from isocost.search.recalibrate import shift_to_mix_in_use
 from isocost.search.support import Calibration
 
 _SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLASS = 32_000, 64
@@ -33,11 +36,22 @@ def make_plan(problem: Problem, calibration: Calibration, recalibration: Recalib
         return Plan(
             default * weights[:, None], "Each class is weighted to count the same, whatever its size."
         )
-    if objective.loss_table(problem.totals) is not None or calibration.too_few_rows:
+    if calibration.too_few_rows or objective.loss_table(problem.totals) is not None:
         return Plan(default)
-    sample = decision_sample(problem, _SAMPLE_ROWS_PER_CLASS)
-    costs, settled = best_expected_costs(sample, Forecast.of(sample, recalibration))
+    if isinstance(calibration, TwoClassCalibration):
+        forecast = _table_forecast(problem, calibration)
+    else:
+        forecast = Forecast.of(decision_sample(problem, _SAMPLE_ROWS_PER_CLASS), recalibration)
+    costs, settled = best_expected_costs(problem, forecast)
     return Plan(costs, f"The decisions aim at the best expected value of {objective}.", settled)
+
+
+def _table_forecast(problem: Problem, calibration: TwoClassCalibration) -> Forecast:
+    """The table's few points stand for all the rows, at the class mix in use."""
+    ladder, counts = list(problem.format.ladder), calibration.table.counts
+    log = np.tile(shift_to_mix_in_use(problem), (counts.shape[1], 1))
+    log[:, ladder[1]] += calibration.log_odds()
+    return Forecast(softmax(log), problem.totals[ladder] / counts.sum(axis=1) @ counts)
 
 
 def decision_sample(problem: Problem, rows_per_class: int) -> Problem:
