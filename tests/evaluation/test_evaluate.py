@@ -189,6 +189,14 @@ def test_leave_one_out_equals_refitting_and_fits_once(model, monkeypatch):
     assert quick.training_accuracy == refitted.training_accuracy
 
 
+def test_a_subclass_is_judged_by_its_own_predictions():
+    class Stubborn(MixedKNN):
+        def predict(self, X):
+            return np.repeat("b", len(X))
+
+    assert set(evaluate(Stubborn(), X[:20], Y[:20], cv="loo").predictions) == {"b"}
+
+
 def test_learned_bins_are_refitted():
     expected = ms.cross_val_predict(NaiveBayes(), X[:40], Y[:40], cv=ms.LeaveOneOut(), method="predict_proba")
     np.testing.assert_allclose(evaluate(NaiveBayes(), X[:40], Y[:40], cv="loo").probabilities, expected)

@@ -47,6 +47,11 @@ def fit_model(model: Any, rows: Dataset, seed: int) -> Any:
         return model.fit(rows.X, rows.y, **{own: extras[name] for name, own in names.items() if own})
 
 
+def has_shortcuts(model: Any) -> bool:
+    """Whether it is one of isocost's own, which decide by probability. A user's subclass may not."""
+    return isinstance(model, TableClassifier) and type(model).__module__.startswith("isocost.")
+
+
 def takes_weights(model: Any) -> bool:
     return parameter_name(model, "sample_weight") is not None
 
@@ -60,7 +65,7 @@ def predict_rows(model: Any, rows: Dataset, *, least_cost: bool, scores: bool = 
         raise InputError(
             f"least_cost needs probabilities, and {type(last).__name__} gives none. Use rule=True."
         )
-    if least_cost or isinstance(last, TableClassifier):
+    if least_cost or has_shortcuts(last):
         return from_probabilities(model.predict_proba(rows.X), model, rows, least_cost=least_cost)
     extras = {"data": rows.data} if rows.data and hasattr(last, "rule_") else {}
     decided = _action_codes(model.predict(rows.X, **extras), rows)

@@ -15,7 +15,14 @@ from isocost.decision.arrays import Ints
 from isocost.decision.errors import InputError
 from isocost.decision.progress import Progress
 from isocost.evaluation.dataset import Dataset
-from isocost.evaluation.fitting import Predicted, fit_model, from_probabilities, predict_rows, takes_weights
+from isocost.evaluation.fitting import (
+    Predicted,
+    fit_model,
+    from_probabilities,
+    has_shortcuts,
+    predict_rows,
+    takes_weights,
+)
 from isocost.evaluation.outcomes import Outcomes
 from isocost.evaluation.resampling import CannotSplitError, Plan, make_plan
 from isocost.models.handing import rows_of_whole
@@ -63,7 +70,7 @@ class Recipe:
     def _decisions_by_setting(self, rows: Dataset, plan: Plan) -> list[Ints]:
         """Where only free parameters vary, such as the k of kNN, one fit serves all the settings."""
         free: frozenset[str] = getattr(self.model, "free_parameters", frozenset())
-        if not all(free.issuperset(setting) for setting in self.settings) or not free:
+        if not (free and has_shortcuts(self.model) and all(map(free.issuperset, self.settings))):
             recipes = (
                 Recipe(self.model, [one], None, self.least_cost, seed=self.seed) for one in self.settings
             )
@@ -147,11 +154,8 @@ def _test_split(recipe: Recipe, rows: Dataset, train: Ints, test: Ints) -> tuple
 
 
 def _without_refitting(recipe: Recipe, rows: Dataset, plan: Plan) -> HeldOut | None:
-    if (
-        len(recipe.settings) > 1
-        or recipe.rule is not None
-        or not hasattr(recipe.model, "leave_one_out_proba")
-    ):
+    plain = len(recipe.settings) < 2 and recipe.rule is None
+    if not (plain and has_shortcuts(recipe.model) and hasattr(recipe.model, "leave_one_out_proba")):
         return None
     model = _with_setting(recipe.model, dict(*recipe.settings))
     weights = rows.weights if takes_weights(model) else None
