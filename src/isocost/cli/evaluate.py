@@ -65,7 +65,7 @@ def evaluate(
     if predictions is not None:
         write_table([result.row_frame()], predictions)
     if report is not None:
-        result.report(report)
+        result.report(report, title=table.name)
     if as_json:
         print_json(result.to_dict() | {"notes": [*notes, *result.notes]})
     else:
