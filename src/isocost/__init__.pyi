@@ -29,6 +29,7 @@ from .files.schema import read_database as read_database
 from .files.source import read_table as read_table
 from .files.sql import to_sql as to_sql
 from .models.database import Database as Database
+from .models.explanation import Explanation as Explanation
 from .models.joint_bayes import JointBayes as JointBayes
 from .models.knn import MixedKNN as MixedKNN
 from .models.naive_bayes import NaiveBayes as NaiveBayes

@@ -131,3 +131,15 @@ def test_a_guarantee_that_only_all_the_rows_support_is_noted():
 def test_impossible_splits_are_explained(options, message):
     with pytest.raises(ValueError, match=message):
         isocost.assess(*rows(2), **options)
+
+
+def test_one_interrupt_ends_the_proving_in_every_fold(monkeypatch):
+    def interrupt(*_):
+        calls.append(1)
+        raise KeyboardInterrupt
+
+    calls = []
+    monkeypatch.setattr("isocost.search.exact_tree.in_threads", interrupt)
+    result = isocost.assess(*rows(8, 2_000), method="exact")
+    assert (result.rule.certificate.stopped_by, len(calls)) == ("an interrupt", 1)
+    assert "After the interrupt" in str(result)

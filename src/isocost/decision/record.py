@@ -4,6 +4,8 @@ from isocost.decision.documents import Strict
 from isocost.decision.labels import Label
 from isocost.decision.version import VERSION
 
+BY_INTERRUPT = "an interrupt"
+
 
 class Certificate(Strict, frozen=True):
     """What is known of the best value that any rule of the searched family reaches on the tuning rows."""

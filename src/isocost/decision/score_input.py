@@ -46,7 +46,7 @@ def read_labelled(
     if frame is not None and len(frame.columns) > 1:
         names, columns = _frame_classes(frame.columns, seen, declared)
         values = _frame_values(frame, columns)
-        format = _format(_typed_like(names, seen), columns, False, positive, kind or "probability")
+        format = _format(typed_like(names, seen), columns, False, positive, kind or "probability")
     else:
         values, series = _array_values(scores), as_series(scores)
         name = None if series is None or not series.name else str(series.name)
@@ -68,7 +68,7 @@ def _array_format(
     seen, declared = labels[:count], labels[count:] or None
     names = _array_classes(width, seen, declared, kind or "probability")
     kind = kind or ("probability" if width else "raw")
-    return _format(_typed_like(names, seen), [name] if name else [], not width, positive, kind)
+    return _format(typed_like(names, seen), [name] if name else [], not width, positive, kind)
 
 
 def read_scores(scores: Any, format: ScoreFormat) -> Scores:
@@ -187,10 +187,10 @@ def _yes_no(labels: Sequence[Label]) -> tuple[Label, ...] | None:
     """The pair (no, yes), if the labels are 0/1 or booleans."""
     texts = set(map(label_text, labels))
     pair = next((pair for pair in _YES_NO if texts <= set(pair)), None)
-    return pair and _typed_like(pair, labels)
+    return pair and typed_like(pair, labels)
 
 
-def _typed_like(names: Sequence[Label], seen: Sequence[Label]) -> tuple[Label, ...]:
+def typed_like(names: Sequence[Label], seen: Sequence[Label]) -> tuple[Label, ...]:
     """Give class names the type of the labels, whether or not a row has that class."""
     index, kinds = LabelIndex(seen), set(map(type, seen))
 

@@ -11,6 +11,7 @@ from isocost.decision.errors import InfeasibleError, InputError
 from isocost.decision.frames import as_column, check_length
 from isocost.decision.labels import code_type
 from isocost.decision.progress import Progress
+from isocost.decision.record import BY_INTERRUPT
 from isocost.decision.rule import Rule
 from isocost.decision.text import counted
 from isocost.evaluation.assess_figures import gain_of, performance_of
@@ -69,19 +70,24 @@ def assess_rule(
     fold_rules: list[tuple[Rule, Ints]] = []
     notes: list[str] = []
     progress = Progress("Assessing on held-out rows")
+    latest = rule
     for train_rows, test_rows in folds:
+        if latest.certificate is not None and latest.certificate.stopped_by == BY_INTERRUPT:
+            settings = replace(settings, method="ascent")
+            notes.append("After the interrupt, the remaining folds were tested with the method ascent.")
         if tested[test_rows].any():
             raise InputError("The splitter tests some rows twice. Use one whose test folds do not overlap.")
         train, test = problem.take(train_rows), problem.take(test_rows)
         if not train.totals.any():
             raise InputError("A fold leaves no rows of positive weight to learn from. Add rows.")
-        rules = {"default": train.default_rule, "learned": _fold_rule(train, settings, notes)}
+        latest = _fold_rule(train, settings, notes)
+        rules = {"default": train.default_rule, "learned": latest}
         if "threshold" in names:
             rules["threshold"] = best_single_threshold(train)
         for name in names:
             decisions[name][test_rows] = test.decide(rules[name])
         tested[test_rows] = True
-        fold_rules.append((rules["learned"], test_rows))
+        fold_rules.append((latest, test_rows))
         progress.update(f"{counted(len(fold_rules), 'fold')} done")
     rows = slice(None) if tested.all() else tested.nonzero()[0]
     held_out = problem if tested.all() else problem.take(rows)

@@ -15,7 +15,7 @@ from isocost.decision.frames import as_column, as_frame, check_length, finite_co
 from isocost.decision.labels import Label, LabelIndex, distinct_labels, label_array, sort_labels
 from isocost.decision.objectives import Objective, bind_objective
 from isocost.decision.score_columns import match_saved
-from isocost.decision.score_input import _typed_like, class_codes
+from isocost.decision.score_input import class_codes, typed_like
 from isocost.decision.text import listing
 from isocost.models.base import read_target
 from isocost.models.handing import take_rows
@@ -123,7 +123,7 @@ def _all_classes(
     names = list(seen[0])
     for others in [*seen[1:], declared or (), objective.classes if isinstance(objective, Costs) else ()]:
         index = LabelIndex(names)
-        names += [label for label in _typed_like(others, seen[0]) if index.find(label) is None]
+        names += [label for label in typed_like(others, seen[0]) if index.find(label) is None]
     if declared is not None and len(declared) < len(names):
         raise InputError(f"classes lists {listing(declared)}, but the classes are {listing(names)}.")
     if len(seen[0]) < 2:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from isocost.decision.arrays import Floats, Ints
+from isocost.decision.record import BY_INTERRUPT
 from isocost.kernels import in_threads
 from isocost.search.differences import point_inside
 from isocost.search.exact_contests import Contests
@@ -39,7 +40,7 @@ class Budget:
     @property
     def stopped_by(self) -> str:
         if self.interrupted:
-            return "an interrupt"
+            return BY_INTERRUPT
         timed = self.seconds is not None and self.used > self.work / self.work_limit
         return "the time limit" if timed else "the work limit"
 
