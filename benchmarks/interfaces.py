@@ -40,6 +40,7 @@ from benchmarks.harness import (
     timed_warm,
 )
 from benchmarks.search_speed import greedy_pass
+from examples.customers import LINKS, generate
 
 SEED = 2027
 ROWS = (1_000, 100_000, 1_000_000)
@@ -299,6 +300,18 @@ for name, (ours, theirs, make, sizes) in MODELS.items():
             return (partial(model().fit(X, y).predict, X[:1]) for model in (ours, theirs))
 
 
+@job("Database and RelationalBayes, by customers: fit and predict", "reading", (200, 2_000, 20_000))
+def _(customers):
+    tables = generate(customers, seed=SEED)
+    text = pl.DataFrame(tables["orders"]).write_csv().encode()
+
+    def ours():
+        shop = isocost.Database(tables, root="customers", links=LINKS, label="status")
+        return isocost.RelationalBayes("1bc2").fit(shop).predict(shop)
+
+    return ours, lambda: pl.read_csv(io.BytesIO(text))
+
+
 @job("evaluate, NaiveBayes", "scikit-learn", FEWER_ROWS)
 def _(rows):
     X, y = words(rows)
@@ -363,9 +376,8 @@ def main():
             cells = []
             for size in sizes:
                 ours, theirs = make(size)
-                ours()  # compiles any kernel that this size needs
-                timer = timed_warm if size == sizes[0] else timed
-                own, other = (timer(work, seconds=0.25)[0] for work in (ours, theirs))
+                own = timed_warm(ours, seconds=0.25)[0]  # each size may need another kernel
+                other = (timed_warm if size == sizes[0] else timed)(theirs, seconds=0.25)[0]
                 cells.append(
                     f"{duration(own)} ({other / own:.2g}×)"
                     if other < 10 * own

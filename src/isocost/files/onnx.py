@@ -67,7 +67,9 @@ def _import_onnx() -> ModuleType:
     try:
         import onnx
     except ImportError:
-        raise InputError("Exporting to ONNX needs the onnx package. Install isocost[onnx].") from None
+        raise InputError(
+            "Exporting to ONNX needs the onnx package. Install it with: pip install onnx"
+        ) from None
     return onnx
 
 

@@ -101,19 +101,25 @@ class Coder:
 def take_census(chunks: Chunks, roles: Roles) -> Census:
     assert roles.label is not None
     names = [roles.label] if roles.weight is None else [roles.label, roles.weight]
-    census, positions = None, Positions()
+    positions = Positions()
+    parts: list[Census] = []
     for found in chunks.map(partial(_count, roles.label, roles.weight), names, names[1:], "Counting"):
         if len(found.rows):
             positions.add(found.firsts, int(found.rows.sum()))
-            census = found if census is None else _together(census, found)
-    if census is None or not census.labelled:
+            parts.append(found)
+        if sum(len(part.rows) + 100 for part in parts) > 4 * MAX_CLASSES:  # merging has a fixed cost
+            parts = [_together(parts)]
+    if not parts or not (census := _together(parts)).labelled:
         raise InputError(f"{found.firsts.name} has no row with a label in column {roles.label!r}.")
     return replace(census, positions=positions)
 
 
-def _together(first: Census, second: Census) -> Census:
-    both = concatenate([first.firsts, second.firsts])
-    return _grouped(both, np.append(first.rows, second.rows), np.append(first.weight, second.weight))
+def _together(parts: list[Census]) -> Census:
+    rows, weights = (
+        np.concatenate([part.rows for part in parts]),
+        np.concatenate([part.weight for part in parts]),
+    )
+    return _grouped(concatenate([part.firsts for part in parts]), rows, weights)
 
 
 def _count(label: str, weight: str | None, chunk: Table) -> Census:

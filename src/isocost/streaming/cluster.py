@@ -18,7 +18,7 @@ def connected(address: str | None) -> Iterator[None]:
         yield
         return
     if importlib.util.find_spec("distributed") is None:
-        raise InputError("A cluster needs Dask. Install it with: pip install 'isocost[dask]'")
+        raise InputError("A cluster needs Dask. Install it with: pip install 'dask[distributed]'")
     import joblib
     from distributed import Client
 
