@@ -3,13 +3,13 @@
 import numpy as np
 
 from isocost.decision.costs import Costs
-from isocost.decision.objectives import BalancedAccuracy, Coverage
+from isocost.decision.objectives import Coverage
 from isocost.decision.rule import Rule
 from isocost.decision.stages import Offsets
 from isocost.search.auto_cuts import expected_cuts, with_interval
 from isocost.search.calibrate_two import TwoClassCalibration
 from isocost.search.direct import searched_cuts, searched_offsets
-from isocost.search.plan import Plan, balancing_offsets, make_plan
+from isocost.search.plan import Plan, make_plan
 from isocost.search.problem import Problem
 from isocost.search.recalibrate import calibrate, in_use
 from isocost.search.support import Calibration
@@ -39,8 +39,8 @@ def _expected_offsets(problem: Problem, plan: Plan) -> Offsets:
     objective, zeros = problem.objective, np.zeros(problem.shape[1])
     if plan.note is None:
         return Offsets(zeros, objective.costs)
-    if isinstance(objective, BalancedAccuracy):
-        return Offsets(balancing_offsets(problem))
+    if plan.offsets is not None:
+        return Offsets(plan.offsets)
     return Offsets(zeros, Costs(plan.costs, objective.classes, objective.actions))
 
 

@@ -23,6 +23,7 @@ class Plan:
     costs: Floats  # (classes, actions)
     note: str | None = None  # what the costs stand for, unless they are the default rule's
     trusted: bool = True  # whether they capture the objective
+    offsets: Floats | None = None  # log class weights that decide as the costs do, if there are such
 
 
 def make_plan(problem: Problem, calibration: Calibration, recalibration: Recalibration | None) -> Plan:
@@ -32,10 +33,9 @@ def make_plan(problem: Problem, calibration: Calibration, recalibration: Recalib
     if no_probabilities or np.count_nonzero(problem.totals) < 2:
         return Plan(default)
     if isinstance(objective, BalancedAccuracy):
-        weights = np.exp(balancing_offsets(problem))
-        return Plan(
-            default * weights[:, None], "Each class is weighted to count the same, whatever its size."
-        )
+        offsets = _balancing_offsets(problem, recalibration if calibration.findings else None)
+        note = "Each class is weighted to count the same, whatever its size."
+        return Plan(default * np.exp(offsets)[:, None], note, offsets=offsets)
     if calibration.too_few_rows or objective.loss_table(problem.totals) is not None:
         return Plan(default)
     if isinstance(calibration, TwoClassCalibration):
@@ -60,8 +60,14 @@ def decision_sample(problem: Problem, rows_per_class: int) -> Problem:
     return problem if len(problem) <= size else class_sample(problem, size)
 
 
-def balancing_offsets(problem: Problem) -> Floats:
+def _balancing_offsets(problem: Problem, learned: Recalibration | None) -> Floats:
     """The log weights that make the classes equal. A class with no rows gets their row-weighted mean."""
-    mix = problem.totals / problem.totals.sum()
-    offsets = -np.log(np.where(mix > 0, mix, 1.0))
-    return np.where(mix > 0, offsets - mix @ offsets, 0.0)
+    sizes = totals = problem.totals
+    if learned is not None and problem.shape[0] > 2:
+        # The ridge leaves a rare class with more probability than it has rows, and its weight would
+        # multiply that excess.
+        forecast = Forecast.of(decision_sample(problem, _SAMPLE_ROWS_PER_CLASS), learned)
+        shares = (forecast.weights / forecast.weights.sum()).astype(np.float32) @ forecast.chances
+        sizes = np.maximum(totals, shares.astype(np.float64) * totals.sum())
+    offsets = -np.log(np.where(totals > 0, sizes, 1.0))
+    return np.where(totals > 0, offsets - totals @ offsets / totals.sum(), 0.0)
