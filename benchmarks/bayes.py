@@ -1,4 +1,4 @@
-"""NaiveBayes beside scikit-learn with the encoders that it needs, and leave-one-out beside refitting."""
+"""NaiveBayes beside scikit-learn with the encoders that it needs."""
 
 import argparse
 from functools import partial
@@ -6,14 +6,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import polars as pl
-from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer, OrdinalEncoder
 
 from benchmarks.harness import duration, print_header, print_row, timed
-from isocost.models.joint_bayes import JointBayes
 from isocost.models.naive_bayes import NaiveBayes
 
 COLUMNS = 10
@@ -55,27 +53,7 @@ def fit_and_predict(sizes):
             print_row(f"{rows:,}", name, *cells, f"{(fits[1] + calls[1]) / (fits[0] + calls[0]):.1f}×")
 
 
-def leave_one_out(rows):
-    y, numbers, codes = generate(rows)
-    print_header("Leave-one-out", "Rows", "Subtracting", "Refitting", "Ratio", "Largest difference")
-    for model, X in [
-        (NaiveBayes(numbers="categories"), codes),
-        (NaiveBayes(numbers="gaussian"), numbers),
-        (JointBayes(), codes[:, :3]),
-    ]:
-        fast, found = timed(partial(model.leave_one_out_proba, X, y), seconds=0.5)
-        slow, expected = timed(partial(refit_for_each_row, model, X, y), seconds=0)
-        gap = f"{abs(found - expected).max():.0e}"
-        print_row(model, f"{rows:,}", duration(fast), duration(slow), f"{slow / fast:.0f}×", gap)
-
-
-def refit_for_each_row(model, X, y):
-    fits = (clone(model).fit(np.delete(X, row, axis=0), np.delete(y, row)) for row in range(len(y)))
-    return np.vstack([fitted.predict_proba(X[[row]]) for row, fitted in enumerate(fits)])
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000, 1_000_000])
     fit_and_predict(parser.parse_args().rows)
-    leave_one_out(1_000)
