@@ -123,7 +123,7 @@ def test_onnx_takes_float32_and_no_rows_and_marks_refused_rows():
 
 def test_onnx_names_the_missing_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    with pytest.raises(ValueError, match=r"isocost\[onnx\]"):
+    with pytest.raises(ValueError, match=r"pip install onnx"):
         isocost.to_onnx(RULES["weights"])
 
 
