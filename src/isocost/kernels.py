@@ -39,7 +39,7 @@ def inner(function: Function) -> Function:
 
     That halves the time of a tight search. Such a function cannot allocate arrays.
     """
-    return cast(Function, register_jitable(_nrt=False)(function))
+    return register_jitable(_nrt=False)(function)
 
 
 def fixed(array: Array) -> Array:

@@ -105,10 +105,12 @@ class Line:
     def buckets(self, first: float, last: float, count: int) -> Tally:
         """Buckets of equal width from `first` to `last`, both finite, and one beyond each end."""
         density = min(max(count / 2 / max(last / 2 - first / 2, 1e-300), 1e-300), 1e300)
-        arrays = self._arrays()
+        scores, codes, weights = self._arrays()
 
         def fill(rows: slice) -> Floats:
-            return _fill_buckets(*(array[rows] for array in arrays), first, density, count + 2, self.classes)
+            return _fill_buckets(
+                scores[rows], codes[rows], weights[rows], first, density, count + 2, self.classes
+            )
 
         table, *others = in_threads(fill, self._parts())
         for other in others:

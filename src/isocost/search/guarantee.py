@@ -137,8 +137,8 @@ def _search_then_test(problem: Problem, settings: Settings, error: float) -> Rul
     pilots = [Evidence.of(searching, each) for each in problem.requirements]
     rules = _candidates(searching, settings, pilots)
     doubts = [max(pilot.p_value(rule) for pilot in pilots) for rule in rules]
-    ordered = [rules[place] for place in np.argsort(doubts, kind="stable")]
-    passed = []
+    ordered = [rules[place] for place in sorted(range(len(rules)), key=doubts.__getitem__)]
+    passed: list[Rule] = []
     for rule in ordered:
         if any(evidence.p_value(rule) > error for evidence in tests):
             break

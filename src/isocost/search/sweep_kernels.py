@@ -187,7 +187,7 @@ def promising_rows(
     for row in range(len(buckets)):
         rows[np.uint32(count)] = row
         count += int(np.uint16(buckets[row] - low) <= width)
-    return rows[:size], wanted, edges[low], below, above
+    return rows[:size], wanted, edges[low], bool(below), bool(above)
 
 
 @kernel
