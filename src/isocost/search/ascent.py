@@ -66,7 +66,7 @@ def _ascend_each(landscape: Landscape, starts: Sequence[Start], fallback: Floats
 
     def run_roughly(start: Start) -> tuple[Sweep, Outcome]:
         sweep = Sweep(landscape, start())
-        _climb_near_boundaries(sweep)
+        _climb_near_boundaries(sweep, most_moves=2)
         return sweep, landscape.problem.measure(sweep.decisions)
 
     unmoved = landscape.outcome(fallback)
@@ -168,10 +168,10 @@ def _from_sample(landscape: Landscape, start: Floats) -> Floats:
     return sweep.offsets
 
 
-def _climb_near_boundaries(sweep: Sweep) -> None:
+def _climb_near_boundaries(sweep: Sweep, most_moves: int = 3) -> None:
     """Climb on the rows with small margins, keeping the offsets too close for any other row to change."""
     landscape = sweep.landscape
-    for _ in range(3):
+    for _ in range(most_moves):
         sample = np.sort(sweep.margins(every=len(landscape) // 2_000 + 1))
         limit = float(sample[int(_near_share(landscape) * len(sample))])
         rows = sweep.rows_within(limit)

@@ -12,7 +12,7 @@ NOBODY = 65535
 OCTAVES = 32
 MACRO_F1, MATTHEWS = range(2)
 
-_BLOCK_ROWS = 1024
+_BLOCK_ROWS = 1 << 15  # shorter runs of each column defeat the processor's prefetching
 
 
 @kernel
