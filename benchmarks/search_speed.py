@@ -61,7 +61,12 @@ def cut(sizes):
             other = (
                 "no F1"
                 if name == "f1"
-                else beside(ours, timed(lambda: expected_cost_cut(y, both, name), seconds=0.5)[0])
+                else beside(
+                    ours,
+                    (timed_warm if rows < 10**6 else timed)(
+                        lambda: expected_cost_cut(y, both, name), seconds=0.5
+                    )[0],
+                )
             )
             print_row(
                 name,

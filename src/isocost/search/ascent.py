@@ -71,7 +71,7 @@ def _ascend_each(landscape: Landscape, starts: Sequence[Start], fallback: Floats
 
     unmoved = landscape.outcome(fallback)
     if _near_share(landscape) < 1:  # only the best start is worth confirming on all rows
-        sweep, rough = _best_in_pairs(run_roughly, starts, threads=True)
+        sweep, rough = _best_in_pairs(run_roughly, starts, threads=_room_for_threads(landscape))
         if not rough.beats(unmoved):
             sweep.reset(fallback)
         offsets, outcome = _finish(sweep, sweep.offsets.copy())
@@ -86,7 +86,8 @@ def _best_in_pairs(
     """Two at a time, so that memory does not grow with the number of starts."""
     kept: list[tuple[Found, Outcome]] = []
     for first in range(0, len(starts), 2):
-        kept += (in_threads if threads else map)(run, starts[first : first + 2])
+        pair = starts[first : first + 2][::-1]  # the paper's start needs the most room, so it runs first
+        kept += list((in_threads if threads else map)(run, pair))[::-1]
         kept = [kept[best_of([outcome for _, outcome in kept])]]
     return kept[0]
 
@@ -148,6 +149,11 @@ def _climb_and_relax(sweep: Sweep) -> None:
         _climb(sweep)
 
 
+def _room_for_threads(landscape: Landscape) -> bool:
+    """A sweep that sorts needs as much memory as five columns of values, which matters if those are few."""
+    return landscape.additive or len(landscape.values) >= 20 or len(landscape) < 500_000
+
+
 def _near_share(landscape: Landscape) -> float:
     """The share of rows near enough to a boundary to matter late in the search, or 1 if that is most.
 
@@ -189,8 +195,9 @@ def _climb_near_boundaries(sweep: Sweep, most_moves: int = 3) -> None:
 def _confirm(sweep: Sweep) -> None:
     """Test every action on all rows at once; follow up those that can improve, until none can."""
     actions, progress = _actions(sweep.landscape), Progress("Searching offsets")
+    spread = in_threads if _room_for_threads(sweep.landscape) else map
     for passes in range(1, 1_000):
-        gaps = in_threads(partial(sweep.best_gap, target=0.0), actions)
+        gaps = list(spread(partial(sweep.best_gap, target=0.0), actions))
         centre = sweep.landscape.centre(sweep.offsets)
         if not [a for a, gap in zip(actions, gaps, strict=True) if gap.better and _improve(sweep, a, centre)]:
             return

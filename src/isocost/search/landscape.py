@@ -137,7 +137,7 @@ class Landscape:
     def running_merits(self, action: int, order: Ints, others: Ints) -> tuple[Floats, Floats | None]:
         """The merit and shortfall as the rows in `order` switch, one by one, from `others` to `action`."""
         start = np.empty(0) if self.additive else self.confusion(others)
-        objective, order, others = self.problem.objective, order.astype(np.uint32), others.take(order)
+        objective, others = self.problem.objective, others[order]
 
         def running_sum(table: Floats | Flags) -> Floats:
             losses = -table.T.astype(np.float64, order="C")

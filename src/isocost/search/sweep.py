@@ -96,6 +96,7 @@ class Sweep:
     def _search_sorted(self, action: int, line: Line, target: float, low: float, high: float) -> Gap:
         steps, others = kernels.switch_points(self.landscape.every_row, *line)
         (order, steps), rounding = in_order(steps), self.landscape.rounding
+        order = order.astype(np.uint32)
         merits, shortfalls = self.landscape.running_merits(action, order, others)
         here = steps.searchsorted(0.0)
         present, nearer = merits[here], 0.0
