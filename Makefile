@@ -4,8 +4,10 @@ PEERS := .venv-peers
 
 .PHONY: demo test lint peers
 
+# First plain class weights, from the compiled search; then the default method, assessed on held-out rows.
 demo: .venv/.product
 	$(BIN)/python examples/digits.py build/demo
+	$(BIN)/isocost tune build/demo/scores.csv --label digit --method ascent --cv 0
 	$(BIN)/isocost tune build/demo/scores.csv --label digit -o build/demo/rule.json --report build/demo/report.html
 	$(BIN)/isocost apply build/demo/rule.json build/demo/scores.csv -o build/demo/decisions.csv
 

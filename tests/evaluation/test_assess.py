@@ -122,6 +122,7 @@ def test_a_guarantee_that_only_all_the_rows_support_is_noted():
     ("options", "message"),
     [
         ({"cv": 1}, "cv must be"),
+        ({"objectiv": "f1"}, "no option 'objectiv'"),
         ({"cv": ShuffleSplit(5, test_size=0.5, random_state=0)}, "twice"),
         ({"groups": np.zeros(600)}, "two groups"),
         ({"time": np.zeros(600)}, "same time"),

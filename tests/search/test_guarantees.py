@@ -119,3 +119,14 @@ def test_the_error_rate_is_split_and_the_rows_needed_are_named():
         )
     with pytest.raises(isocost.InfeasibleError, match="No number of rows"):
         isocost.tune(y, y, require="recall >= 1", confidence=0.95)
+
+
+def test_a_guarantee_is_the_same_when_only_the_other_class_has_rounded_probabilities():
+    y, scores = binary(np.random.default_rng(0), 2_000)
+    p = 1 / (1 + np.exp(-scores))
+    columns = np.column_stack([1 - p, p])
+    columns[y.argmin()] = 1e-30, 1.0  # so the cut goes on the odds
+    options = {"require": "recall >= 0.9", "confidence": 0.95, "method": "exact"}
+    on_odds, on_score = (isocost.tune(y, given, **options) for given in (columns, columns[:, 1]))
+    assert on_odds.stage.axis == "odds"
+    assert on_odds.threshold == pytest.approx(on_score.threshold)

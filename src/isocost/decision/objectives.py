@@ -1,5 +1,6 @@
 """What a rule is judged by. Every metric takes confusion matrices shaped (..., classes, actions)."""
 
+import inspect
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -305,6 +306,7 @@ def _name(objective: Any) -> str:
     if isinstance(objective, Costs):
         return "cost"
     if callable(objective):
+        _check_takes_one_argument(objective)
         return "function"
     name = re.sub(r"[- ]", "_", objective.strip().lower()) if isinstance(objective, str) else ""
     name = _ALIASES.get(name, name)
@@ -325,6 +327,18 @@ def _name(objective: Any) -> str:
         f"objective must be one of {', '.join(_PLAIN)}, f1, f2 (any beta), kappa, quadratic_kappa, a Costs, "
         f"or a function of the confusion matrix; got {objective!r}."
     )
+
+
+def _check_takes_one_argument(function: Callable[..., Any]) -> None:
+    try:
+        inspect.signature(function).bind(None)
+    except TypeError:
+        raise InputError(
+            "An objective function takes one argument, the confusion matrix. For a metric of scikit-learn, "
+            'give its name, such as "f1".'
+        ) from None
+    except ValueError:  # some built-in functions have no signature
+        pass
 
 
 def _costs(

@@ -109,6 +109,8 @@ def _declared_order(format: ScoreFormat) -> tuple[int, ...]:
 
 
 def _array_values(scores: Any) -> Floats:
+    if isinstance(scores, np.ma.MaskedArray):  # a masked score is a missing one
+        scores = np.where(np.ma.getmaskarray(scores), np.nan, scores)
     series = as_series(scores)
     try:
         values = np.asarray(scores) if series is None else series.to_numpy()

@@ -31,7 +31,7 @@ from isocost.decision.rule import Rule
 from isocost.models.handing import parameter_name, rows_of_whole, take_rows
 from isocost.models.responses import Response, best_response, check_scorer, scores_of
 from isocost.search.folds import assign_folds, splits
-from isocost.search.problem import read_groups, read_problem
+from isocost.search.problem import read_groups, read_problem, read_seed
 from isocost.search.settings import Settings
 from isocost.search.tune import learn
 
@@ -239,7 +239,7 @@ restarts, work_limit, time_limit, random_state
             return []
         if isinstance(self.cv, int | np.integer) and self.cv >= 2:
             count = int(self.cv) if self.confidence is None else _PARTS_WITH_A_GUARANTEE
-            folds = list(splits(assign_folds(codes, groups, count, self.random_state)))
+            folds = list(splits(assign_folds(codes, groups, count, read_seed(self.random_state))))
         elif isinstance(self.cv, str) or not (hasattr(self.cv, "split") or isinstance(self.cv, Iterable)):
             raise InputError(f"cv must be 2 or more folds, a splitter or a list of splits; got {self.cv!r}.")
         else:

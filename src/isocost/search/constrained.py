@@ -31,7 +31,7 @@ def fit_constrained(problem: Problem, settings: Settings, free: Rule) -> Rule:
     if settings.method == "auto" and not problem.outcome(priced).shortfall:
         return priced.recording("The costs are adjusted just enough to meet the requirements.")
     rule = _swept(problem, settings, priced, free)
-    unproven = ["With requirements and more than two classes, the rule is not proven best."]
+    unproven = ["Under requirements, only rules made of thresholds are proven best."]
     return rule.recording(
         "Offsets were searched under the requirements.", *unproven * (settings.method == "exact")
     )

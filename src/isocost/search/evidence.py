@@ -15,6 +15,9 @@ from isocost.decision.text import counted
 from isocost.search.problem import Problem
 
 
+_STREAM = 0x5A17  # keeps the draws apart from those of data that was simulated with the same seed
+
+
 def p_value(requirement: Requirement, good: Any, rows: Any) -> Floats:
     """The chance of this many `good` rows or more, if the requirement only just fails."""
     if not requirement.good_share:
@@ -41,7 +44,7 @@ class Evidence:
     @classmethod
     def of(cls, problem: Problem, requirement: Requirement) -> "Evidence":
         """One random row for each group. Unequal weights become chances of being kept."""
-        rng = np.random.default_rng(problem.seed)
+        rng = np.random.default_rng([problem.seed, _STREAM])
         rows = np.flatnonzero(requirement.measure.whole.any(axis=1).take(problem.codes))
         if problem.weights is not None:
             weights = problem.weights[rows]

@@ -60,7 +60,7 @@ def _tightened(problem: Problem, requirement: Requirement, error: float) -> Requ
     """The level on these rows that puts the cut on the safe side of the deciding order statistic."""
     evidence = Evidence.of(problem, requirement)
     evidence.check_enough(error)
-    scores = np.sort(line_of(evidence.rows).scores).astype(np.float64)
+    scores = np.sort(evidence.rows.scores.line(problem.scores.axis)).astype(np.float64)
     passing = p_value(requirement, np.arange(len(scores) + 1), len(scores)) <= error
     needed, ladder = int(passing.argmax()), action_ladder(CutGoal.of(problem))
     if not needed:

@@ -257,11 +257,12 @@ def read_problem(
     sample_weight: Any = None,
     groups: Any = None,
     data: Any = None,
-    random_state: int = 0,
+    random_state: int | None = 0,
+    **unknown: Any,
 ) -> Problem:
     """Check `tune`'s arguments."""
-    if not isinstance(random_state, int | np.integer) or not 0 <= random_state < 2**63:
-        raise InputError(f"random_state must be a whole number, 0 or more; got {random_state!r}.")
+    if unknown:
+        raise InputError(f"There is no option {listing(unknown)}. See help(isocost.tune) for the options.")
     check_choice("kind", kind, get_args(Kind))
     codes, checked = read_labelled(y, scores, classes=classes, positive=positive, kind=kind)
     format = checked.format
@@ -285,10 +286,18 @@ def read_problem(
         None if groups is None else read_groups(groups, len(codes)),
         goal.costs.amounts(scores if data is None else data, len(codes)) if goal.costs else {},
         ordered,
-        int(random_state),
+        read_seed(random_state),
     )
     check_mixes(problem)
     return problem
+
+
+def read_seed(random_state: Any) -> int:
+    """None is the default seed, not a fresh one: the same input always gives the same rule."""
+    seed = 0 if random_state is None else random_state
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
+        raise InputError(f"random_state must be a whole number, 0 or more; got {random_state!r}.")
+    return int(seed)
 
 
 def read_groups(groups: Any, rows: int) -> Ints:

@@ -12,6 +12,7 @@ from isocost.decision.score_columns import match_columns
 from isocost.files.names import Columns
 from isocost.files.score_tables import NoScoreColumnError, Roles, find_scores
 from isocost.files.table import Table, unlabelled_note
+from isocost.search.problem import read_seed
 from isocost.streaming.census import Census, take_census
 from isocost.streaming.chunks import Chunks
 from isocost.streaming.sample import draw_sample, read_whole, sample_size
@@ -51,7 +52,7 @@ def load_labelled(chunks: Chunks, roles: Roles, options: dict[str, Any]) -> Labe
         table, stands_for = read_whole(chunks, roles), None
         table = table.filter(table.texts(str(roles.label)).is_not_null().to_numpy())
     else:
-        table, stands_for = draw_sample(chunks, roles, census, size, options.get("random_state", 0))
+        table, stands_for = draw_sample(chunks, roles, census, size, read_seed(options.get("random_state")))
     notes = [*first.notes, *table.notes]
     if unlabelled := int(census.rows.sum()) - census.labelled:
         notes.append(unlabelled_note(unlabelled, census.where(None)))
