@@ -125,7 +125,7 @@ def test_a_guarantee_that_only_all_the_rows_support_is_noted():
         ({"objectiv": "f1"}, "no option 'objectiv'"),
         ({"cv": ShuffleSplit(5, test_size=0.5, random_state=0)}, "twice"),
         ({"groups": np.zeros(600)}, "two groups"),
-        ({"time": np.zeros(600)}, "same time"),
+        ({"time": np.zeros(600)}, "No rows have earlier rows"),
         ({"time": ["soon"] * 600}, "numbers, dates"),
     ],
 )

@@ -1,5 +1,6 @@
 """Pieces of the plain-text summaries and messages."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 
@@ -25,6 +26,11 @@ def number(value: float) -> str:
     if value != value:
         return "undefined"
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value + 0.0:.4g}"
+
+
+def json_number(value: float) -> float | None:
+    """JSON has no NaN or infinity."""
+    return float(value) if math.isfinite(value) else None
 
 
 def table(rows: Sequence[Sequence[object]], *, text_columns: int = 1) -> str:

@@ -8,7 +8,6 @@ import numpy as np
 
 from isocost.decision.arrays import Ints
 from isocost.decision.errors import InfeasibleError, InputError
-from isocost.decision.frames import as_column, check_length
 from isocost.decision.labels import code_type
 from isocost.decision.progress import Progress
 from isocost.decision.record import BY_INTERRUPT
@@ -16,6 +15,7 @@ from isocost.decision.rule import Rule
 from isocost.decision.text import counted
 from isocost.evaluation.assess_figures import gain_of, performance_of
 from isocost.evaluation.assessment import Assessment, HeldOut
+from isocost.evaluation.time_order import later_blocks, nothing_earlier, time_ranks
 from isocost.search.folds import assign_folds, splits
 from isocost.search.problem import Problem, read_problem
 from isocost.search.settings import Settings
@@ -128,10 +128,11 @@ def plan_folds(problem: Problem, cv: Any, time: Any = None) -> tuple[str, Iterat
         splitter = ", or a scikit-learn splitter" if time is None else ""
         raise InputError(f"cv must be a number of folds from 2 to {MAX_FOLDS:,}{splitter}; got {cv!r}.")
     if time is not None:
-        periods = _periods(time, len(problem), int(cv) + 1)
-        count = int(periods.max())
-        folds = (((periods < p).nonzero()[0], (periods == p).nonzero()[0]) for p in range(1, count + 1))
-        return f"{counted(count, 'later period')} in time order", _without_shared_groups(problem, folds)
+        shares = np.arange(1, cv + 1) / (cv + 1)
+        blocks = list(later_blocks(time_ranks(time, len(problem)), shares, problem.groups))
+        if not blocks:
+            raise InputError(nothing_earlier(problem.groups))
+        return f"{counted(len(blocks), 'later period')} in time order", iter(blocks)
     assigned = assign_folds(problem.codes, problem.groups, int(cv), problem.seed)
     if not assigned.any():
         unit = "rows" if problem.groups is None else "groups"
@@ -142,6 +143,8 @@ def plan_folds(problem: Problem, cv: Any, time: Any = None) -> tuple[str, Iterat
 
 def _without_shared_groups(problem: Problem, folds: Iterator[Sequence[Ints]]) -> Iterator[tuple[Ints, Ints]]:
     for train, test in folds:
+        if np.isin(test, train).any():
+            raise InputError("A split of cv tests on rows that it trains on. Keep the two apart.")
         if problem.groups is not None:
             train = train[~np.isin(problem.groups[train], problem.groups[test])]
             if not len(train):
@@ -150,25 +153,3 @@ def _without_shared_groups(problem: Problem, folds: Iterator[Sequence[Ints]]) ->
                     "learn from. Leave out the groups, or split by group only."
                 )
         yield train, test
-
-
-def _periods(time: Any, rows: int, count: int) -> Ints:
-    """Each row's period. Periods are about equal in rows, and rows at one time stay together."""
-    times = as_column(time, "time")
-    check_length(times, "time", rows)
-    try:
-        if times.dtype.kind in "US" or isinstance(times[0], str):
-            times = times.astype("datetime64[us]")
-        ordered = np.sort(times)
-    except (TypeError, ValueError):
-        raise InputError(
-            "time must hold numbers, dates, or text such as 2027-01-31, with none missing."
-        ) from None
-    if ordered[-1] != ordered[-1]:
-        raise InputError("time is missing in some rows. Fill it in or drop those rows.")
-    starts = np.unique(ordered[np.arange(1, count) * rows // count])
-    starts = starts[starts > ordered[0]] if starts[-1] > ordered[0] else ordered[ordered > ordered[0]][:1]
-    if not len(starts):
-        raise InputError("Every row has the same time, so there are no later rows to test on.")
-    periods: Ints = starts.searchsorted(times, side="right")
-    return periods

@@ -5,18 +5,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 from sklearn.utils import _safe_indexing, indexable
 
 from isocost.decision.arrays import Array, Ints
 from isocost.decision.costs import Costs
 from isocost.decision.errors import InputError, RowError
-from isocost.decision.frames import as_column, as_frame, check_length, finite_column, row_weights
+from isocost.decision.frames import as_frame, finite_column, row_weights
 from isocost.decision.labels import Label, LabelIndex, distinct_labels, label_array, sort_labels
 from isocost.decision.objectives import Objective, bind_objective
 from isocost.decision.score_columns import match_saved
 from isocost.decision.score_input import class_codes, typed_like
 from isocost.decision.text import listing
+from isocost.evaluation.time_order import time_ranks
 from isocost.models.base import read_target
 from isocost.models.handing import take_rows
 from isocost.search.problem import read_groups
@@ -104,7 +104,7 @@ def _columns(part: Mapping[str, Any], rows: int, goal: Objective) -> dict[str, A
         "X": indexable(part["X"])[0],
         "weights": row_weights(part.get("sample_weight"), rows),
         "groups": None if groups is None else read_groups(groups, rows),
-        "times": None if time is None else _time_ranks(time, rows),
+        "times": None if time is None else time_ranks(time, rows),
         "data": _cost_columns(goal.costs, part["X"] if data is None else data, rows),
     }
 
@@ -129,19 +129,6 @@ def _all_classes(
     if len(seen[0]) < 2:
         raise InputError(f"Every row has the class {listing(seen[0])}. Give rows of at least two classes.")
     return sort_labels(names)
-
-
-def _time_ranks(time: Any, rows: int) -> Ints:
-    column = as_column(time, "time")
-    check_length(column, "time", rows)
-    if column.dtype.kind in "OU":
-        try:
-            column = column.astype("datetime64[us]")
-        except (TypeError, ValueError):
-            raise InputError("time must hold numbers, dates, or text such as 2024-01-31.") from None
-    if (missing := np.isnan(column)).any():
-        raise RowError(int(missing.argmax()), "time is missing. Fill it in or drop the row.")
-    return np.unique(column, return_inverse=True)[1]
 
 
 def _cost_columns(costs: Costs | None, data: Any, rows: int) -> dict[str, Array] | None:

@@ -14,7 +14,7 @@ from scipy import special
 
 from isocost.decision.arrays import Array, Floats, Ints
 from isocost.decision.errors import InputError
-from isocost.decision.text import number
+from isocost.decision.text import json_number, number
 from isocost.evaluation.replicates import Decisions, Metric
 
 _UNBOUNDED = (-np.inf, np.inf)
@@ -45,11 +45,6 @@ class Interval:
 
     def to_dict(self) -> dict[str, float | None]:
         return {name: json_number(value) for name, value in vars(self).items()}
-
-
-def json_number(value: float) -> float | None:
-    """JSON has no NaN or infinity."""
-    return float(value) if np.isfinite(value) else None
 
 
 def check_confidence(confidence: float) -> None:

@@ -13,6 +13,7 @@ from isocost.decision.arrays import Ints
 from isocost.decision.errors import InputError
 from isocost.decision.text import counted
 from isocost.evaluation.dataset import Dataset
+from isocost.evaluation.time_order import later_blocks, nothing_earlier
 from isocost.search.folds import assign_folds
 
 MAX_REPEATS = 10_000
@@ -152,7 +153,6 @@ def _holdout(rows: Dataset, share: float, repeats: int, seed: int) -> Plan:
 
 
 def _in_time_order(rows: Dataset, cv: int | str, test_size: float | None) -> Plan:
-    """Each block is tested on what came before it, less the groups that it has."""
     if cv == "loo":
         raise InputError("Leave-one-out would learn from later rows. With time, use folds or a holdout.")
     times = np.arange(len(rows)) if rows.times is None else rows.times
@@ -161,21 +161,10 @@ def _in_time_order(rows: Dataset, cv: int | str, test_size: float | None) -> Pla
     else:
         blocks = min(cv if isinstance(cv, int) else DEFAULT_FOLDS, len(rows) - 1)
         shares = np.arange(1, blocks + 1) / (blocks + 1)
-    in_order = np.sort(times)
-    # An edge is a time, so that rows of one moment stay together.
-    edges = in_order[np.round(shares * len(rows)).astype(int).clip(max=len(rows) - 1)].clip(in_order[0] + 1)
-    trains: list[Ints] = []
-    tests: list[Ints] = []
-    for start, stop in pairwise([*np.unique(edges), np.inf]):
-        earlier, block = times < start, (times >= start) & (times < stop)
-        if rows.groups is not None:
-            earlier &= ~np.isin(rows.groups, rows.groups[block])
-        if earlier.any() and block.any():
-            trains.append(np.flatnonzero(earlier))
-            tests.append(np.flatnonzero(block))
-    if not tests:
-        others = "" if rows.groups is None else " of other groups"
-        raise CannotSplitError(f"No rows have earlier rows{others} to learn from. Check the column of times.")
+    splits = list(later_blocks(times, shares, rows.groups))
+    if not splits:
+        raise CannotSplitError(nothing_earlier(rows.groups))
+    trains, tests = map(list, zip(*splits, strict=True))
     return _plan(_described(f"{counted(len(tests), 'test block')} in time order", rows), rows, tests, trains)
 
 

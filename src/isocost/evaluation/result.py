@@ -14,10 +14,10 @@ from isocost.decision.frames import to_frame
 from isocost.decision.labels import Label, label_array, label_text
 from isocost.decision.objectives import Objective
 from isocost.decision.requirements import Requirement
-from isocost.decision.text import counted, number, printable, table
+from isocost.decision.text import counted, json_number, number, printable, table
 from isocost.decision.version import VERSION
 from isocost.evaluation.display import Displayed
-from isocost.evaluation.intervals import Interval, json_number
+from isocost.evaluation.intervals import Interval
 from isocost.evaluation.outcomes import Outcomes
 from isocost.evaluation.recipe import HeldOut, Setting
 from isocost.evaluation.resampling import Plan

@@ -10,8 +10,8 @@ from scipy import special
 
 from isocost.decision.arrays import Floats
 from isocost.decision.errors import InputError
-from isocost.decision.text import number
-from isocost.evaluation.intervals import Interval, json_number, t_quantile
+from isocost.decision.text import json_number, number
+from isocost.evaluation.intervals import Interval, t_quantile
 
 # Differences of fold accuracies that should cancel leave this much rounding behind.
 _ROUNDING = 1e-12

@@ -13,7 +13,7 @@ from isocost.decision.labels import Label
 from isocost.decision.mixes import read_mix
 from isocost.decision.objectives import share
 from isocost.decision.scores import ScoreFormat
-from isocost.decision.text import counted, listing, number, printable
+from isocost.decision.text import counted, json_number, listing, number, printable
 from isocost.kernels import kernel
 from isocost.roc.auc import class_columns, read_ranked
 from isocost.roc.tally import Line, Tally
@@ -39,7 +39,7 @@ class OperatingPoint:
     intercept: float
 
     def to_dict(self) -> dict[str, float | None]:
-        return {name: value if np.isfinite(value) else None for name, value in asdict(self).items()}
+        return {name: json_number(value) for name, value in asdict(self).items()}
 
 
 @dataclass(frozen=True, eq=False)

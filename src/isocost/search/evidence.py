@@ -14,7 +14,6 @@ from isocost.decision.rule import Rule
 from isocost.decision.text import counted
 from isocost.search.problem import Problem
 
-
 _STREAM = 0x5A17  # keeps the draws apart from those of data that was simulated with the same seed
 
 

@@ -14,6 +14,7 @@ from isocost.decision.objectives import Accuracy, Coverage
 from isocost.decision.record import RequirementResult
 from isocost.decision.requirements import Requirement
 from isocost.decision.rule import Rule
+from isocost.decision.text import json_number
 from isocost.search.constrained import fit_constrained, refuse_if_unmet
 from isocost.search.methods import fit_unconstrained, on_ordered_scale
 from isocost.search.problem import Problem, read_problem
@@ -137,19 +138,19 @@ def learn(problem: Problem, settings: Settings) -> Rule:
     refuse_if_unmet(problem, rule, outcome)
     certificate = rule.certificate
     if certificate is not None and certificate.optimal:
-        certificate = msgspec.structs.replace(certificate, bound=_finite(outcome.value) or 0.0)
-    free_value = None if unconstrained is None else problem.outcome(unconstrained).value
+        certificate = msgspec.structs.replace(certificate, bound=json_number(outcome.value) or 0.0)
+    free_value = np.nan if unconstrained is None else problem.outcome(unconstrained).value
     return rule.recording(
         method=settings.method,
         objective=problem.objective.name,
         objective_title=str(problem.objective),
         rows=len(problem),
-        value=_finite(outcome.value),
-        default_value=_finite(problem.default_outcome.value),
+        value=json_number(outcome.value),
+        default_value=json_number(problem.default_outcome.value),
         unlearned=tuple(problem.format.classes[code] for code in (problem.totals == 0).nonzero()[0]),
         certificate=certificate,
         requirements=requirement_results(problem.requirements, outcome.confusion),
-        unconstrained_value=_finite(free_value),
+        unconstrained_value=json_number(free_value),
         confidence=None if settings.confidence is None else float(settings.confidence),
         priors=_shares(problem.priors),
         trained_priors=_shares(problem.trained_priors),
@@ -178,7 +179,7 @@ def requirement_results(
 ) -> tuple[RequirementResult, ...]:
     values = [each.measure.value(confusion) for each in requirements]
     return tuple(
-        RequirementResult(str(each), _finite(float(value)), not each.shortfall_at(value))
+        RequirementResult(str(each), json_number(float(value)), not each.shortfall_at(value))
         for each, value in zip(requirements, values, strict=True)
     )
 
@@ -211,10 +212,6 @@ def check_combination(problem: Problem, settings: Settings) -> None:
 def _free_method(problem: Problem, settings: Settings) -> str:
     # A proof about the rule without the requirements is not worth its time.
     return "ascent" if settings.method == "exact" and not problem.takes_cuts else settings.method
-
-
-def _finite(value: float | None) -> float | None:
-    return value if value is not None and np.isfinite(value) else None
 
 
 def _shares(mix: Floats | None) -> tuple[float, ...] | None:
