@@ -263,3 +263,11 @@ def test_chunks_hold_the_rows_that_were_written(saved, small_chunks, ending, enc
         chunks = [pickle.loads(pickle.dumps(part))() for part in source.parts()]
         assert [row for chunk in chunks for row in chunk.cells.rows()] == [(y, str(n)) for y, n in rows]
         assert [line for chunk in chunks for line in chunk.lines] == starts.tolist()
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", "|"])
+def test_a_header_with_no_rows_keeps_its_columns(tmp_path, separator):
+    path = tmp_path / "none.csv"
+    path.write_text(f"id{separator}score\n")
+    table = read_table(path)
+    assert (table.cells.columns, len(table)) == (["id", "score"], 0)

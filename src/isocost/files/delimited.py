@@ -124,7 +124,8 @@ def _find_separator(lines: Sequence[str]) -> str:
     filled = [line.strip("\n") for line in lines if line.strip()]
     if filled and (stated := re.fullmatch(r'"?sep=([\t -!#-~])"?[,;]*', filled[0])):
         return stated[1]
-    if filled and "," not in filled[0] and all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in filled[1:]):
+    below = filled[1:]
+    if below and "," not in filled[0] and all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in below):
         return NO_SEPARATOR  # one column, perhaps with decimal commas
 
     def support(separator: str) -> tuple[int, int]:
