@@ -9,8 +9,7 @@ from isocost.cli import options as shared
 from isocost.cli.groups import option_group
 from isocost.cli.learning import MODEL_HELP, Learning, RawTable, scheme
 from isocost.cli.options import text
-from isocost.cli.output import check_outputs, print_json, print_notes, print_text
-from isocost.decision.errors import InputError
+from isocost.cli.output import check_outputs, print_json, print_notes, print_text, refuse_standard_output
 from isocost.files.options import ReadOptions
 
 
@@ -43,8 +42,8 @@ def evaluate(
     from isocost.files.writer import write_table
     from isocost.streaming.cluster import connected
 
-    if str(predictions) == "-":
-        raise InputError("--predictions needs the name of a file, since the results go to standard output.")
+    refuse_standard_output("--predictions", predictions, "The results go to standard output.")
+    refuse_standard_output("--report", report)
     check_outputs([predictions, report], [table, test, learning.costs])
     rows, arguments = learning.read(table, reading)
     unseen = None if test is None else read_test(test, rows, reading)

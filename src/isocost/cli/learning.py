@@ -61,8 +61,7 @@ class Learning:
         from isocost.files.costs import read_costs
         from isocost.files.training import ColumnUses, read_training
 
-        if self.costs is not None and self.objective not in (None, "cost", "costs"):
-            raise InputError("--costs is the objective. Leave out --objective.")
+        shared.check_one_objective(self.costs, self.objective)
         if self.no_rule and (self.require or self.confidence is not None or self.method != "auto"):
             raise InputError("--method, --require and --confidence are about the rule. Leave out --no-rule.")
         costs = None if self.costs is None else read_costs(self.costs, reading.for_other_file())

@@ -30,7 +30,6 @@ Scores = Annotated[
     list[str] | None,
     text("COLUMN,...", "The score columns, if their names do not tell.", "--scores", "--score"),
 ]
-Label = Annotated[str, text("COLUMN", "The column of true classes.", "--label")]
 LabelOrFile = Annotated[str | None, text("COLUMN", "The column of true classes.", "--label")]
 LabelsFile = Annotated[
     Path | None, text("FILE", "The true classes in a file of their own, as for .npy scores.", "--labels")
@@ -101,6 +100,11 @@ def listed(values: Iterable[str] | str | None, whole: Iterable[str] = ()) -> lis
     values = [values] if isinstance(values, str) else values or []
     names = (name.strip() for value in values for name in ([value] if value in whole else value.split(",")))
     return [name for name in names if name]
+
+
+def check_one_objective(costs: Path | None, objective: str | None) -> None:
+    if costs is not None and objective not in (None, "cost", "costs"):
+        raise InputError("--costs is itself the objective. Give either --costs or --objective.")
 
 
 def kept_columns(keep: Iterable[str] | None, columns: list[str]) -> list[str]:

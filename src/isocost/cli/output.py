@@ -53,6 +53,12 @@ def print_json(content: Mapping[str, Any]) -> None:
     print(json.dumps(content, indent=2, allow_nan=False))
 
 
+def refuse_standard_output(option: str, path: Path | None, advice: str = "") -> None:
+    """For an option whose output cannot be printed, where "-" would become a file of that name."""
+    if str(path) == "-":
+        raise InputError(f"{option} needs the name of a file. {advice}".strip())
+
+
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
     """Before any long work: each output has a folder to go to, and would replace no input or other output."""
     taken = {path.resolve() for path in inputs if path is not None}

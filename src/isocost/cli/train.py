@@ -9,7 +9,7 @@ from isocost.cli import options as shared
 from isocost.cli.groups import option_group
 from isocost.cli.learning import MODEL_HELP, Learning, RawTable
 from isocost.cli.options import text
-from isocost.cli.output import check_outputs, print_json, print_notes, print_text
+from isocost.cli.output import check_outputs, print_json, print_notes, print_text, refuse_standard_output
 from isocost.decision.errors import InputError
 from isocost.files.options import ReadOptions
 
@@ -32,8 +32,7 @@ def train(
     from isocost.evaluation.result import setting_text
     from isocost.files.training import located
 
-    if str(output) == "-":
-        raise InputError("--output needs the name of a file.")
+    refuse_standard_output("--output", output)
     if len(model or ()) > 1:
         raise InputError("train takes one --model. Choose it with isocost evaluate.")
     if learning.no_rule and (learning.costs or priors):

@@ -8,7 +8,14 @@ from typer import Option
 
 from isocost.cli import options as shared
 from isocost.cli.options import listed, shares, text
-from isocost.cli.output import check_outputs, frame_text, print_json, print_notes, print_text
+from isocost.cli.output import (
+    check_outputs,
+    frame_text,
+    print_json,
+    print_notes,
+    print_text,
+    refuse_standard_output,
+)
 from isocost.decision.errors import InputError
 from isocost.files.options import ReadOptions
 
@@ -93,16 +100,16 @@ def tune(
     from isocost.streaming.cluster import connected
     from isocost.streaming.tune import tune_large
 
-    if costs is not None and objective not in (None, "cost", "costs"):
-        raise InputError("--costs is itself the objective. Give either --costs or --objective.")
-    if str(output) == "-":
-        raise InputError("--output needs the name of a file. To print the rule, give --json.")
+    shared.check_one_objective(costs, objective)
+    refuse_standard_output("--output", output, "To print the rule, give --json.")
+    refuse_standard_output("--report", report)
     if report is not None and not cv:
         raise InputError("The report shows the held-out assessment, so it needs --cv 2 or more.")
     if tradeoff is None and (metrics or vary or levels):
         raise InputError("--metrics, --vary and --levels shape the trade-off table. Give --tradeoff too.")
     rows_of_tradeoff = _tradeoff_rows(thresholds, vary, levels)
-    check_outputs([output, report, tradeoff], [table, labels, costs])
+    classes_file = None if classes is None or "," in classes else Path(classes)
+    check_outputs([output, report, tradeoff], [table, labels, costs, classes_file])
     with connected(scheduler):
         result = tune_large(
             table,
@@ -114,7 +121,7 @@ def tune(
             time=time,
             cv=cv or None,
             reading=reading,
-            classes=_class_names(classes, reading),
+            classes=_class_names(classes, classes_file, reading),
             positive=positive,
             kind=kind,
             objective=objective or "accuracy"
@@ -181,9 +188,9 @@ def _tradeoff_rows(thresholds: str, vary: str | None, levels: str | None) -> dic
         raise InputError(f"--thresholds and --levels take numbers; got {levels or thresholds!r}.") from None
 
 
-def _class_names(classes: str | None, reading: ReadOptions) -> list[str] | None:
+def _class_names(classes: str | None, file: Path | None, reading: ReadOptions) -> list[str] | None:
     from isocost.files.score_tables import read_class_names
 
-    if classes is None or "," in classes:
+    if file is None:
         return None if classes is None else listed(classes)
-    return read_class_names(Path(classes), reading.for_other_file())
+    return read_class_names(file, reading.for_other_file())
