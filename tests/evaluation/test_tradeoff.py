@@ -19,6 +19,7 @@ def test_metrics_against_the_threshold_equal_scikit_learns():
         )
         assert cost == pytest.approx(np.where(flagged, 1 - y, 4 * y).mean())
     usual = isocost.tradeoff(y, scores, thresholds=5)
+    assert usual.equals(isocost.tradeoff(y, scores, thresholds=np.int64(5)))
     assert usual.columns == ["threshold", "accuracy", "recall[1]", "precision[1]", "fpr[1]", "rate[1]"]
     assert usual["rate[1]"][[0, -1]].to_list() == [1, 0]
 

@@ -130,3 +130,31 @@ def test_leave_one_out_gives_a_tuned_majority_classifier_nothing_to_exploit():
 def test_a_model_without_scores_is_refused():
     with pytest.raises(ValueError, match="gives no scores"):
         TunedClassifier(LinearRegression()).fit(X, Y)
+
+
+def test_a_split_that_tests_on_its_training_rows_is_refused():
+    every = np.arange(len(Y))
+    tuned = TunedClassifier(GaussianNB(), cv=[(every, every)], require="recall[0] >= 0.5", confidence=0.9)
+    with pytest.raises(isocost.InputError, match="tests on rows that it trains on"):
+        tuned.fit(X, Y)
+
+
+def test_a_split_may_be_given_as_flags():
+    early = np.arange(len(Y)) < 250
+    by_flags, by_positions = (
+        TunedClassifier(GaussianNB(), method="ascent", cv=[split]).fit(X, Y).rule_.offsets
+        for split in ((early, ~early), (np.flatnonzero(early), np.flatnonzero(~early)))
+    )
+    assert by_flags == pytest.approx(by_positions)
+
+
+def test_a_validation_set_reaches_every_fit_whole():
+    seen = []
+
+    class Watching(GaussianNB):
+        def fit(self, X, y, eval_set, marks):
+            seen.append((len(eval_set[0][1]), len(marks) == len(y)))
+            return super().fit(X, y)
+
+    TunedClassifier(Watching(), cv=2).fit(X, Y, eval_set=[(X[:9], Y[:9])], marks=list(range(len(Y))))
+    assert seen == [(9, True)] * 3

@@ -14,6 +14,7 @@ from isocost.decision.errors import InputError
 from isocost.decision.text import counted
 from isocost.evaluation.dataset import Dataset
 from isocost.evaluation.time_order import later_blocks, nothing_earlier
+from isocost.models.handing import read_split
 from isocost.search.folds import assign_folds
 
 MAX_REPEATS = 10_000
@@ -182,14 +183,7 @@ def _given_splits(rows: Dataset, cv: Any) -> Plan:
 
 
 def _checked_split(rows: Dataset, pair: Any) -> tuple[Ints, Ints]:
-    try:
-        train, test = (np.arange(len(rows))[np.asarray(side)] for side in pair)
-    except (IndexError, TypeError, ValueError):
-        train = test = np.empty(0, int)
-    if not (train.ndim == test.ndim == 1 and len(train) and len(test)):
-        raise InputError(f"Each split must be two lists of positions below {len(rows):,}, neither one empty.")
-    if np.isin(test, train).any():
-        raise InputError("A split of cv tests on rows that it trains on. Keep the two apart.")
+    train, test = read_split(pair, len(rows))
     if rows.groups is not None and np.isin(rows.groups[test], rows.groups[train]).any():
         raise InputError("A split of cv has a group on both sides. Give a number of folds, or GroupKFold.")
     if rows.times is not None and rows.times[train].max() > rows.times[test].min():

@@ -83,11 +83,11 @@ def _by_threshold(problem: Problem, names: Sequence[Any] | None, thresholds: Any
     ladder, scores = action_ladder(goal), tally.low
     if goal.axis == "odds":  # shown as the positive class's probability, as `Rule.threshold` is
         scores = np.divide(scores, 1 + scores, out=np.ones(len(scores)), where=np.isfinite(scores))
-    if thresholds is None or isinstance(thresholds, int):
+    if thresholds is None or isinstance(thresholds, int | np.integer):
         if thresholds is not None and thresholds < 2:
             raise InputError(f"thresholds must be a list, or a count of 2 or more; got {thresholds}.")
         edges = (
-            np.linspace(0, len(tally), min(thresholds or len(tally) + 1, len(tally) + 1))
+            np.linspace(0, len(tally), min(int(thresholds or len(tally) + 1), len(tally) + 1))
             .round()
             .astype(np.intp)
         )

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
 from isocost.decision.arrays import Ints
-from isocost.decision.errors import RowError
+from isocost.decision.errors import InputError, RowError
 from isocost.decision.frames import as_frame
 
 
@@ -19,6 +20,19 @@ def take_rows(X: Any, rows: Ints) -> Any:
     if frame is not None and frame.implementation.is_polars():  # many times faster than through a list
         return X[rows]
     return _safe_indexing(X, rows)
+
+
+def read_split(pair: Any, rows: int) -> tuple[Ints, Ints]:
+    """A user's training and test rows, given as positions or as flags, as positions."""
+    try:
+        train, test = (np.arange(rows)[np.asarray(side)] for side in pair)
+    except (IndexError, TypeError, ValueError):
+        train = test = np.empty(0, int)
+    if not (train.ndim == test.ndim == 1 and len(train) and len(test)):
+        raise InputError(f"Each split must be two lists of positions below {rows:,}, neither one empty.")
+    if np.isin(test, train).any():
+        raise InputError("A split of cv tests on rows that it trains on. Keep the two apart.")
+    return train, test
 
 
 @contextmanager

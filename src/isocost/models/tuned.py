@@ -28,7 +28,7 @@ from isocost.decision.labels import (
     sort_labels,
 )
 from isocost.decision.rule import Rule
-from isocost.models.handing import parameter_name, rows_of_whole, take_rows
+from isocost.models.handing import parameter_name, read_split, rows_of_whole, take_rows
 from isocost.models.responses import Response, best_response, check_scorer, scores_of
 from isocost.search.folds import assign_folds, splits
 from isocost.search.problem import read_groups, read_problem, read_seed
@@ -244,7 +244,7 @@ restarts, work_limit, time_limit, random_state
             raise InputError(f"cv must be 2 or more folds, a splitter or a list of splits; got {self.cv!r}.")
         else:
             given = self.cv.split(X, y, groups) if hasattr(self.cv, "split") else self.cv
-            folds = [(np.asarray(train), np.asarray(test)) for train, test in given]
+            folds = [read_split(pair, len(y)) for pair in given]
         if not folds or not all(len(train) for train, _ in folds):
             raise InputError("A fold has no rows to train on. Cross-fitting needs two rows, or two groups.")
         if groups is not None and any(np.isin(groups[test], groups[train]).any() for train, test in folds):
@@ -295,6 +295,11 @@ def _fit(estimator: Any, X: Any, y: Array, params: dict[str, Any]) -> Any:
     return clone(estimator).fit(X, y, **params)
 
 
+def _is_by_row(value: Any, rows: int) -> bool:
+    # NumPy cannot find the shape of a list such as eval_set=[(X, y)].
+    return len(value) == rows if isinstance(value, list | tuple) else np.shape(value)[:1] == (rows,)
+
+
 def _score_fold(
     estimator: Any,
     X: Any,
@@ -308,7 +313,7 @@ def _score_fold(
     if not keep and (y[train] == y[train[0]]).all():  # most classifiers refuse a single class
         only = label_array(classes) == y[train[0]]
         return None, Response(np.tile(only.astype(np.float64), (len(test), 1)), "probability")
-    by_row = {name: _safe_indexing(v, train) for name, v in params.items() if np.shape(v)[:1] == (len(y),)}
+    by_row = {name: _safe_indexing(v, train) for name, v in params.items() if _is_by_row(v, len(y))}
     X_train, X_test = take_rows(X, train), take_rows(X, test)
     if get_tags(estimator).input_tags.pairwise:
         X_train, X_test = (_safe_indexing(part, train, axis=1) for part in (X_train, X_test))
