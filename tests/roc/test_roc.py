@@ -113,3 +113,10 @@ def test_the_quick_order_sorts_even_floats_that_differ_in_their_last_bits(spread
     assert (ordered == np.sort(values)).all()
     assert (values[order] == ordered).all()
     assert len(set(order)) == len(values)
+
+
+def test_thresholds_are_probabilities_when_two_columns_are_ranked_by_their_odds():
+    y, scores = [0, 0, 1, 1, 1], [[0.9, 0.1], [0.6, 0.4], [0.3, 0.7], [1e-20, 1.0], [0.0, 1.0]]
+    curve = isocost.roc_curve(y, scores)
+    assert curve.thresholds.tolist() == pytest.approx([np.inf, 1, 1, 0.7, 0.4, 0.1])
+    assert (curve.point_at(0.5).fpr, curve.point_at(0.5).tpr) == (0, 1)

@@ -179,7 +179,8 @@ def roc_curve(
 ) -> RocCurve:
     """The ROC curve of two classes or, given `positive`, of one class against the rest.
 
-    The parameters are those of `isocost.roc_auc`.
+    The parameters are those of `isocost.roc_auc`. Thresholds are on the scale of `Rule.thresholds`. Two
+    columns of probabilities are ranked by their ratio if need be, so points can share the threshold 1.
 
     Examples
     --------
@@ -192,7 +193,11 @@ def roc_curve(
     codes, checked, weights = read_ranked(y, scores, classes, positive, kind, sample_weight)
     format = checked.format
     if format.takes_cuts:
-        return RocCurve.of(Line(checked.line(checked.axis), codes, weights, 2).distinct(), format)
+        curve = RocCurve.of(Line(checked.line(checked.axis), codes, weights, 2).distinct(), format)
+        if checked.axis == "odds":  # the odds order the rows, but thresholds are probabilities, as a rule's
+            odds = np.minimum(curve.thresholds[1:], 1e300)
+            return replace(curve, thresholds=np.append(np.inf, odds / (1 + odds)))
+        return curve
     if format.positive is None:
         raise InputError(
             f"A curve sets one class against the rest: set positive to one of {listing(format.classes)}."
