@@ -78,7 +78,8 @@ class _CompileAnnouncer(event.Listener):
     announced = False
 
     def on_start(self, started: Any) -> None:
-        if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("isocost."):
+        module = started.data["dispatcher"].py_func.__module__ or ""  # generated functions have none
+        if not self.announced and module.startswith("isocost."):
             self.announced = True
             logging.getLogger("isocost").warning(
                 "isocost is compiling its fast routines. This takes a few seconds, the first time only."

@@ -107,3 +107,10 @@ def test_a_reject_cost_gives_chows_rule_on_calibrated_scores():
 def test_options_that_cannot_work_are_explained(options, message):
     with pytest.raises(ValueError, match=message):
         isocost.tune([0, 1, 2], np.eye(3), **options)
+
+
+def test_requirements_and_a_reject_cost_may_come_from_numpy():
+    y, scores, texts = [0, 0, 1, 1], [0.1, 0.2, 0.3, 0.4], ["recall[1] >= 0.5", "precision[1] >= 0.5"]
+    given = isocost.tune(y, scores, method="exact", require=np.array(texts), reject_cost=np.float32(0.25))
+    plain = isocost.tune(y, scores, method="exact", require=texts, reject_cost=0.25)
+    assert given.to_dict() == plain.to_dict()

@@ -1,10 +1,12 @@
 """What a rule is judged by. Every metric takes confusion matrices shaped (..., classes, actions)."""
 
 import inspect
+import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -350,11 +352,11 @@ def _costs(
         raise InputError("With costs, a reject option needs its reject_cost.")
     if reject_cost is not None and name not in ("accuracy", "cost"):
         raise InputError(f"reject_cost goes with accuracy (a mistake costs 1) or costs, not with {name}.")
-    if reject_cost is not None and not (isinstance(reject_cost, int | float) and np.isfinite(reject_cost)):
+    if reject_cost is not None and not (isinstance(reject_cost, Real) and math.isfinite(reject_cost)):
         raise InputError(f"reject_cost must be a number; got {reject_cost!r}.")
     base = objective if name == "cost" else Costs(1 - np.eye(len(classes)), classes)
     # Without a price, rejecting costs as much as a mistake, so the default rule never does it.
-    return base.with_action(reject, 1.0 if reject_cost is None else reject_cost).aligned(classes)
+    return base.with_action(reject, 1.0 if reject_cost is None else float(reject_cost)).aligned(classes)
 
 
 def _squared_steps(classes: tuple[Label, ...], order: Sequence[int] | None) -> Floats:

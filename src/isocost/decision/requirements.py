@@ -89,7 +89,9 @@ def total_shortfall(requirements: Iterable[Requirement], confusion: Floats) -> F
 
 def parse_requirements(texts: Any, objective: Objective, positive: int | None) -> tuple[Requirement, ...]:
     """Read one requirement or several, about the classes and actions of `objective`."""
-    texts = [texts] if isinstance(texts, str) or not isinstance(texts, Iterable | None) else list(texts or ())
+    if texts is None:
+        return ()
+    texts = [texts] if isinstance(texts, str) or not isinstance(texts, Iterable) else list(texts)
     if len(texts) > MAX_REQUIREMENTS:
         raise InputError(f"There are {len(texts):,} requirements; the limit is {MAX_REQUIREMENTS}.")
     return tuple(_parse_requirement(text, objective, positive) for text in texts)

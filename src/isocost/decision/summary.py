@@ -5,7 +5,7 @@ import numpy as np
 from isocost.decision.record import Certificate, Record, RequirementResult
 from isocost.decision.rule import Rule
 from isocost.decision.stages import Cuts, Offsets
-from isocost.decision.text import counted, listing, number, printable, table
+from isocost.decision.text import counted, exp_number, listing, number, printable, table
 
 _MOST_OFFSETS_SHOWN = 12
 
@@ -65,16 +65,12 @@ def _describe_offsets(rule: Rule, stage: Offsets) -> str:
     offsets = stage.offsets - np.median(stage.offsets)
     shown = np.sort(np.argsort(-np.abs(offsets), kind="stable")[:_MOST_OFFSETS_SHOWN])
     on_log = stage.costs is None
-    cells = [_weight(offset) if on_log else number(offset) for offset in offsets[shown]]
+    cells = [exp_number(offset) if on_log else number(offset) for offset in offsets[shown]]
     rows = [[f"  {rule.actions[place]}", cell] for place, cell in zip(shown, cells, strict=True)]
     lines = [opening + (" × weight:" if on_log else ", less a bonus:"), table(rows)]
     if hidden := len(offsets) - len(shown):
         lines.append(f"  and {hidden:,} more, nearer to {1 if on_log else 0}")
     return "\n".join(lines)
-
-
-def _weight(offset: float) -> str:
-    return number(np.exp(offset)) if abs(offset) < 30 else f"exp({offset:.4g})"
 
 
 def _history(rule: Rule) -> list[str]:

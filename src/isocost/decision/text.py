@@ -28,6 +28,11 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value + 0.0:.4g}"
 
 
+def exp_number(log: float) -> str:
+    """The number with this logarithm, left as a power where it is too large or small to read."""
+    return number(math.exp(log)) if abs(log) < 30 else f"exp({log:.4g})"
+
+
 def json_number(value: float) -> float | None:
     """JSON has no NaN or infinity."""
     return float(value) if math.isfinite(value) else None

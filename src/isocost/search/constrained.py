@@ -79,8 +79,7 @@ def _swept(problem: Problem, settings: Settings, priced: Rule, free: Rule) -> Ru
 def refuse_if_unmet(problem: Problem, rule: Rule, outcome: Outcome) -> None:
     if not outcome.shortfall:
         return
-    nearest = {str(each): float(each.measure.value(outcome.confusion)) for each in problem.requirements}
-    reached = "; ".join(f"{each.measure.name} {number(nearest[str(each)])}" for each in problem.requirements)
+    nearest, reached = levels_reached(problem, outcome)
     if rule.certificate is not None and rule.certificate.optimal:
         proven, verdict = True, "This is proven: no thresholds on these scores do"
     elif proven := _contradictory(problem):
@@ -93,6 +92,13 @@ def refuse_if_unmet(problem: Problem, rule: Rule, outcome: Outcome) -> None:
         nearest,
         proven,
     )
+
+
+def levels_reached(problem: Problem, outcome: Outcome) -> tuple[dict[str, float], str]:
+    """Each requirement's value, and the same in words."""
+    nearest = {str(each): float(each.measure.value(outcome.confusion)) for each in problem.requirements}
+    reached = "; ".join(f"{each.measure.name} {number(nearest[str(each)])}" for each in problem.requirements)
+    return nearest, reached
 
 
 def _contradictory(problem: Problem) -> bool:

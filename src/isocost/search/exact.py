@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -31,14 +30,8 @@ class Limits:
     seconds: float | None = None
 
     @classmethod
-    def of(cls, work_limit: Any = None, time_limit: Any = None) -> "Limits":
-        """Check `tune`'s options. A time limit alone replaces the default limit on work."""
-        for name, limit in (("work_limit", work_limit), ("time_limit", time_limit)):
-            is_number = isinstance(limit, int | float | np.integer | np.floating) and not isinstance(
-                limit, bool
-            )
-            if limit is not None and not (is_number and 0 < limit < 1e30):
-                raise InputError(f"{name} must be a finite number above 0; got {limit!r}.")
+    def of(cls, work_limit: float | None, time_limit: float | None) -> "Limits":
+        """A time limit alone replaces the default limit on work."""
         return cls(work_limit or (DEFAULT_WORK if time_limit is None else 1e30), time_limit)
 
 

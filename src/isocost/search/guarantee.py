@@ -13,8 +13,9 @@ from isocost.decision.errors import InfeasibleError
 from isocost.decision.requirements import Requirement
 from isocost.decision.rule import Rule
 from isocost.decision.stages import Cuts
-from isocost.decision.text import counted, number
+from isocost.decision.text import counted
 from isocost.search.bands import Bands
+from isocost.search.constrained import levels_reached
 from isocost.search.cut import CutGoal, line_of
 from isocost.search.cuts import action_ladder, fit_cuts
 from isocost.search.evidence import Evidence, p_value, rows_needed
@@ -190,9 +191,7 @@ def _candidates(problem: Problem, settings: Settings, pilots: Sequence[Evidence]
 
 
 def _not_guaranteed(problem: Problem, nearest_rule: Rule) -> InfeasibleError:
-    confusion = problem.outcome(nearest_rule).confusion
-    nearest = {str(each): float(each.measure.value(confusion)) for each in problem.requirements}
-    reached = "; ".join(f"{each.measure.name} {number(nearest[str(each)])}" for each in problem.requirements)
+    nearest, reached = levels_reached(problem, problem.outcome(nearest_rule))
     return InfeasibleError(
         f"No rule could be shown to meet {' and '.join(nearest)} on new rows with that confidence. "
         f"The nearest reaches {reached} on the tuning rows. "

@@ -11,7 +11,7 @@ from isocost.decision.frames import to_frame
 from isocost.decision.labels import Label
 from isocost.decision.score_input import read_labelled
 from isocost.decision.stages import TIE
-from isocost.decision.text import number, printable, table
+from isocost.decision.text import exp_number, json_number, number, printable, table
 from isocost.search.differences import leads, point_inside, tightest_cycle
 
 MAX_LABELLING_CLASSES = 1_000
@@ -29,7 +29,7 @@ class Demand:
     def __str__(self) -> str:
         if self.log_ratio == np.inf:
             return printable(f"row {self.row} has a score of zero for {self.label}")
-        ratio = number(np.exp(self.log_ratio)) if abs(self.log_ratio) < 30 else f"exp({self.log_ratio:.4g})"
+        ratio = exp_number(self.log_ratio)
         return printable(f"row {self.row} needs weight({self.label}) > {ratio} × weight({self.rival})")
 
 
@@ -62,7 +62,7 @@ class Labelling:
     def to_dict(self) -> dict[str, Any]:
         cycle = [asdict(demand) for demand in self.cycle]
         for demand in cycle:
-            demand["log_ratio"] = None if demand["log_ratio"] == np.inf else demand["log_ratio"]
+            demand["log_ratio"] = json_number(demand["log_ratio"])
         return {
             "achievable": self.achievable,
             "weights": self.weights,

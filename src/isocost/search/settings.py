@@ -33,8 +33,8 @@ class Settings:
                 f"restarts must be a whole number from 0 to {MAX_RESTARTS:,}; got {self.restarts!r}."
             )
         for name, limit in (("work_limit", self.work_limit), ("time_limit", self.time_limit)):
-            if limit is not None and not (_is_number(limit) and limit > 0):
-                raise InputError(f"{name} must be a positive number, or None; got {limit!r}.")
+            if limit is not None and not (_is_number(limit) and 0 < limit < 1e30):
+                raise InputError(f"{name} must be a finite number above 0, or None; got {limit!r}.")
 
     @classmethod
     def split(cls, options: dict[str, Any]) -> tuple["Settings", dict[str, Any]]:
@@ -45,4 +45,4 @@ class Settings:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float | np.integer | np.floating)
+    return isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool)
