@@ -32,3 +32,20 @@ def test_the_rule_does_not_replace_the_file_of_classes(command):
     assert outcome.status == 2
     assert "also read or written" in outcome.err
     assert Path("classes.txt").read_text() == "0\n1\n"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("train", "schema.toml", "-o"),
+        ("evaluate", "schema.toml", "--predictions"),
+        ("predict", "model.json", "schema.toml", "-o"),
+    ],
+)
+def test_an_output_does_not_replace_a_table_of_the_schema(command, arguments):
+    Path("rows.csv").write_text(SCORES)
+    Path("schema.toml").write_text('label = "y"\n[tables]\nrows = "rows.csv"\n')
+    outcome = command(*arguments, "rows.csv")
+    assert outcome.status == 2
+    assert "also read or written" in outcome.err
+    assert Path("rows.csv").read_text() == SCORES

@@ -38,13 +38,14 @@ def evaluate(
     """Compare classifiers on a raw table, each with and without a learned rule, on unseen rows."""
     from isocost.evaluation.catalogue import YARDSTICKS
     from isocost.evaluation.compare import compare
+    from isocost.files.schema import input_files
     from isocost.files.training import located, read_test
     from isocost.files.writer import write_table
     from isocost.streaming.cluster import connected
 
     refuse_standard_output("--predictions", predictions, "The results go to standard output.")
     refuse_standard_output("--report", report)
-    check_outputs([predictions, report], [table, test, learning.costs])
+    check_outputs([predictions, report], [*input_files(table), *input_files(test), learning.costs])
     rows, arguments = learning.read(table, reading)
     unseen = None if test is None else read_test(test, rows, reading)
     models = learning.models(model, rows, also=YARDSTICKS if yardsticks else ())

@@ -29,13 +29,14 @@ def predict(
 ) -> None:
     """Decide each row of a raw table with a saved model and its rule."""
     from isocost.decision.documents import open_document
+    from isocost.files.schema import input_files
     from isocost.models.saved import load_model
     from isocost.streaming.predict import Predictor
 
     to_file = output is not None and str(output) != "-"
     if as_json and not to_file:
         raise InputError("--json prints the counts, so the decisions need a file: give --output.")
-    check_outputs([output], [model, table])
+    check_outputs([output], [model, *input_files(table)])
     predictor = Predictor(load_model(open_document(model)), probabilities, explain, missing == "empty")
     written = predictor.write(table, output, lambda columns: shared.kept_columns(keep, columns), reading)
     print_notes(written.notes)

@@ -30,6 +30,7 @@ def train(
     from isocost.evaluation import evaluate
     from isocost.evaluation.catalogue import YARDSTICKS
     from isocost.evaluation.result import setting_text
+    from isocost.files.schema import input_files
     from isocost.files.training import located
 
     refuse_standard_output("--output", output)
@@ -37,7 +38,7 @@ def train(
         raise InputError("train takes one --model. Choose it with isocost evaluate.")
     if learning.no_rule and (learning.costs or priors):
         raise InputError("It is the rule that takes --costs and --priors into account. Leave out --no-rule.")
-    check_outputs([output], [table, learning.costs])
+    check_outputs([output], [*input_files(table), learning.costs])
     rows, arguments = learning.read(table, reading)
     named = next(iter(learning.models(model, rows).values()))
     if named.kind in YARDSTICKS:
