@@ -158,3 +158,11 @@ def test_a_validation_set_reaches_every_fit_whole():
 
     TunedClassifier(Watching(), cv=2).fit(X, Y, eval_set=[(X[:9], Y[:9])], marks=list(range(len(Y))))
     assert seen == [(9, True)] * 3
+
+
+@pytest.mark.parametrize("cv", [None, 3])
+def test_a_search_inside_keeps_groups_whole_too(cv):
+    groups = np.random.default_rng(0).integers(0, 50, 400)
+    search = GridSearchCV(Spy(), {}, cv=cv, scoring="neg_log_loss", error_score="raise")
+    tuned = TunedClassifier(search).fit(groups[:, None], Y, groups=groups)
+    assert tuned.estimator_.n_splits_ == (cv or 5)

@@ -7,7 +7,7 @@ import numpy as np
 
 from isocost.decision.arrays import Array, Floats, Ints
 from isocost.decision.confusion import Confusion
-from isocost.decision.objectives import Accuracy, Coverage, MeanCost, UserFunction
+from isocost.decision.objectives import Accuracy, Coverage, Kappa, Matthews, MeanCost, UserFunction
 from isocost.decision.requirements import Requirement
 from isocost.evaluation import intervals
 from isocost.evaluation.intervals import Interval
@@ -58,7 +58,7 @@ def performance_of(problem: Problem, decisions: Ints) -> Performance:
             problem.codes,
             decisions,
             problem.shape,
-            bounds=(-highest, highest),
+            bounds=(-highest if isinstance(objective, UserFunction | Kappa | Matthews) else 0.0, highest),
             **_sampling(problem),
         )
     order = problem.format.declared if problem.ordered else None

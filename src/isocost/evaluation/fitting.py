@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 
 from isocost.decision.arrays import Floats, Ints
 from isocost.decision.errors import InputError
@@ -18,7 +17,7 @@ from isocost.evaluation.baseline import Majority
 from isocost.evaluation.dataset import Dataset
 from isocost.evaluation.resampling import make_plan
 from isocost.models.base import TableClassifier
-from isocost.models.handing import parameter_name
+from isocost.models.handing import last_step, parameter_name
 from isocost.models.responses import align_columns, scores_of
 from isocost.models.tuned import TunedClassifier
 
@@ -40,7 +39,7 @@ def fit_model(model: Any, rows: Dataset, seed: int) -> Any:
         return Majority().fit(rows.X, rows.y)
     model = clone(model)
     if rows.groups is not None:
-        _keep_groups_whole(_last_step(model), rows, seed)
+        _keep_groups_whole(last_step(model), rows, seed)
     extras = {"sample_weight": rows.weights, "groups": rows.groups, "data": rows.data}
     names = {name: parameter_name(model, name) for name, value in extras.items() if value is not None}
     with config_context(enable_metadata_routing=False):
@@ -58,7 +57,7 @@ def takes_weights(model: Any) -> bool:
 
 def predict_rows(model: Any, rows: Dataset, *, least_cost: bool, scores: bool = True) -> Predicted:
     """What a fitted model says. `least_cost` replaces its decisions, unless it has a rule of its own."""
-    last = _last_step(model)
+    last = last_step(model)
     asked = (least_cost and not hasattr(last, "rule_")) or isinstance(model, Majority)
     least_cost = asked and rows.objective.costs is not None
     if least_cost and not hasattr(model, "predict_proba"):
@@ -86,10 +85,6 @@ def from_probabilities(probabilities: Floats, model: Any, rows: Dataset, *, leas
     if (decided < 0).any():
         raise _no_action(rows.objective.classes[aligned[decided.argmin()].argmax()], rows)
     return Predicted(decided, aligned)
-
-
-def _last_step(model: Any) -> Any:
-    return _last_step(model.steps[-1][1]) if isinstance(model, Pipeline) else model
 
 
 def _keep_groups_whole(model: Any, rows: Dataset, seed: int) -> None:

@@ -122,6 +122,7 @@ def read_learning(
     random_state: int,
 ) -> tuple[Learning, Dataset | None]:
     """Check the training rows, and the separate test rows if there are any."""
+    random_state = 0 if random_state is None else random_state
     if not isinstance(random_state, int | np.integer) or not 0 <= random_state < 2**32:
         raise InputError(f"random_state must be a whole number from 0 to 2**32 - 1; got {random_state!r}.")
     rows, tested = read_datasets(training, test, objective, positive, classes)

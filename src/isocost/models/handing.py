@@ -15,6 +15,10 @@ from isocost.decision.errors import InputError, RowError
 from isocost.decision.frames import as_frame
 
 
+def last_step(model: Any) -> Any:
+    return last_step(model.steps[-1][1]) if isinstance(model, Pipeline) else model
+
+
 def take_rows(X: Any, rows: Ints) -> Any:
     frame = as_frame(X)
     if frame is not None and frame.implementation.is_polars():  # many times faster than through a list

@@ -28,7 +28,7 @@ from isocost.decision.labels import (
     sort_labels,
 )
 from isocost.decision.rule import Rule
-from isocost.models.handing import parameter_name, read_split, rows_of_whole, take_rows
+from isocost.models.handing import last_step, parameter_name, read_split, rows_of_whole, take_rows
 from isocost.models.responses import Response, best_response, check_scorer, scores_of
 from isocost.search.folds import assign_folds, splits
 from isocost.search.problem import read_groups, read_problem, read_seed
@@ -36,6 +36,7 @@ from isocost.search.settings import Settings
 from isocost.search.tune import learn
 
 _PARTS_WITH_A_GUARANTEE = 3
+_INNER_FOLDS = 5  # what cv=None means to a search
 
 
 class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
@@ -139,7 +140,7 @@ restarts, work_limit, time_limit, random_state
         group_codes = None if groups is None else read_groups(groups, len(y))
         params = self._fit_params(weights, groups, params)
         fitted, rows, response = self._held_out_scores(
-            X, y, classes, params, self._splits(X, y, codes, group_codes)
+            X, y, classes, params, group_codes, self._splits(X, y, codes, group_codes)
         )
         with rows_of_whole(rows):
             problem = read_problem(
@@ -161,7 +162,7 @@ restarts, work_limit, time_limit, random_state
                 "quadratic_kappa needs the classes' order. Pass classes=[...], from low to high."
             )
         self.rule_: Rule = learn(problem, settings)
-        self.estimator_ = _fit(self.estimator, X, y, params) if fitted is None else fitted
+        self.estimator_ = _fit(self.estimator, X, y, params, group_codes) if fitted is None else fitted
         self.classes_ = label_array(problem.format.classes)
         return self
 
@@ -259,13 +260,16 @@ restarts, work_limit, time_limit, random_state
         y: Array,
         classes: tuple[Label, ...],
         params: dict[str, Any],
+        groups: Ints | None,
         folds: list[tuple[Ints, Ints]],
     ) -> tuple[Any, Ints, Response]:
         """The classifier to keep, if there is to be no refit; the rows scored; and their scores."""
         if not folds:
             return self.estimator, np.arange(len(y)), best_response(self.estimator, X, classes)
         keep = self.confidence is not None
-        jobs = (delayed(_score_fold)(self.estimator, X, y, classes, params, fold, keep) for fold in folds)
+        jobs = (
+            delayed(_score_fold)(self.estimator, X, y, classes, params, groups, fold, keep) for fold in folds
+        )
         fitted, responses = zip(*Parallel(n_jobs=self.n_jobs)(jobs), strict=True)
         kind = "logit" if any(response.kind == "logit" for response in responses) else "probability"
         rows = np.concatenate([test for _, test in folds])
@@ -291,8 +295,18 @@ def _targets(y: Any) -> Array:
     return targets
 
 
-def _fit(estimator: Any, X: Any, y: Array, params: dict[str, Any]) -> Any:
-    return clone(estimator).fit(X, y, **params)
+def _fit(estimator: Any, X: Any, y: Array, params: dict[str, Any], groups: Ints | None) -> Any:
+    """Fit a copy. If it cross-validates by a number of folds, as a search does, those keep groups whole."""
+    estimator = clone(estimator)
+    if groups is not None and np.ptp(groups):
+        inner = last_step(estimator)
+        if isinstance(cv := inner.get_params(deep=False).get("cv", ""), int) or (
+            cv is None and hasattr(inner, "refit")
+        ):
+            inner.set_params(
+                cv=list(splits(assign_folds(encode_labels(y)[1], groups, cv or _INNER_FOLDS, 0)))
+            )
+    return estimator.fit(X, y, **params)
 
 
 def _is_by_row(value: Any, rows: int) -> bool:
@@ -306,6 +320,7 @@ def _score_fold(
     y: Array,
     classes: tuple[Label, ...],
     params: dict[str, Any],
+    groups: Ints | None,
     fold: tuple[Ints, Ints],
     keep: bool,
 ) -> tuple[Any, Response]:
@@ -318,6 +333,8 @@ def _score_fold(
     if get_tags(estimator).input_tags.pairwise:
         X_train, X_test = (_safe_indexing(part, train, axis=1) for part in (X_train, X_test))
     with rows_of_whole(train):
-        fitted = _fit(estimator, X_train, y[train], params | by_row)
+        fitted = _fit(
+            estimator, X_train, y[train], params | by_row, None if groups is None else groups[train]
+        )
     with rows_of_whole(test):
         return fitted if keep else None, best_response(fitted, X_test, classes)
