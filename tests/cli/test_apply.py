@@ -77,3 +77,11 @@ def test_costs_by_row_need_their_amounts(command):
     assert (
         command("apply", "rule.json", "new.csv", "--missing", "empty").out == 'decision\nlegit\nfraud\n""\n'
     )
+
+
+def test_a_table_inside_an_input_folder_is_never_overwritten(command, tmp_path):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts" / "a.csv").write_text(text := "y,p\n0,0.1\n0,0.2\n1,0.8\n1,0.9\n")
+    assert command("tune", "parts", "--label", "y", "--cv", "0", "-o", "parts/rule.json").status == 0
+    assert command("apply", "parts/rule.json", "parts", "-o", "parts/a.csv").status == 2
+    assert (tmp_path / "parts" / "a.csv").read_text() == text

@@ -65,7 +65,10 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
     for output in outputs:
         if output is None or str(output) == "-" or output.is_char_device():
             continue
-        if output.resolve() in taken:
+        in_read_folder = output.suffix not in (".json", ".html") and not taken.isdisjoint(
+            output.resolve().parents
+        )
+        if output.resolve() in taken or (in_read_folder and output.exists()):
             raise InputError(
                 f"{output} is also read or written by this command. Give the output another name."
             )

@@ -55,7 +55,7 @@ class Evaluation(Displayed):
     ----------
     name : str
     model : estimator or None
-        The final fit on all rows, unless ``refit=False``.
+        The final fit on all rows. ``refit=False`` skips it, unless a separate test set needs it.
     best_params : dict
         What the final fit chose from `param_grid`. `split_params` has each split's own choice.
     notes : tuple of str
