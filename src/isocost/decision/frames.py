@@ -1,6 +1,7 @@
 """Taking in lists, arrays and pandas, polars or Arrow objects, and giving frames back."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 import narwhals as nw
@@ -8,6 +9,8 @@ import numpy as np
 
 from isocost.decision.arrays import Array, Floats
 from isocost.decision.errors import InputError, RowError
+
+EPOCH = datetime(1899, 12, 30)  # as in spreadsheets, so that a date and its serial number agree
 
 
 def as_frame(value: object) -> nw.DataFrame[Any] | None:

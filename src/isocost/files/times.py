@@ -5,9 +5,8 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from isocost.decision.errors import RowError
+from isocost.decision.frames import EPOCH
 from isocost.files.numbers import is_blank
-
-EPOCH = datetime(1899, 12, 30)  # the same as the classifiers', in models/cells.py
 
 _DAY = 86_400
 _EPOCH_MICROSECONDS = (EPOCH - datetime(1970, 1, 1)) // timedelta(microseconds=1)

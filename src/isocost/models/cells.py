@@ -15,6 +15,7 @@ import numpy as np
 
 from isocost.decision.arrays import Array, Floats, Ints
 from isocost.decision.errors import InputError, RowError
+from isocost.decision.frames import EPOCH
 from isocost.decision.labels import Label, LabelIndex, factorize, sort_labels
 
 Cells: TypeAlias = nw.Series[Any] | Array
@@ -24,7 +25,6 @@ UNSEEN = -2
 
 _FEW_ROWS = 2_000  # below this, a dictionary beats a call into a frame library
 _SMALL_CODES = 10_000
-_EPOCH = dt.datetime(1899, 12, 30)  # as in spreadsheets, so that a date and its serial number agree
 
 
 def holds_numbers(cells: Cells) -> bool:
@@ -61,7 +61,7 @@ def read_numbers(cells: Cells, name: str) -> Floats:
     if isinstance(cells, nw.Series) and holds_numbers(cells):
         cells = _series_numbers(cells)
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "mM":
-        elapsed = cells.astype("M8[us]") - np.datetime64(_EPOCH) if cells.dtype.kind == "M" else cells
+        elapsed = cells.astype("M8[us]") - np.datetime64(EPOCH) if cells.dtype.kind == "M" else cells
         return np.asarray(elapsed / np.timedelta64(1, "D"))
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
         return cells.astype(np.float64, copy=False)
@@ -146,7 +146,7 @@ def _as_number(value: Any) -> float:
     if isinstance(value, dt.date) and not isinstance(value, dt.datetime):
         value = dt.datetime.combine(value, dt.time())
     if isinstance(value, dt.datetime):
-        value = value.replace(tzinfo=value.tzinfo or dt.UTC) - _EPOCH.replace(tzinfo=dt.UTC)
+        value = value.replace(tzinfo=value.tzinfo or dt.UTC) - EPOCH.replace(tzinfo=dt.UTC)
     return value / dt.timedelta(days=1) if isinstance(value, dt.timedelta) else float(value)
 
 
