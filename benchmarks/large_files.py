@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import binary_scores, class_scores, duration, print_header, print_row
-from isocost.files.writer import write_table
+from isocost.tables.writer import write_table
 
 STEP = 1_000_000
 

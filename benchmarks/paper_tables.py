@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.harness import print_header, print_row
 from benchmarks.tasks import read_tasks
 from isocost import NaiveBayes, TunedClassifier, compare
-from isocost.evaluation.tally import wins_and_losses
+from isocost.study.wins import wins_and_losses
 
 PLAIN, GAUSSIAN, ON_TRAINING = "plain", "Gaussian", "`paper`, training scores"
 TUNED = [ON_TRAINING, "`paper`, cross-fitted", "`exact`", "`auto`"]

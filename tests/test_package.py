@@ -50,7 +50,7 @@ def tuned_offsets(_=None):
 def test_threads_of_the_caller_and_core_counts_give_the_same_rule(monkeypatch):
     with ThreadPoolExecutor(3) as pool:
         results = list(pool.map(tuned_offsets, range(3)))
-    monkeypatch.setattr("isocost.kernels.cores", lambda: 1)
+    monkeypatch.setattr("isocost.base.kernels.cores", lambda: 1)
     assert results == [tuned_offsets()] * 3
 
 

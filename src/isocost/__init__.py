@@ -6,7 +6,7 @@ neither numba nor scikit-learn.
 
 import lazy_loader
 
-from isocost.decision.version import VERSION
+from isocost.base.version import VERSION
 
 __version__ = VERSION
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 import isocost
-from tests.files.export_engines import on_sqlite
-from tests.files.export_rules import RULES, offset_rule
+from tests.rule.exports.export_engines import on_sqlite
+from tests.rule.exports.export_rules import RULES, offset_rule
 
 
 @pytest.fixture

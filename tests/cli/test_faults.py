@@ -13,10 +13,10 @@ from tests.streaming.tables import two_classes
 
 resource = pytest.importorskip("resource")
 
-SMALL_CHUNKS = "import isocost.files.content as c; c.BLOCK_BYTES = 1 << 18\n"
+SMALL_CHUNKS = "import isocost.tables.formats.content as c; c.BLOCK_BYTES = 1 << 18\n"
 # Says when the first chunk has been written, and then waits to be stopped.
 PAUSE = """
-import time, isocost.files.writer as w
+import time, isocost.tables.writer as w
 plain, calls = w._for_csv, []
 def pause(column):
     calls.append(1)

@@ -14,9 +14,9 @@ from sklearn.model_selection import GridSearchCV
 
 import isocost
 from isocost import JointBayes, MixedKNN, NaiveBayes, RelationalBayes, TunedClassifier
-from isocost.decision.documents import save_document
-from isocost.decision.errors import InputError
-from tests.models.shops import LINKS, shop_database, shop_labels, shop_rows
+from isocost.base.envelope import save_document
+from isocost.base.errors import InputError
+from tests.models.relational.shops import LINKS, shop_database, shop_labels, shop_rows
 from tests.models.tables import mixed_table
 
 SAMPLES = Path(__file__).parents[1] / "samples"

@@ -6,11 +6,11 @@ import pytest
 
 import isocost
 from isocost.cli.app import run
-from isocost.files.source import Source
 from isocost.streaming.apply import apply_large
-from isocost.streaming.chunks import FileChunks
-from isocost.streaming.cluster import connected
+from isocost.streaming.passes.chunks import FileChunks
+from isocost.streaming.passes.cluster import connected
 from isocost.streaming.tune import tune_large
+from isocost.tables.source import Source
 from tests.streaming.tables import four_classes, save, two_classes
 
 distributed = pytest.importorskip("distributed")

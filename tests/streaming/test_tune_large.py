@@ -3,9 +3,9 @@ import polars as pl
 import pytest
 
 import isocost
-from isocost.files.source import Source, read_table
 from isocost.streaming.apply import apply_large
 from isocost.streaming.tune import tune_large
+from isocost.tables.source import Source, read_table
 from tests.streaming.tables import CLASSES, four_classes, save, two_classes
 
 pytestmark = pytest.mark.usefixtures("tiny_memory")
@@ -146,8 +146,8 @@ def test_text_is_parsed_once_unless_the_disk_has_no_room(tmp_path, monkeypatch):
     monkeypatch.setattr(Source, "parts", counted)
     rule = tune_large(path, "y", method="exact", cv=None).rule
     assert passes == [["y", "p"]]
-    monkeypatch.setattr("isocost.streaming.parsed._HELD_IN_MEMORY", 50_000)
-    monkeypatch.setattr("isocost.streaming.parsed.scratch_folder", lambda: tmp_path / "absent")
+    monkeypatch.setattr("isocost.streaming.passes.parsed._HELD_IN_MEMORY", 50_000)
+    monkeypatch.setattr("isocost.streaming.passes.parsed.scratch_folder", lambda: tmp_path / "absent")
     assert tune_large(path, "y", method="exact", cv=None).rule.to_dict() == rule.to_dict()
     assert len(passes) > 4
 

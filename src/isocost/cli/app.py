@@ -14,9 +14,9 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from isocost.base.text import printable
+from isocost.base.version import VERSION
 from isocost.cli.output import in_option_words
-from isocost.decision.text import printable
-from isocost.decision.version import VERSION
 
 # Each is the function of that name in the module of that name. Those modules import nothing heavy
 # until the function is called, so that --help is quick.

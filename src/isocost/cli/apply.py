@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from isocost.base.errors import InputError
 from isocost.cli import options as shared
 from isocost.cli.output import check_outputs, print_json, print_notes, print_text
-from isocost.decision.errors import InputError
-from isocost.files.options import ReadOptions
+from isocost.tables.options import ReadOptions
 
 
 @shared.reads_tables
@@ -30,11 +30,11 @@ def apply(
     reading: ReadOptions,
 ) -> None:
     """Decide each row of a table with a saved rule."""
-    from isocost.decision.documents import open_document
-    from isocost.decision.rule_file import load_rule
-    from isocost.files.source import Source
+    from isocost.base.envelope import open_document
+    from isocost.rule.saved import load_rule
     from isocost.streaming.apply import apply_large
-    from isocost.streaming.cluster import connected
+    from isocost.streaming.passes.cluster import connected
+    from isocost.tables.source import Source
 
     to_file = output is not None and str(output) != "-"
     if as_json and not to_file:

@@ -7,7 +7,7 @@ from typer import Exit
 from isocost.cli import options as shared
 from isocost.cli.options import listed, shares, text
 from isocost.cli.output import print_json, print_notes, print_text
-from isocost.files.options import ReadOptions
+from isocost.tables.options import ReadOptions
 
 FAILED = 1
 
@@ -35,10 +35,10 @@ def check(
     reading: ReadOptions,
 ) -> None:
     """Test a saved rule, unchanged, on other labelled rows. The exit status is 1 if it fails."""
-    from isocost.decision.documents import open_document
-    from isocost.decision.rule_file import load_rule
-    from isocost.evaluation.check import check as check_rule
-    from isocost.files.score_tables import Roles, open_scores, roles_for_rule
+    from isocost.assess.check import check as check_rule
+    from isocost.base.envelope import open_document
+    from isocost.rule.saved import load_rule
+    from isocost.tables.roles.scores import Roles, open_scores, roles_for_rule
 
     loaded = load_rule(open_document(rule))
     source, name = open_scores(table, label, labels, reading)

@@ -10,7 +10,7 @@ from isocost.cli.groups import option_group
 from isocost.cli.learning import MODEL_HELP, Learning, RawTable, scheme
 from isocost.cli.options import text
 from isocost.cli.output import check_outputs, print_json, print_notes, print_text, refuse_standard_output
-from isocost.files.options import ReadOptions
+from isocost.tables.options import ReadOptions
 
 
 @shared.reads_tables
@@ -36,12 +36,12 @@ def evaluate(
     reading: ReadOptions,
 ) -> None:
     """Compare classifiers on a raw table, each with and without a learned rule, on unseen rows."""
-    from isocost.evaluation.catalogue import YARDSTICKS
-    from isocost.evaluation.compare import compare
-    from isocost.files.schema import input_files
-    from isocost.files.training import located, read_test
-    from isocost.files.writer import write_table
-    from isocost.streaming.cluster import connected
+    from isocost.streaming.passes.cluster import connected
+    from isocost.study.compare import compare
+    from isocost.study.models.catalogue import YARDSTICKS
+    from isocost.tables.roles.schema import input_files
+    from isocost.tables.roles.training import located, read_test
+    from isocost.tables.writer import write_table
 
     refuse_standard_output("--predictions", predictions, "The results go to standard output.")
     refuse_standard_output("--report", report)

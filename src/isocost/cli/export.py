@@ -7,10 +7,10 @@ from typing import Annotated
 
 from typer import Option
 
+from isocost.base.atomic import atomic_write
+from isocost.base.errors import InputError
 from isocost.cli.options import Json, RuleFile, text
 from isocost.cli.output import check_outputs, print_json
-from isocost.decision.atomic import atomic_write
-from isocost.decision.errors import InputError
 
 
 class Target(StrEnum):
@@ -34,10 +34,10 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a rule as one SQL expression or as an ONNX model, to run without Python."""
-    from isocost.decision.documents import open_document
-    from isocost.decision.rule_file import load_rule
-    from isocost.files.onnx import to_onnx
-    from isocost.files.sql import to_sql
+    from isocost.base.envelope import open_document
+    from isocost.rule.exports.onnx import to_onnx
+    from isocost.rule.exports.sql import to_sql
+    from isocost.rule.saved import load_rule
 
     output = None if str(output) == "-" else output
     check_outputs([output], [rule_file])

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from isocost.base.errors import InputError
 from isocost.cli import options as shared
 from isocost.cli.options import listed, text
-from isocost.decision.errors import InputError
-from isocost.files.options import ReadOptions
+from isocost.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    from isocost.evaluation.catalogue import NamedModel
-    from isocost.files.training import LabelledRows
+    from isocost.study.models.catalogue import NamedModel
+    from isocost.tables.roles.training import LabelledRows
 
 RawTable = Annotated[
     Path,
@@ -58,8 +58,8 @@ class Learning:
 
     def read(self, table: Path, reading: ReadOptions) -> tuple["LabelledRows", dict[str, Any]]:
         """The rows, and the arguments that `compare` and `train` share."""
-        from isocost.files.costs import read_costs
-        from isocost.files.training import ColumnUses, read_training
+        from isocost.tables.roles.costs import read_costs
+        from isocost.tables.roles.training import ColumnUses, read_training
 
         shared.check_one_objective(self.costs, self.objective)
         if self.no_rule and (self.require or self.confidence is not None or self.method != "auto"):
@@ -90,7 +90,7 @@ class Learning:
         }
 
     def models(self, texts: Names, rows: "LabelledRows", also: Iterable[str] = ()) -> dict[str, "NamedModel"]:
-        from isocost.evaluation.catalogue import named_models, parse_value, usual_models
+        from isocost.study.models.catalogue import named_models, parse_value, usual_models
 
         weights = _by_column(self.column_weight, "--column-weight size=2")
         parameters = {

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from isocost.base.errors import InputError
 from isocost.cli.groups import option_group
-from isocost.decision.errors import InputError
-from isocost.files.options import ReadOptions
+from isocost.tables.options import ReadOptions
 
 
 class Missing(StrEnum):

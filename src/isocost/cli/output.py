@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from isocost.decision.errors import InputError
-from isocost.decision.text import number, printable, table
+from isocost.base.errors import InputError
+from isocost.base.text import number, printable, table
 
 # The library's messages name its arguments; the command has options for them.
 _OPTION_WORDS = [

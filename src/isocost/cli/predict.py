@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from isocost.base.errors import InputError
 from isocost.cli import options as shared
 from isocost.cli.learning import RawTable
 from isocost.cli.output import check_outputs, print_json, print_notes, print_text
-from isocost.decision.errors import InputError
-from isocost.files.options import ReadOptions
+from isocost.tables.options import ReadOptions
 
 
 @shared.reads_tables
@@ -28,10 +28,10 @@ def predict(
     reading: ReadOptions,
 ) -> None:
     """Decide each row of a raw table with a saved model and its rule."""
-    from isocost.decision.documents import open_document
-    from isocost.files.schema import input_files
+    from isocost.base.envelope import open_document
     from isocost.models.saved import load_model
     from isocost.streaming.predict import Predictor
+    from isocost.tables.roles.schema import input_files
 
     to_file = output is not None and str(output) != "-"
     if as_json and not to_file:

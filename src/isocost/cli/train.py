@@ -5,13 +5,13 @@ from typing import Annotated
 
 from typer import Option
 
+from isocost.base.errors import InputError
 from isocost.cli import options as shared
 from isocost.cli.groups import option_group
 from isocost.cli.learning import MODEL_HELP, Learning, RawTable
 from isocost.cli.options import text
 from isocost.cli.output import check_outputs, print_json, print_notes, print_text, refuse_standard_output
-from isocost.decision.errors import InputError
-from isocost.files.options import ReadOptions
+from isocost.tables.options import ReadOptions
 
 
 @shared.reads_tables
@@ -27,11 +27,11 @@ def train(
     reading: ReadOptions,
 ) -> None:
     """Fit a classifier and its decision rule on all the rows of a raw table, and save them."""
-    from isocost.evaluation import evaluate
-    from isocost.evaluation.catalogue import YARDSTICKS
-    from isocost.evaluation.result import setting_text
-    from isocost.files.schema import input_files
-    from isocost.files.training import located
+    from isocost.study import evaluate
+    from isocost.study.models.catalogue import YARDSTICKS
+    from isocost.study.result import setting_text
+    from isocost.tables.roles.schema import input_files
+    from isocost.tables.roles.training import located
 
     refuse_standard_output("--output", output)
     if len(model or ()) > 1:

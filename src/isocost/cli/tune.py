@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from isocost.base.errors import InputError
 from isocost.cli import options as shared
 from isocost.cli.options import listed, shares, text
 from isocost.cli.output import (
@@ -16,8 +17,7 @@ from isocost.cli.output import (
     print_text,
     refuse_standard_output,
 )
-from isocost.decision.errors import InputError
-from isocost.files.options import ReadOptions
+from isocost.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from isocost.streaming.result import TableTuning
@@ -96,9 +96,9 @@ def tune(
     reading: ReadOptions,
 ) -> None:
     """Learn a decision rule from scores and true labels, and show how it does on held-out rows."""
-    from isocost.files.costs import read_costs
-    from isocost.streaming.cluster import connected
+    from isocost.streaming.passes.cluster import connected
     from isocost.streaming.tune import tune_large
+    from isocost.tables.roles.costs import read_costs
 
     shared.check_one_objective(costs, objective)
     refuse_standard_output("--output", output, "To print the rule, give --json.")
@@ -157,7 +157,7 @@ def _deliver(
     as_json: bool,
 ) -> None:
     """Write the files, the rule last so that it is replaced only if all went well; then print."""
-    from isocost.files.writer import write_table
+    from isocost.tables.writer import write_table
 
     shown = frame if str(tradeoff) == "-" else None
     if report is not None and result.assessment is not None:
@@ -189,7 +189,7 @@ def _tradeoff_rows(thresholds: str, vary: str | None, levels: str | None) -> dic
 
 
 def _class_names(classes: str | None, file: Path | None, reading: ReadOptions) -> list[str] | None:
-    from isocost.files.score_tables import read_class_names
+    from isocost.tables.roles.scores import read_class_names
 
     if file is None:
         return None if classes is None else listed(classes)

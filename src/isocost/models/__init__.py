@@ -1,1 +1,1 @@
-"""Classifiers, and the scikit-learn wrapper that learns a rule for any of them."""
+"""isocost's own classifiers, and their saved form."""

@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
-from isocost.decision.arrays import Array, Ints
-from isocost.decision.atomic import FilePath
-from isocost.decision.errors import InputError
-from isocost.decision.frames import check_length
-from isocost.decision.labels import Label, encode_labels, label_array
-from isocost.models.columns import Columns, Encoded
+from isocost.base.arrays import Array, Ints
+from isocost.base.atomic import FilePath
+from isocost.base.errors import InputError
+from isocost.inputs.frames import check_length
+from isocost.inputs.labels import Label, encode_labels, label_array
+from isocost.models.columns.encoding import Columns, Encoded
 
 
 class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

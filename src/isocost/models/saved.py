@@ -7,17 +7,17 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from isocost.decision import rule_file
-from isocost.decision.atomic import FilePath
-from isocost.decision.documents import Document, Strict, save_document
-from isocost.decision.errors import InputError, check_choice
-from isocost.decision.labels import LabelIndex, label_array
-from isocost.decision.rule import Rule
-from isocost.models.joint_bayes import JointBayes
-from isocost.models.knn import MixedKNN
-from isocost.models.naive_bayes import NaiveBayes
-from isocost.models.relational_bayes import RelationalBayes
-from isocost.models.tuned import TunedClassifier
+from isocost.base.atomic import FilePath
+from isocost.base.envelope import Document, Strict, save_document
+from isocost.base.errors import InputError, check_choice
+from isocost.estimators.tuned import TunedClassifier
+from isocost.inputs.labels import LabelIndex, label_array
+from isocost.models.bayes.joint import JointBayes
+from isocost.models.bayes.naive import NaiveBayes
+from isocost.models.knn.classifier import MixedKNN
+from isocost.models.relational.bayes import RelationalBayes
+from isocost.rule import saved as rule_file
+from isocost.rule.rule import Rule
 
 MODEL_FORMAT = "isocost-model"
 MODEL_VERSION = 1

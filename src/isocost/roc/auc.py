@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from isocost.decision.arrays import Floats, Ints
-from isocost.decision.errors import InputError, check_choice
-from isocost.decision.frames import row_weights
-from isocost.decision.score_input import read_labelled
-from isocost.decision.scores import LOWEST_LOGIT, Scores, softmax
-from isocost.decision.text import listing
-from isocost.kernels import in_threads, kernel, row_parts
+from isocost.base.arrays import Floats, Ints
+from isocost.base.errors import InputError, check_choice
+from isocost.base.kernels import in_threads, kernel, row_parts
+from isocost.base.text import listing
+from isocost.inputs.frames import row_weights
+from isocost.inputs.score_input import read_labelled
+from isocost.inputs.scores import LOWEST_LOGIT, Scores, softmax
 from isocost.roc.ordering import in_order
 from isocost.roc.tally import Line
 

@@ -5,23 +5,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from isocost.decision.arrays import Floats, Ints
-from isocost.decision.costs import Costs
-from isocost.decision.errors import InputError
-from isocost.decision.frames import to_frame
-from isocost.decision.labels import Label
-from isocost.decision.mixes import read_mix
-from isocost.decision.objectives import share
-from isocost.decision.scores import ScoreFormat
-from isocost.decision.text import counted, json_number, listing, number, printable
-from isocost.kernels import kernel
+from isocost.base.arrays import Floats, Ints
+from isocost.base.errors import InputError
+from isocost.base.kernels import kernel
+from isocost.base.text import counted, json_number, listing, number, printable
+from isocost.goal.costs import Costs
+from isocost.goal.objectives import share
+from isocost.inputs.frames import to_frame
+from isocost.inputs.labels import Label
+from isocost.inputs.mixes import read_mix
+from isocost.inputs.scores import ScoreFormat
 from isocost.roc.auc import class_columns, read_ranked
 from isocost.roc.tally import Line, Tally
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from isocost.report.plots.base import Plot
+    from isocost.display.plots.base import Plot
 
 
 @dataclass(frozen=True)
@@ -133,14 +133,14 @@ class RocCurve:
         threshold: float | None = None,
     ) -> "Plot":
         """Draw the "roc" curve or the "cost" curves, with `best_point` and any `threshold` marked."""
-        from isocost.report.curve_view import curve_plots
-        from isocost.report.view import chosen
+        from isocost.display.view import chosen
+        from isocost.roc.view import curve_plots
 
         return chosen(curve_plots(self, costs, priors, threshold), kind).draw(ax)
 
     def _repr_html_(self) -> str:
-        from isocost.report.curve_view import curve_plots
-        from isocost.report.page import picture_view
+        from isocost.display.page import picture_view
+        from isocost.roc.view import curve_plots
 
         return picture_view(curve_plots(self)["roc"]())
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from isocost.decision.arrays import Floats, Ints
-from isocost.kernels import fixed, kernel
+from isocost.base.arrays import Floats, Ints
+from isocost.base.kernels import fixed, kernel
 
 _FEW = 20_000
 

@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from isocost.decision.arrays import Floats, Ints
-from isocost.kernels import fixed, in_threads, kernel, row_parts
+from isocost.base.arrays import Floats, Ints
+from isocost.base.kernels import fixed, in_threads, kernel, row_parts
 from isocost.roc.ordering import in_order
 
 _LEAST_ROWS_PER_THREAD = 100_000

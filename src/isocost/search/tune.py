@@ -7,18 +7,18 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from isocost.decision.arrays import Floats
-from isocost.decision.costs import Costs
-from isocost.decision.errors import InputError
-from isocost.decision.objectives import Accuracy, Coverage
-from isocost.decision.record import RequirementResult
-from isocost.decision.requirements import Requirement
-from isocost.decision.rule import Rule
-from isocost.decision.text import json_number
-from isocost.search.constrained import fit_constrained, refuse_if_unmet
+from isocost.base.arrays import Floats
+from isocost.base.errors import InputError
+from isocost.base.text import json_number
+from isocost.goal.costs import Costs
+from isocost.goal.objectives import Accuracy, Coverage
+from isocost.goal.requirements import Requirement
+from isocost.goal.search import Settings
+from isocost.rule.record import RequirementResult
+from isocost.rule.rule import Rule
+from isocost.search.constrain.fit import fit_constrained, refuse_if_unmet
 from isocost.search.methods import fit_unconstrained, on_ordered_scale
-from isocost.search.problem import Problem, read_problem
-from isocost.search.settings import Settings
+from isocost.search.problem.problem import Problem, read_problem
 
 
 def tune(
@@ -169,7 +169,7 @@ def search(problem: Problem, settings: Settings) -> tuple[Rule, Rule | None]:
     )
     if settings.confidence is None:
         return fit_constrained(problem, settings, free), free
-    from isocost.search.guarantee import fit_guaranteed
+    from isocost.search.constrain.guarantee import fit_guaranteed
 
     return fit_guaranteed(problem, settings, free), free
 

@@ -7,18 +7,18 @@ from typing import Generic
 
 import numpy as np
 
-from isocost.decision.arrays import Floats
-from isocost.decision.confusion import count_confusion
-from isocost.decision.labels import LabelIndex
-from isocost.decision.objectives import share
-from isocost.decision.requirements import total_shortfall
-from isocost.decision.rule import Rule
-from isocost.decision.score_input import read_scores
-from isocost.files.score_tables import Roles
-from isocost.files.table import Table
-from isocost.search.problem import Outcome, Problem
-from isocost.streaming.census import Census, Coder
-from isocost.streaming.chunks import Chunks, Result
+from isocost.base.arrays import Floats
+from isocost.goal.confusion import count_confusion
+from isocost.goal.objectives import share
+from isocost.goal.requirements import total_shortfall
+from isocost.inputs.labels import LabelIndex
+from isocost.inputs.score_input import read_scores
+from isocost.rule.rule import Rule
+from isocost.search.problem.problem import Outcome, Problem
+from isocost.streaming.passes.census import Census, Coder
+from isocost.streaming.passes.chunks import Chunks, Result
+from isocost.tables.roles.scores import Roles
+from isocost.tables.table import Table
 
 
 class AllRows:

@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from isocost.decision.atomic import FilePath
-from isocost.decision.errors import InputError, check_choice
-from isocost.decision.labels import label_array
-from isocost.decision.rule import Rule
-from isocost.decision.score_input import read_scores
-from isocost.files.names import Columns
-from isocost.files.options import ReadOptions
-from isocost.files.score_tables import Roles, roles_for_rule
-from isocost.files.source import Source
-from isocost.files.table import Table
-from isocost.files.writer import beside
-from isocost.streaming.chunks import FileChunks
-from isocost.streaming.dask_tables import as_table, is_dask, is_frame
+from isocost.base.atomic import FilePath
+from isocost.base.errors import InputError, check_choice
+from isocost.inputs.labels import label_array
+from isocost.inputs.score_input import read_scores
+from isocost.rule.rule import Rule
 from isocost.streaming.decisions import Decided, action_column, complete_rows, write_decisions
+from isocost.streaming.passes.chunks import FileChunks
+from isocost.streaming.passes.dask_tables import as_table, is_dask, is_frame
+from isocost.tables.options import ReadOptions
+from isocost.tables.parsing.names import Columns
+from isocost.tables.roles.scores import Roles, roles_for_rule
+from isocost.tables.source import Source
+from isocost.tables.table import Table
+from isocost.tables.writer import beside
 
 
 def apply_large(

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from isocost.decision.arrays import Flags
-from isocost.decision.atomic import FilePath
-from isocost.decision.errors import RowError
-from isocost.decision.frames import to_frame
-from isocost.decision.labels import Label, label_array
-from isocost.decision.text import counted, table
-from isocost.files.table import Table
-from isocost.files.writer import write_table
+from isocost.base.arrays import Flags
+from isocost.base.atomic import FilePath
+from isocost.base.errors import RowError
+from isocost.base.text import counted, table
+from isocost.inputs.frames import to_frame
+from isocost.inputs.labels import Label, label_array
+from isocost.tables.table import Table
+from isocost.tables.writer import write_table
 
 DECISION = "decision"
 

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from isocost.decision.arrays import Floats
-from isocost.decision.costs import Costs
-from isocost.decision.errors import InputError
-from isocost.decision.labels import MAX_CLASSES, Label, LabelIndex
-from isocost.decision.score_columns import match_columns
-from isocost.files.names import Columns
-from isocost.files.score_tables import NoScoreColumnError, Roles, find_scores
-from isocost.files.table import Table, unlabelled_note
-from isocost.search.problem import read_seed
-from isocost.streaming.census import Census, take_census
-from isocost.streaming.chunks import Chunks
-from isocost.streaming.sample import draw_sample, read_whole, sample_size
+from isocost.base.arrays import Floats
+from isocost.base.errors import InputError
+from isocost.goal.costs import Costs
+from isocost.inputs.labels import MAX_CLASSES, Label, LabelIndex
+from isocost.inputs.score_columns import match_columns
+from isocost.search.problem.problem import read_seed
+from isocost.streaming.passes.census import Census, take_census
+from isocost.streaming.passes.chunks import Chunks
+from isocost.streaming.passes.sample import draw_sample, read_whole, sample_size
+from isocost.tables.parsing.names import Columns
+from isocost.tables.roles.scores import NoScoreColumnError, Roles, find_scores
+from isocost.tables.table import Table, unlabelled_note
 
 
 @dataclass(frozen=True, eq=False)

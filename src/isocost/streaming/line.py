@@ -6,12 +6,12 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from isocost.decision.arrays import Floats, Ints
-from isocost.decision.scores import Axis
+from isocost.base.arrays import Floats, Ints
+from isocost.inputs.scores import Axis
 from isocost.roc.tally import Line, Tally, TallySource
-from isocost.search.problem import Problem
+from isocost.search.problem.problem import Problem
 from isocost.streaming.all_rows import AllRows
-from isocost.streaming.chunks import Result
+from isocost.streaming.passes.chunks import Result
 
 HELD_ROWS = 2_000_000  # a range of scores with no more rows than this is brought into memory
 MAX_GROUPS = 1_000_000

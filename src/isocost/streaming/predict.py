@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from isocost.decision.atomic import FilePath
-from isocost.decision.errors import InputError
-from isocost.decision.labels import Label, encode_labels
-from isocost.decision.progress import Progress
-from isocost.decision.score_input import class_codes
-from isocost.decision.text import listing
-from isocost.files.features import known_features
-from isocost.files.options import ReadOptions
-from isocost.files.schema import is_database, open_database
-from isocost.files.source import Source
-from isocost.files.table import Table
-from isocost.files.writer import beside
-from isocost.models.cells import UNSEEN, places_among
-from isocost.models.relational_bayes import RelationalBayes
+from isocost.base.atomic import FilePath
+from isocost.base.errors import InputError
+from isocost.base.progress import Progress
+from isocost.base.text import listing
+from isocost.inputs.labels import Label, encode_labels
+from isocost.inputs.score_input import class_codes
+from isocost.models.columns.cells import UNSEEN, places_among
+from isocost.models.relational.bayes import RelationalBayes
 from isocost.streaming.decisions import Applied, Decided, action_column, complete_rows, write_decisions
+from isocost.tables.options import ReadOptions
+from isocost.tables.roles.features import known_features
+from isocost.tables.roles.schema import is_database, open_database
+from isocost.tables.source import Source
+from isocost.tables.table import Table
+from isocost.tables.writer import beside
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from isocost.decision.confusion import Confusion
-from isocost.decision.errors import InputError
-from isocost.decision.rule import Rule
-from isocost.decision.text import counted, listing
-from isocost.files.score_tables import Roles
+from isocost.base.errors import InputError
+from isocost.base.text import counted, listing
+from isocost.goal.confusion import Confusion
+from isocost.rule.rule import Rule
+from isocost.tables.roles.scores import Roles
 
 if TYPE_CHECKING:
-    from isocost.evaluation.assessment import Assessment
+    from isocost.assess.assessment import Assessment
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +48,7 @@ class TableTuning:
 
     def tradeoff(self, **options: Any) -> Any:
         """`isocost.tradeoff` on these rows (for a large table, on the sample), with the same goal."""
-        from isocost.evaluation.tradeoff import tradeoff
+        from isocost.assess.tradeoff import tradeoff
 
         return tradeoff(**self.arguments, **options)
 

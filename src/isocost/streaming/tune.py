@@ -7,27 +7,27 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from isocost.decision.confusion import Confusion
-from isocost.decision.errors import InputError
-from isocost.decision.labels import Label
-from isocost.decision.record import Certificate, Record
-from isocost.decision.rule import Rule
-from isocost.decision.stages import Cuts
-from isocost.decision.text import counted, number
-from isocost.files.options import ReadOptions
-from isocost.files.score_tables import Roles, open_scores
-from isocost.search.constrained import refuse_if_unmet
-from isocost.search.cut import CutGoal
-from isocost.search.cuts import best_cuts
-from isocost.search.problem import Outcome, Problem, read_problem
-from isocost.search.settings import Settings
+from isocost.base.errors import InputError
+from isocost.base.text import counted, number
+from isocost.goal.confusion import Confusion
+from isocost.goal.search import Settings
+from isocost.inputs.labels import Label
+from isocost.rule.record import Certificate, Record
+from isocost.rule.rule import Rule
+from isocost.rule.stages.cuts import Cuts
+from isocost.search.constrain.fit import refuse_if_unmet
+from isocost.search.cuts.best import best_cuts
+from isocost.search.cuts.cut import CutGoal
+from isocost.search.problem.problem import Outcome, Problem, read_problem
 from isocost.search.tune import learn, requirement_results, tune
 from isocost.streaming.all_rows import AllRows
-from isocost.streaming.chunks import Chunks, FileChunks
-from isocost.streaming.dask_tables import ARRAY_LABEL, DaskChunks, is_dask, is_frame
 from isocost.streaming.labelled import Labelled, load_labelled
 from isocost.streaming.line import ChunkedLine, TooFineError
+from isocost.streaming.passes.chunks import Chunks, FileChunks
+from isocost.streaming.passes.dask_tables import ARRAY_LABEL, DaskChunks, is_dask, is_frame
 from isocost.streaming.result import TableTuning
+from isocost.tables.options import ReadOptions
+from isocost.tables.roles.scores import Roles, open_scores
 
 # With fewer rows of a class than this, "auto" does better on new rows than the best cut on these.
 _ROWS_FOR_A_PLAIN_CUT = 1_000
@@ -117,7 +117,7 @@ def _without_time(arguments: dict[str, Any]) -> dict[str, Any]:
 def _in_memory(arguments: dict[str, Any], cv: int | None, labelled: Labelled, read: str) -> TableTuning:
     assessment = None
     if cv is not None:
-        from isocost.evaluation.assess import assess
+        from isocost.assess.assess import assess
 
         assessment = assess(**arguments, cv=cv)
     rule = tune(**_without_time(arguments)) if assessment is None else assessment.rule

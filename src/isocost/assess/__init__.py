@@ -1,0 +1,1 @@
+"""Evidence about a rule, from rows that it has not seen."""

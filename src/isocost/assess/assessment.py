@@ -1,0 +1,171 @@
+"""The result of `isocost.assess`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from isocost.assess.figures import Performance
+from isocost.base.arrays import Array, Ints
+from isocost.base.text import counted, number, printable, table
+from isocost.display.faces import Displayed
+from isocost.inputs.frames import to_frame
+from isocost.inputs.labels import label_array
+from isocost.rule.rule import Rule
+from isocost.search.problem.problem import Problem
+from isocost.stats.intervals import Interval
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """The decisions that were made on held-out rows, as codes."""
+
+    problem: Problem  # all the rows
+    rows: Ints | slice  # those that were tested
+    default: Ints
+    learned: Ints
+    fold_rules: list[tuple[Rule, Ints]]  # each fold's rule, and the rows that tested it
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Assessment(Displayed):
+    """The default and the learned rule on held-out rows. Print it for a summary.
+
+    Attributes
+    ----------
+    rule : Rule
+        Learned on all the rows: the one to save.
+    default, learned : Performance
+        Each has the objective's ``value`` with a 95% interval, a ``confusion`` matrix and ``requirements``.
+    gain : Interval
+        How much better the learned rule does. Positive is better, also for costs.
+    threshold : Performance or None
+        The best single threshold, where costs vary by row.
+    """
+
+    rule: Rule
+    scheme: str
+    rows: int
+    maximize: bool
+    default: Performance
+    learned: Performance
+    gain: Interval
+    threshold: Performance | None = None
+    notes: tuple[str, ...] = ()
+    held_out: HeldOut | None = None
+
+    @property
+    def helps(self) -> bool:
+        """Whether the whole interval of the gain is above zero."""
+        return self.gain.low > 0
+
+    @property
+    def decisions(self) -> Array:
+        """The learned rule's held-out decision for each tested row."""
+        assert self.held_out is not None
+        return label_array(self.rule.actions).take(self.held_out.learned)
+
+    @property
+    def verdict(self) -> str:
+        """Which rule to use, and by how much it is better, in a sentence."""
+        gain, title = self.gain, self.rule.record.objective_title
+        before, after = number(self.default.value.value), number(self.learned.value.value)
+        figures = f"{title} {after} against {before} on held-out rows"
+        if opening := self._on_requirements():
+            return printable(f"{opening}; it has {figures}.")
+        if gain.low == gain.high == 0:
+            return printable(
+                f"Keep the default rule: learning changes nothing on held-out rows ({title} {before})."
+            )
+        if self.helps:
+            opening = "Use the learned rule: it has"
+        elif gain.high < 0:
+            opening = "Keep the default rule: the learned rule does worse, with"
+        else:
+            opening = "Keep the default rule for now: the learned rule is not clearly better, with"
+        interval = f"95% interval {number(gain.low)} to {number(gain.high)}"
+        return printable(f"{opening} {figures}, a gain of {number(gain.value)} ({interval}).")
+
+    def _on_requirements(self) -> str | None:
+        """The verdict's opening, where the requirements settle it."""
+        missed = [each for each in self.learned.requirements if not each.met]
+        default_meets = self.default.meets_requirements
+        if not missed and not default_meets:
+            return (
+                "Use the learned rule: it meets the requirements on held-out rows, and the default does not"
+            )
+        if not missed:
+            return (
+                None
+                if self.rule.record.confidence is None
+                else "Use the learned rule: it carries the guarantee"
+            )
+        shortfalls = ", ".join(f"{each.requirement} at {number(each.value.value)}" for each in missed)
+        if all(each.within_chance for each in missed) and (self.helps or not default_meets):
+            return (
+                f"Use the learned rule: it misses {shortfalls} on held-out rows, but by no more than chance"
+            )
+        if default_meets:
+            return f"Keep the default rule: on held-out rows only the learned rule misses {shortfalls}"
+        return f"Neither rule meets the requirements on held-out rows: the learned rule misses {shortfalls}"
+
+    @property
+    def performances(self) -> dict[str, Performance]:
+        """Each rule that was tested, by name."""
+        threshold = {} if self.threshold is None else {"best single threshold": self.threshold}
+        return {"default rule": self.default, **threshold, "learned rule": self.learned}
+
+    def frame(self, backend: str = "polars") -> Any:
+        """One row for each rule and measure, with its ``value``, ``low`` and ``high``."""
+        title = self.rule.record.objective_title
+        rows = [
+            (name, measure, interval.value, interval.low, interval.high)
+            for name, figures in self.performances.items()
+            for measure, interval in [
+                (title, figures.value),
+                *((e.requirement, e.value) for e in figures.requirements),
+            ]
+        ]
+        columns = map(list, zip(*rows, strict=True))
+        return to_frame(dict(zip(("rule", "measure", "value", "low", "high"), columns, strict=True)), backend)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "verdict": self.verdict,
+            "helps": self.helps,
+            "objective": self.rule.record.objective_title,
+            "scheme": self.scheme,
+            "rows": self.rows,
+            "default": self.default.to_dict(),
+            "learned": self.learned.to_dict(),
+            "threshold": None if self.threshold is None else self.threshold.to_dict(),
+            "gain": self.gain.to_dict(),
+            "notes": list(self.notes),
+            "rule": self.rule.to_dict(),
+        }
+
+    def __repr__(self) -> str:
+        mix = "" if self.rule.record.priors is None else ", at the class mix in use"
+        heading = f"On {counted(self.rows, 'held-out row')} ({self.scheme}){mix}, with 95% intervals:"
+        paragraphs = [
+            self.verdict,
+            f"{heading}\n{side_by_side(self.performances, self.rule.record.objective_title, self.maximize)}",
+            f"Default rule, held out:\n{self.default.confusion}",
+            f"Learned rule, held out:\n{self.learned.confusion}",
+            f"The rule to save:\n{self.rule}",
+            *map(printable, self.notes),
+        ]
+        return "\n\n".join(paragraphs)
+
+
+def side_by_side(performances: dict[str, Performance], title: str, maximize: bool) -> str:
+    """A table with a column for each rule."""
+    figures = list(performances.values())
+    rows = [["", *performances], [title, *(str(each.value) for each in figures)]]
+    if not maximize:
+        rows.append(
+            ["total cost", *(number(each.value.value * each.confusion.counts.sum()) for each in figures)]
+        )
+    for results in zip(*(each.requirements for each in figures), strict=True):
+        rows.append(
+            [results[0].requirement, *(f"{'met' if r.met else 'missed'}: {r.value}" for r in results)]
+        )
+    return table(rows, text_columns=len(rows[0]))

@@ -1,0 +1,159 @@
+"""Rows of two classes in the order of their scores, and where rules stand among them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from isocost.base.arrays import Floats
+from isocost.display.plots.base import Look, short
+from isocost.display.plots.roc import CostPlot, Mark, RocPlot
+from isocost.goal.confusion import Confusion
+from isocost.goal.objectives import MeanCost, Objective
+from isocost.roc.curve import RocCurve
+from isocost.rule.stages.cuts import Cuts, Offsets
+from isocost.rule.summary import axis_name
+from isocost.search.cuts.best import action_ladder
+from isocost.search.cuts.cut import CutGoal, line_of
+from isocost.search.problem.problem import Problem
+
+_NUDGE = 1e-6
+
+ROC_READING = "Each point of the curve is one threshold, and up and to the left is better."
+COST_READING = (
+    "The best that a threshold can do for any ratio of costs; lower is better. It is chosen in hindsight on "
+    "these rows, so it flatters a little."
+)
+
+
+def is_ranked(problem: Problem) -> bool:
+    """Whether there are two classes, and rows of both."""
+    return problem.shape[0] == 2 and bool(problem.totals.all())
+
+
+def score_name(problem: Problem) -> str:
+    """What a threshold is compared with. Odds are shown as the probability that they stand for."""
+    axis = problem.scores.axis
+    return axis_name(problem.rule(Cuts("score" if axis == "odds" else axis, (), (0,))))
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """`rows` says in words which rows the `problem` holds."""
+
+    problem: Problem
+    rows: str
+
+    @cached_property
+    def curve(self) -> RocCurve:
+        """Its counts are at the class mix in use."""
+        tally = line_of(self.problem).distinct()
+        tally = replace(tally, counts=tally.counts * self.problem.class_factors)
+        return RocCurve.of(tally, self.problem.format)
+
+    @cached_property
+    def totals(self) -> Floats:
+        """The weight of the negative and of the positive rows."""
+        return self.problem.totals[list(self.problem.format.ladder)]
+
+    @cached_property
+    def objective(self) -> Objective:
+        """Costs that vary by row are replaced by each class's mean."""
+        problem, costs = self.problem, self.problem.objective.costs
+        if costs is None or problem.row_costs is None:
+            return problem.objective
+        weights = 1.0 if problem.weights is None else problem.weights
+        sums = [np.bincount(problem.codes, column * weights, 2) for column in problem.row_costs.T]
+        return replace(problem.objective, costs=costs.with_constant((sums / problem.totals).T))
+
+    @cached_property
+    def ladder(self) -> list[int]:
+        """The actions, from the one for low scores to the one for high scores."""
+        return action_ladder(replace(CutGoal.of(self.problem), objective=self.objective))
+
+    @property
+    def is_one_cut(self) -> bool:
+        """Whether a single threshold's confusion matrix settles the objective."""
+        costs = self.problem.objective.costs
+        return len(self.ladder) == 2 and not (costs and costs.formulas)
+
+    def confusions(self, false_positives: Floats, true_positives: Floats) -> Floats:
+        """The matrices when these rows get the top action, and the rest the bottom one."""
+        flagged = np.stack([false_positives, true_positives], axis=-1)
+        matrices, classes = np.zeros((len(flagged), *self.problem.shape)), list(self.problem.format.ladder)
+        matrices[:, classes, self.ladder[-1]] = flagged
+        matrices[:, classes, self.ladder[0]] = np.maximum(self.totals - flagged, 0)
+        return matrices
+
+    @cached_property
+    def prices(self) -> tuple[float, float] | None:
+        """What a false alarm and a miss each lose, if the objective adds up over rows."""
+        losses = self.objective.loss_table(self.problem.totals)
+        costs = self.problem.objective.costs
+        if losses is None or (costs and costs.formulas and not self.problem.amounts):
+            return None
+        negative, positive = losses[list(self.problem.format.ladder)]
+        bottom, top = self.ladder[0], self.ladder[-1]
+        alarm, miss = float(negative[top] - negative[bottom]), float(positive[bottom] - positive[top])
+        return (alarm, miss) if alarm > 0 and miss > 0 else None
+
+    @property
+    def open_cut(self) -> Cuts:
+        """A cut between the bottom and the top action that has yet to be placed."""
+        return Cuts(self.problem.scores.axis, (np.inf,), (self.ladder[0], self.ladder[-1]))
+
+    def only_cut(self, stage: Cuts | Offsets) -> float | None:
+        """The threshold that decides as `stage` does, if there is one. Never is inf, and always -inf."""
+        if not isinstance(stage, Cuts):
+            return None
+        bottom, top = self.ladder[0], self.ladder[-1]
+        if stage.choices == (bottom, top):
+            return stage.cuts[0]
+        return np.inf if stage.choices == (bottom,) else -np.inf if stage.choices == (top,) else None
+
+    def marks(self, name: str, confusion: Confusion, look: Look) -> list[Mark]:
+        """A rule's point or, with more than two actions, one for each step up that it ever takes."""
+        counts = confusion.counts[np.ix_(self.problem.format.ladder, self.ladder)]
+        rates = (counts[:, ::-1].cumsum(axis=1)[:, ::-1] / counts.sum(axis=1, keepdims=True)).T.tolist()
+        if len(self.ladder) == 2:
+            return [Mark(name, rates[1][0], rates[1][1], look, self._slope(*rates[1]))]
+        used = np.flatnonzero(counts.sum(axis=0)).tolist()
+        marks = []
+        for rung, marker in zip(used[:0:-1], look.marker + "^vDP", strict=False):
+            action = short(confusion.actions[self.ladder[rung]], 14) + " or above" * (rung < used[-1])
+            marks.append(
+                Mark(f"{name}: {action}", rates[rung][0], rates[rung][1], replace(look, marker=marker))
+            )
+        return marks
+
+    def _slope(self, fpr: float, tpr: float) -> float | None:
+        """The direction in which the objective does not change; for costs, the same at every point."""
+        if not self.is_one_cut:
+            return None
+        if self.prices is not None:
+            alarm, miss = self.prices * self.totals
+            return float(alarm / miss)
+        rates = np.clip([fpr, tpr], _NUDGE, 1 - 2 * _NUDGE) + _NUDGE * np.array([[0, 0], [1, 0], [0, 1]])
+        here, across, up = self.objective.merit(self.confusions(*(rates * self.totals).T)).tolist()
+        return (here - across) / (up - here) if -np.inf < across < here < up < np.inf else None
+
+    def roc_plot(self, name: str, marks: list[Mark]) -> RocPlot:
+        measure = "cost" if isinstance(self.objective, MeanCost) else self.objective
+        along = "Along" if self.prices else "For a small step along"
+        lines = f" {along} a point's line, {measure} stays the same."
+        reading = ROC_READING + lines * any(mark.slope is not None for mark in marks)
+        return RocPlot(
+            title="ROC curve", rows=self.rows, explanation=reading, curves={name: self.curve}, marks=marks
+        )
+
+    def cost_plot(self, name: str, marks: list[Mark]) -> CostPlot:
+        marks = marks if len(self.ladder) == 2 else []
+        return CostPlot(
+            title="Cost curves",
+            rows=self.rows,
+            explanation=COST_READING + " A straight line is one rule, left as it is." * bool(marks),
+            curves={name: self.curve},
+            marks=marks,
+            positive_share=float(self.totals[1] / self.totals.sum()),
+            cost_ratio=self.prices[1] / self.prices[0] if self.prices and self.is_one_cut else None,
+        )

@@ -1,1 +1,0 @@
-"""Scores, costs, objectives, requirements, and the rule with its saved form."""

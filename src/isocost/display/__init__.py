@@ -1,0 +1,1 @@
+"""Documents, their text and HTML renderers, and plots. It takes plain data."""

@@ -1,0 +1,174 @@
+"""What every plot shares: a title that says which rows it shows, safe text, and the palette."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Any, Self
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from isocost.base.errors import InputError
+from isocost.base.text import printable
+
+INK, GREY, FAINT = "#1f2933", "#66727f", "#e4e8ec"
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, PINK, RED, SKY = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9"
+SMALL, NORMAL = 8.5, 9.5
+HALF_WIDTH, FULL_WIDTH, HEIGHT = 5.6, 11.6, 4.4
+
+_LONGEST_NAME = 26
+
+
+@dataclass(frozen=True)
+class Look:
+    """Series differ in marker and dashes too, so that colour is never the only cue."""
+
+    color: str
+    marker: str
+    linestyle: Any
+
+    def line(self) -> dict[str, Any]:
+        return {"color": self.color, "linestyle": self.linestyle}
+
+    def point(self, size: float = 8) -> dict[str, Any]:
+        edge = {"markeredgecolor": "white", "markeredgewidth": 0.8}
+        return {"color": self.color, "marker": self.marker, "markersize": size, **edge}
+
+
+LOOKS = (
+    Look(BLUE, "o", "-"),
+    Look(ORANGE, "s", (0, (4, 2))),
+    Look(GREEN, "^", (0, (1, 1.2))),
+    Look(PINK, "D", (0, (6, 1.5, 1, 1.5))),
+    Look(RED, "v", (0, (8, 2))),
+    Look(SKY, "P", (0, (3, 1, 1, 1, 1, 1))),
+)
+LEARNED, DEFAULT = LOOKS[:2]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Plot:
+    """A picture and the data behind it. Get one from `isocost.plot`.
+
+    Attributes
+    ----------
+    title : str
+    rows : str
+        Which rows it shows. This is printed under the title.
+    explanation : str
+        How to read it.
+    ax : matplotlib.axes.Axes or None
+        Where it was last drawn.
+
+    Examples
+    --------
+    >>> import isocost
+    >>> from matplotlib.figure import Figure
+    >>> left, right = Figure().subplots(1, 2)
+    >>> picture = isocost.roc_curve([1, 1, 0, 0], [0.9, 0.6, 0.6, 0.2]).plot(ax=left)
+    >>> picture.draw(right).ax is right
+    True
+    """
+
+    title: str
+    rows: str
+    explanation: str = ""
+    ax: Axes | None = field(default=None, init=False)
+
+    @property
+    def size(self) -> tuple[float, float]:
+        """The width and height, in inches, of a figure that suits it."""
+        return HALF_WIDTH, HEIGHT
+
+    @property
+    def figure(self) -> Figure | None:
+        return None if self.ax is None else self.ax.get_figure(root=True)
+
+    def draw(self, ax: Axes | None = None) -> Self:
+        """Draw on `ax`, or in a new pyplot figure."""
+        if ax is None:
+            from matplotlib import pyplot
+
+            ax = pyplot.figure(figsize=self.size, layout="constrained").add_subplot()
+        if not isinstance(ax, Axes):
+            raise InputError(f"ax must be one matplotlib Axes; got {type(ax).__name__}.")
+        self.ax = ax
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.spines[["left", "bottom"]].set_color(GREY)
+        ax.tick_params(labelsize=SMALL, color=GREY, length=3)
+        ax.set_axisbelow(True)
+        self._draw(ax)
+        self._draw_heading(ax)
+        return self
+
+    def _draw(self, ax: Axes) -> None:
+        raise NotImplementedError
+
+    @property
+    def _headroom(self) -> float:
+        """The points above the axes that the plot uses itself."""
+        return 0.0
+
+    def _draw_heading(self, ax: Axes) -> None:
+        ax.set_title(literal(self.title), loc="left", y=1, pad=self._headroom + 21, size=11, weight="bold")
+        rows = text_at(ax, self.rows, (0, 1), (0, self._headroom + 8), "axes fraction", color=GREY)
+        rows.set_in_layout(False)
+
+    def __repr__(self) -> str:
+        return printable(f"<{type(self).__name__}: {self.title}. {self.rows}>")
+
+
+def literal(text: object) -> str:
+    """Text that matplotlib prints as it is, where it would otherwise read ``$...$`` as a formula."""
+    return printable(text).replace("$", r"\$")
+
+
+def short(name: object, most: int = _LONGEST_NAME) -> str:
+    """Long names tend to differ at one of their ends, so the middle is what goes."""
+    text = printable(name)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most + most // 2 :]}"
+
+
+def short_names(names: Iterable[object], most: int = _LONGEST_NAME) -> list[str]:
+    """Short names that still differ: if need be without the ends that all share, or else numbered."""
+    texts = list(map(printable, names))
+    for trim in (False, True):
+        shown = [short(text, most) for text in (_without_shared_ends(texts) if trim else texts)]
+        if len(set(shown)) == len(set(texts)):
+            return shown
+    return [f"{short(text, most - 4)} #{place}" for place, text in enumerate(texts, 1)]
+
+
+def _without_shared_ends(texts: list[str]) -> list[str]:
+    """Cut at spaces and punctuation only, so that no word or number is split."""
+    words = [re.findall(r"[^\W_]+|.", text) for text in texts]
+    start = max(_shared_length(words) - 2, 0)  # a word and a space stay, for context
+    end = max(_shared_length([each[start:][::-1] for each in words]) - 2, 0)
+    return ["…" * bool(start) + "".join(each[start : len(each) - end]) + "…" * bool(end) for each in words]
+
+
+def _shared_length(sequences: list[list[str]]) -> int:
+    return len(list(takewhile(lambda items: len(set(items)) == 1, zip(*sequences, strict=False))))
+
+
+def text_at(
+    ax: Axes, text: str, place: tuple[float, float], offset: tuple[float, float], system: Any, **style: Any
+) -> Artist:
+    """Write `text` some points away from a place in the coordinate `system`."""
+    style = {"size": SMALL, "annotation_clip": False} | style
+    return ax.annotate(literal(text), place, offset, xycoords=system, textcoords="offset points", **style)
+
+
+def label_axes(ax: Axes, x: str, y: str) -> None:
+    ax.set_xlabel(literal(x), size=NORMAL)
+    ax.set_ylabel(literal(y), size=NORMAL)
+
+
+def add_legend(ax: Axes, entries: Sequence[tuple[Any, str]], loc: Any, **options: Any) -> None:
+    if entries:
+        handles, labels = zip(*entries, strict=True)
+        style = {"fontsize": SMALL, "edgecolor": "none", "framealpha": 0.85, "handlelength": 2.6} | options
+        ax.legend(handles, map(literal, labels), loc=loc, **style).set_in_layout(False)

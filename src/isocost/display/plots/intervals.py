@@ -1,0 +1,87 @@
+"""Named figures with their intervals: rules, models, metrics, and the change for each class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from isocost.base.arrays import Floats
+from isocost.display.plots.base import (
+    BLUE,
+    FAINT,
+    GREY,
+    HALF_WIDTH,
+    LEARNED,
+    RED,
+    Look,
+    Plot,
+    label_axes,
+    literal,
+    short_names,
+    text_at,
+)
+from isocost.stats.intervals import Interval
+
+MOST_LINES = 30
+
+BETTER, WORSE, UNCLEAR = Look(BLUE, ">", "-"), Look(RED, "<", "-"), Look(GREY, "o", "-")
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One line of an `IntervalPlot`. `note` is printed beside it."""
+
+    name: object
+    interval: Interval
+    note: str
+    look: Look = LEARNED
+
+
+def gain_look(gain: float, clear: bool) -> Look:
+    return UNCLEAR if not clear else BETTER if gain > 0 else WORSE
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class IntervalPlot(Plot):
+    """A line for each of `estimates`, from the top down. Of very many, the first are drawn."""
+
+    estimates: list[Estimate]
+    measure: str
+    reference: float | None = None
+
+    @property
+    def size(self) -> tuple[float, float]:
+        lines = min(len(self.estimates), MOST_LINES)
+        return HALF_WIDTH, 1.25 + min(0.42 * lines, 1.0 + 0.17 * lines)
+
+    def _draw(self, ax: Axes) -> None:
+        shown = self.estimates[:MOST_LINES]
+        figures = np.array([[each.interval.value, each.interval.low, each.interval.high] for each in shown])
+        left, right = self._limits(figures)
+        values, lows, highs = figures.clip(left, right).T
+        ax.hlines(range(len(shown)), lows, highs, [each.look.color for each in shown], linewidth=2, alpha=0.6)
+        for look in dict.fromkeys(each.look for each in shown):
+            lines = [line for line, each in enumerate(shown) if each.look == look]
+            ax.plot(values[lines], lines, linestyle="none", **look.point(9 if len(shown) < 12 else 7))
+        for line, each in enumerate(shown):
+            text_at(ax, each.note, (1, line), (6, 0), ax.get_yaxis_transform(), va="center")
+        if self.reference is not None:
+            ax.axvline(self.reference, color=GREY, linewidth=1, zorder=1)
+        ax.set_yticks(range(len(shown)), map(literal, short_names(each.name for each in shown)))
+        ax.set(xlim=(left, right), ylim=(len(shown) - 0.4, -0.6))
+        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        ax.ticklabel_format(axis="x", useOffset=False)
+        ax.tick_params(axis="y", length=0)
+        ax.spines["left"].set_visible(False)
+        ax.grid(color=FAINT, linewidth=0.6)
+        label_axes(ax, self.measure, "")
+
+    def _limits(self, figures: Floats) -> tuple[float, float]:
+        known = [
+            *figures[np.isfinite(figures)].tolist(),
+            *([] if self.reference is None else [self.reference]),
+        ]
+        low, high = min(known, default=0.0), max(known, default=1.0)
+        margin = 0.06 * (high - low or abs(high) or 1.0)
+        return low - margin, high + margin

@@ -1,0 +1,1 @@
+"""The scikit-learn wrapper that learns a rule for any classifier."""

@@ -1,1 +1,0 @@
-"""Resampling, held-out assessment, intervals and significance tests."""

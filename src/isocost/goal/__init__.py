@@ -1,0 +1,1 @@
+"""What is wanted: costs, objectives and requirements."""

@@ -1,0 +1,219 @@
+"""What each decision costs for each actual class."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from isocost.base.arrays import Floats, Ints
+from isocost.base.errors import InputError, RowError
+from isocost.base.text import listing, printable
+from isocost.goal.formulas import Formula, parse_formula
+from isocost.inputs.frames import as_frame, finite_column
+from isocost.inputs.labels import Label, LabelIndex, distinct_labels, sort_labels
+from isocost.inputs.score_columns import match_saved
+
+# Each formula's value in each row, by the formula's text.
+Amounts: TypeAlias = Mapping[str, Floats]
+
+MAX_COST = 1e100
+
+_MOST_SENTENCES = 12
+
+
+class Costs:
+    """A labelled cost matrix: rows are actual classes, columns are decisions.
+
+    Parameters
+    ----------
+    matrix : list of lists, array, frame, or dict of dicts
+        A negative cell is a profit. A cell may be arithmetic on columns, such as ``"0.1*amount + 2"``.
+        A dict of dicts, or a frame, is matched by its own names.
+    classes : list
+        The name of each row. A dict of dicts needs none.
+    actions : list, optional
+        The name of each column, if the decisions are not the classes.
+
+    Examples
+    --------
+    >>> print(Costs([[0, 1], [4, 0]], classes=["ham", "spam"]))
+    Deciding spam when it is really ham costs 1.
+    Deciding ham when it is really spam costs 4.
+    Everything else costs 0.
+    """
+
+    def __init__(self, matrix: Any, classes: Any = None, actions: Any = None) -> None:
+        matrix, classes, actions = _by_position(matrix, classes, actions)
+        self.classes = distinct_labels(classes, "The costs' classes")
+        self.actions = self.classes if actions is None else distinct_labels(actions, "actions")
+        if min(len(self.classes), len(self.actions)) < 2:
+            raise InputError("Costs need at least two classes and two decisions.")
+        self.formulas: dict[tuple[int, int], Formula] = {}
+        self.constant = self._read_cells(matrix)  # a cell's cost is this plus its formula, if it has one
+
+    def _read_cells(self, matrix: Any) -> Floats:
+        numeric = isinstance(matrix, np.ndarray) and matrix.dtype.kind in "biuf"
+        cells = np.array(matrix, dtype=np.float64 if numeric else object)
+        if cells.shape != (len(self.classes), len(self.actions)):
+            raise InputError(
+                f"The cost matrix needs a row for each of {listing(self.classes)}, each with a cell for each "
+                f"of {listing(self.actions)}. Fill in every cell; name other decisions in actions=[...]."
+            )
+        if not numeric:
+            cells = np.array([self._read_cell(place, cell) for place, cell in np.ndenumerate(cells)])
+        constant = cells.reshape(len(self.classes), -1)
+        for row, column in np.argwhere(~(np.abs(constant) <= MAX_COST))[:1]:
+            raise InputError(
+                f"The cost of deciding {self.actions[column]!r} for the class {self.classes[row]!r} is "
+                f"missing or beyond ±{MAX_COST:g}. Give every cell a number, 0 included."
+            )
+        return constant
+
+    def _read_cell(self, place: Any, cell: Any) -> float:
+        if isinstance(cell, str) and cell.strip().lower() not in ("", "nan", "inf", "na"):
+            formula = parse_formula(cell)
+            if not formula.columns:
+                return float(formula.evaluate({}))
+            self.formulas[place] = formula
+            return 0.0
+        try:
+            return float(cell)
+        except (TypeError, ValueError, OverflowError):
+            return np.nan
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that the cells mention."""
+        return sorted({name for formula in self.formulas.values() for name in formula.columns})
+
+    @property
+    def scale(self) -> float:
+        """The unit against which rounding is judged: the least cost, as a huge one may mean "never"."""
+        sizes = np.abs(self.constant[self.constant != 0])
+        return float(sizes.min()) if sizes.size else 1.0
+
+    def aligned(self, classes: Sequence[Label]) -> "Costs":
+        """The same costs with rows in the order of `classes`, and decisions sorted by name."""
+        if self.actions == self.classes == classes and set(
+            map(type, (*self.actions, *self.classes, *classes))
+        ) == {type(classes[0])}:
+            return self
+        own, theirs = LabelIndex(self.classes), LabelIndex(classes)
+        rows = [place for label in classes if (place := own.find(label)) is not None]
+        if len(set(rows)) != len(classes) or len(classes) != len(self.classes):
+            raise InputError(
+                f"The costs have rows for {listing(self.classes)}, but the classes are {listing(classes)}. "
+                "Give one row for each actual class, under the same name."
+            )
+        named = [action if (at := theirs.find(action)) is None else classes[at] for action in self.actions]
+        actions = distinct_labels(sort_labels(named), "actions")
+        columns = list(map(LabelIndex(named).require, actions, ["An action"] * len(actions)))
+        result = self.with_constant(self.constant[np.ix_(rows, columns)])
+        result.classes, result.actions = tuple(classes), actions
+        result.formulas = {(rows.index(r), columns.index(c)): f for (r, c), f in self.formulas.items()}
+        return result
+
+    def with_constant(self, constant: Floats) -> "Costs":
+        """The same names and formulas, with other constant parts."""
+        result = copy.copy(self)
+        result.constant = constant
+        return result
+
+    def with_action(self, action: Label, cost: float) -> "Costs":
+        """With one more decision, which costs the same for every class."""
+        result = self.with_constant(np.column_stack([self.constant, np.full(len(self.classes), cost)]))
+        result.actions = distinct_labels([*self.actions, action], "The decisions, with reject,")
+        return result
+
+    def amounts(self, data: Any, rows: int) -> dict[str, Floats]:
+        """Evaluate the formulas on `data`, a frame or a dict of columns."""
+        if not self.formulas:
+            return {}
+        frame = as_frame(data)
+        names = list(data) if isinstance(data, Mapping) else [] if frame is None else frame.columns
+        found = match_saved(names, self.columns)
+        if found is None:
+            raise InputError(
+                f"The costs mention the columns {listing(self.columns)}, but data has "
+                f"{listing(names) or 'none'}. Pass a frame with those columns as data."
+            )
+        source = data if frame is None else {name: frame.get_column(name).to_numpy() for name in found}
+        columns = {
+            wanted: finite_column(source[name], repr(name), rows)
+            for wanted, name in zip(self.columns, found, strict=True)
+        }
+        amounts = {formula.text: formula.evaluate(columns) for formula in self.formulas.values()}
+        for text, values in amounts.items():
+            if not (sound := np.abs(values) <= MAX_COST).all():
+                raise RowError(int(sound.argmin()), f"the cost {text!r} is infinite or undefined.")
+        return amounts
+
+    def expected(self, probabilities: Floats, amounts: Amounts) -> Floats:
+        """Each decision's expected cost in each row: (rows, decisions), column-major."""
+        expected: Floats = (self.constant.T @ probabilities.T).T
+        for (row, column), formula in sorted(self.formulas.items()):
+            expected[:, column] += probabilities[:, row] * amounts[formula.text]
+        return expected
+
+    def incurred(self, codes: Ints, amounts: Amounts) -> Floats:
+        """What each decision would cost in each row, given its actual class: (rows, decisions)."""
+        incurred = self.constant.take(codes, axis=0)
+        for (row, column), formula in self.formulas.items():
+            incurred[:, column] += amounts[formula.text] * (codes == row)
+        return incurred
+
+    def cell(self, row: int, column: int) -> str:
+        constant, formula = self.constant[row, column], self.formulas.get((row, column))
+        if formula is None:
+            return f"{constant:,.10g}"
+        return f"{formula.text} + {constant:.10g}" if constant else formula.text
+
+    def __str__(self) -> str:
+        charged = self.constant != 0
+        for place in self.formulas:
+            charged[place] = True
+        places = np.argwhere(charged)
+        lines = [self._sentence(row, column) for row, column in places[:_MOST_SENTENCES].tolist()]
+        if len(places) > _MOST_SENTENCES:
+            lines.append(f"{len(places) - _MOST_SENTENCES:,} more cells have a cost.")
+        return "\n".join(lines if charged.all() else [*lines, "Everything else costs 0."])
+
+    def _sentence(self, row: int, column: int) -> str:
+        profit = self.constant[row, column] < 0 and (row, column) not in self.formulas
+        effect = f"earns {self.cell(row, column)[1:]}" if profit else f"costs {self.cell(row, column)}"
+        return printable(f"Deciding {self.actions[column]} when it is really {self.classes[row]} {effect}.")
+
+    def __repr__(self) -> str:
+        return f"Costs(classes=[{listing(self.classes)}], actions=[{listing(self.actions)}])"
+
+
+def take_amounts(amounts: Amounts, rows: Ints | slice) -> dict[str, Floats]:
+    return {text: values[rows] for text, values in amounts.items()}
+
+
+def _by_position(matrix: Any, classes: Any, actions: Any) -> tuple[Any, Any, Any]:
+    """Arrange a matrix that carries its own names in the order of `classes` and `actions`."""
+    if (frame := as_frame(matrix)) is not None:
+        index = list(getattr(matrix, "index", range(len(frame))))
+        rows = index if classes is None or index != list(range(len(frame))) else classes
+        named = classes is None or list[Any](frame.columns) != list(range(len(frame.columns)))
+        columns = frame.columns if named else classes if actions is None else actions
+        if (len(rows), len(columns)) != frame.shape:
+            raise InputError(f"The frame of costs has shape {frame.shape}, which does not fit its names.")
+        cells = (dict(zip(columns, row, strict=True)) for row in frame.rows())
+        matrix = dict(zip(rows, cells, strict=True))
+    if not isinstance(matrix, Mapping):
+        return matrix, classes, actions
+    if not all(isinstance(row, Mapping) for row in matrix.values()):
+        raise InputError("Give costs as {actual class: {decision: cost}}, or as a list of rows.")
+    classes = list(matrix) if classes is None else classes
+    if actions is None:
+        actions = list(dict.fromkeys(action for row in matrix.values() for action in row))
+    return [_pick(row or {}, actions) for row in _pick(matrix, classes)], classes, actions
+
+
+def _pick(cells: Mapping[Any, Any], names: Any) -> list[Any]:
+    index, values = LabelIndex(distinct_labels(cells, "The costs")), list(cells.values())
+    places = map(index.find, distinct_labels(names, "The costs"))
+    return [None if place is None else values[place] for place in places]

@@ -1,0 +1,96 @@
+"""Taking in lists, arrays and pandas, polars or Arrow objects, and giving frames back."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from isocost.base.arrays import Array, Floats
+from isocost.base.errors import InputError, RowError
+
+EPOCH = datetime(1899, 12, 30)  # as in spreadsheets, so that a date and its serial number agree
+
+
+def as_frame(value: object) -> nw.DataFrame[Any] | None:
+    """The value as a narwhals frame, or None if it is not a frame."""
+    if isinstance(value, np.ndarray | list | tuple):
+        return None
+    try:
+        frame = nw.from_native(value, eager_only=True, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise InputError(f"Two columns have the same name; rename one. {error}") from None
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def as_series(value: object) -> nw.Series[Any] | None:
+    """The value as a narwhals series if it is a series or a frame of one column, otherwise None."""
+    if isinstance(value, np.ndarray | list | tuple):
+        return None
+    if (frame := as_frame(value)) is not None:
+        return frame.get_column(frame.columns[0]) if len(frame.columns) == 1 else None
+    series = nw.from_native(value, series_only=True, pass_through=True)
+    return series if isinstance(series, nw.Series) else None
+
+
+def as_column(values: Any, what: str) -> Array:
+    """One value for each row, as a one-dimensional array."""
+    series = as_series(values)
+    try:
+        column = np.asarray(values) if series is None else series.to_numpy()
+    except ValueError:
+        raise InputError(f"{what} must hold one value for each row, but its rows differ in length.") from None
+    if column.ndim == 2 and column.shape[1] == 1:
+        column = column[:, 0]
+    if column.ndim != 1:
+        got = f"shape {column.shape}" if column.ndim else type(values).__name__
+        raise InputError(f"{what} must hold one value for each row; got {got}.")
+    return column
+
+
+def as_floats(values: Array, what: str) -> Floats:
+    """Keep an array of floats as it is, and convert other numbers. Missing values become NaN."""
+    if values.dtype.kind == "f" and values.dtype.itemsize <= 8 and values.dtype.isnative:
+        return values
+    if values.dtype.kind not in "cmM":
+        try:
+            return values.astype(np.float64)
+        except (TypeError, ValueError, OverflowError):
+            for place, value in np.ndenumerate(values):
+                try:
+                    float(value)
+                except (TypeError, ValueError, OverflowError):
+                    raise RowError(place[0], f"{what} must be a number; got {str(value)!r}.") from None
+    raise InputError(f"{what} must be real numbers; got values of type {values.dtype}.")
+
+
+def finite_column(values: Any, what: str, rows: int) -> Floats:
+    """A column of `rows` finite float64 numbers."""
+    column = np.ascontiguousarray(as_floats(as_column(values, what), what), dtype=np.float64)
+    check_length(column, what, rows)
+    if not (finite := np.isfinite(column)).all():
+        raise RowError(int(finite.argmin()), f"{what} is missing or infinite. Fill it in or drop the row.")
+    return column
+
+
+def row_weights(sample_weight: Any, rows: int) -> Floats | None:
+    """Checked row weights, or None when every row counts once."""
+    if sample_weight is None:
+        return None
+    weights = finite_column(sample_weight, "sample_weight", rows)
+    if (negative := weights < 0).any():
+        raise RowError(int(negative.argmax()), "sample_weight is negative. Weights must be 0 or more.")
+    if not weights.any():
+        raise InputError("Every sample_weight is zero. Give at least one row a positive weight.")
+    return weights
+
+
+def check_length(column: Any, what: str, rows: int) -> None:
+    if len(column) != rows:
+        raise InputError(f"{what} has {len(column):,} rows, but {rows:,} are needed: one for each row.")
+
+
+def to_frame(columns: Mapping[str, Any], backend: str = "polars") -> Any:
+    """Build a result's frame with ``"polars"``, ``"pandas"`` or ``"pyarrow"``."""
+    return nw.from_dict(dict(columns), backend=backend).to_native()  # type: ignore[arg-type]

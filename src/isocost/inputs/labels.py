@@ -1,0 +1,205 @@
+"""Class labels: turning a column of them into codes, and matching them with names."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+import narwhals as nw
+import numpy as np
+
+from isocost.base.arrays import Array, Ints
+from isocost.base.errors import InputError, RowError
+from isocost.base.text import listing
+from isocost.inputs.frames import as_column, as_series
+
+Label: TypeAlias = str | bool | int | float
+
+MAX_CLASSES = 5_000
+
+_FEW_TEXTS = 4
+_SMALL_INTEGERS = 1 << 16
+
+
+def as_label(value: Any) -> Label:
+    """The plain Python value, which is what a saved file can hold."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, str | bool | int) or (isinstance(value, float) and np.isfinite(value)):
+        return value
+    raise InputError(f"A label must be text, a number or a boolean; got {value!r}. Convert it to text.")
+
+
+def label_text(label: Label) -> str:
+    """The text that a label matches in a column name or a requirement: 1 and 1.0 match "1"."""
+    return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)
+
+
+def sort_labels(labels: Iterable[Label]) -> tuple[Label, ...]:
+    """The order that breaks ties: numbers by value, then text by code point."""
+    return tuple(sorted(labels, key=lambda label: (isinstance(label, str), label)))
+
+
+def distinct_labels(values: Any, what: str) -> tuple[Label, ...]:
+    """A declared list of labels, in the order given."""
+    if isinstance(values, str | set | frozenset) or not isinstance(values, Iterable):
+        raise InputError(f"{what} must be a list of names, in order; got {values!r}.")
+    labels = tuple(map(as_label, values))
+    if len(labels) > MAX_CLASSES:
+        raise InputError(f"{what} has {len(labels):,} names; the limit is {MAX_CLASSES:,}.")
+    if len(set(labels)) < len(labels) or len(set(map(label_text, labels))) < len(labels):
+        raise InputError(f"{what} names something twice: {listing(labels)}. Give each name once.")
+    return labels
+
+
+def label_array(labels: Sequence[Label]) -> Array:
+    """An array that keeps each label's type."""
+    return np.array(labels, dtype=None if len(set(map(type, labels))) == 1 else object)
+
+
+class LabelIndex:
+    """Finds a label's position among `labels`: by value, or else by its text."""
+
+    def __init__(self, labels: Sequence[Label]) -> None:
+        self.labels = labels
+        self._places: dict[Label, int] = {}
+        for place, label in enumerate(labels):
+            if isinstance(label, bool):
+                self._places[str(label).lower()] = self._places[str(label).upper()] = place
+            elif isinstance(label, int | float):
+                self._places[f"{label_text(label)}.0"] = self._places[str(label)] = place
+        self._places |= {label_text(label): place for place, label in enumerate(labels)}
+        self._places |= {label: place for place, label in enumerate(labels)}
+
+    def find(self, name: Label) -> int | None:
+        spellings = [name, label_text(name), str(name)]
+        if isinstance(name, bool):
+            spellings += [str(name).lower(), str(name).upper()]
+        return next((self._places[text] for text in spellings if text in self._places), None)
+
+    def require(self, name: Any, what: str) -> int:
+        place = self.find(as_label(name))
+        if place is None:
+            raise InputError(f"{what} is {as_label(name)!r}, which is not one of {listing(self.labels)}.")
+        return place
+
+
+def encode_labels(values: Any, what: str = "y") -> tuple[tuple[Label, ...], Ints]:
+    """The sorted distinct labels, and each row's position among them. A missing label is an error."""
+    if isinstance(values, np.ndarray) and values.ndim == 1 and values.size and values.dtype.kind in "biu":
+        found, codes = _factorize_numbers(values, what)  # sorted already
+        if len(found) <= 256:
+            return tuple(found), np.ascontiguousarray(codes, dtype=np.uint8)
+    else:
+        found, codes = factorize(values, what)
+    if len(found) > MAX_CLASSES:
+        raise InputError(
+            f"{what} has {len(found):,} different values; the limit is {MAX_CLASSES:,} classes. "
+            "Check that it is the column of true classes."
+        )
+    labels = [as_label(value) for value in found]
+    ordered = distinct_labels(sort_labels(labels), what)
+    places = {label: place for place, label in enumerate(ordered)}
+    return ordered, recode(codes, [places[label] for label in labels], len(ordered))
+
+
+def code_type(count: int) -> type[np.unsignedinteger[Any]]:
+    """The narrowest type for codes of `count` classes or actions."""
+    return np.uint8 if count <= 256 else np.uint16
+
+
+def recode(codes: Ints, places: Sequence[int], count: int) -> Ints:
+    """Replace code c by ``places[c]``, in the narrowest type that holds `count` classes."""
+    narrow = code_type(count)
+    if list(places) == list(range(len(places))):
+        return np.ascontiguousarray(codes, dtype=narrow)
+    if list(places) == [1, 0]:
+        return np.equal(codes, 0).view(np.uint8).astype(narrow, copy=False)
+    return np.array(places, dtype=narrow)[codes]
+
+
+def factorize(values: Any, what: str) -> tuple[list[Any], Ints]:
+    """The distinct values in no set order, and each row's position among them."""
+    series = as_series(values)
+    if series is not None and len(series):
+        if series.null_count():
+            raise _missing(int(series.is_null().to_numpy().argmax()), what)
+        if series.dtype in (nw.String, nw.Categorical, nw.Enum) and not _holds_objects(series):
+            return _factorize_series(series)
+    column = as_column(values, what)
+    if column.dtype.kind == "U" and isinstance(values, list | tuple):
+        column = np.array(values, dtype=object).ravel()  # NumPy would turn a NaN among text into "nan"
+    if not len(column):
+        raise InputError(f"{what} has no rows.")
+    if column.dtype.kind in "biuf":
+        return _factorize_numbers(column, what)
+    if column.dtype.kind == "U":
+        return _factorize_text(column)
+    return _factorize_objects(column.tolist(), what)
+
+
+def _missing(row: int, what: str) -> RowError:
+    return RowError(row, f"{what} is missing. Fill it in or drop the row.")
+
+
+def _holds_objects(series: nw.Series[Any]) -> bool:
+    return str(getattr(series.to_native(), "dtype", "")) == "object"
+
+
+def _factorize_series(series: nw.Series[Any]) -> tuple[list[Any], Ints]:
+    if series.implementation.is_pandas_like():
+        codes, found = series.to_native().factorize()
+        return found.tolist(), codes
+    series = series.cast(nw.String)
+    found = series.unique().to_list()
+    return found, series.replace_strict(found, range(len(found)), return_dtype=nw.UInt32).to_numpy()
+
+
+def _factorize_numbers(column: Array, what: str) -> tuple[list[Any], Ints]:
+    original = column.dtype.type
+    if column.dtype.kind == "b":
+        column = column.view(np.uint8)
+    low, high = column.min().item(), column.max().item()
+    if low != low:
+        raise _missing(int(np.isnan(column).argmax()), what)
+    if high - low < _SMALL_INTEGERS and abs(low) < 2**31:
+        narrow = code_type(high - low + 1)
+        shifted = column if low == 0 else np.subtract(column, low, dtype=np.result_type(column, np.int64))
+        codes = shifted.astype(narrow, copy=False)
+        if column.dtype.kind != "f" or ((codes == shifted).all() and float(low).is_integer()):
+            span = int(high - low)
+            seen = np.arange(span + 1) if span < 2 else np.flatnonzero(np.bincount(codes))
+            if len(seen) <= span:
+                codes = np.searchsorted(seen, np.arange(span + 1)).astype(narrow)[codes]
+            return [original(low + step).item() for step in seen.tolist()], codes
+    found, codes = np.unique(column, return_inverse=True)
+    return found.tolist(), codes
+
+
+def _factorize_text(column: Array) -> tuple[list[Any], Ints]:
+    """Sorting all the text is slow, so look rows up among the values of a sample."""
+    found = np.unique(column[:: max(1, len(column) // 4096)])
+    if len(found) <= _FEW_TEXTS:
+        codes, known = np.zeros(len(column), np.uint8), column == found[0]
+        for code in range(1, len(found)):
+            same = column == found[code]
+            codes += same.view(np.uint8) * np.uint8(code)
+            known |= same
+    else:
+        codes = np.searchsorted(found, column).clip(max=len(found) - 1)
+        known = found[codes] == column
+    if known.all():
+        return found.tolist(), codes
+    others, other_codes = np.unique(column[~known], return_inverse=True)
+    codes = codes.astype(np.intp)
+    codes[~known] = len(found) + other_codes
+    return found.tolist() + others.tolist(), codes
+
+
+def _factorize_objects(values: list[Any], what: str) -> tuple[list[Any], Ints]:
+    try:
+        places = {value: place for place, value in enumerate(dict.fromkeys(values))}
+    except TypeError:
+        raise InputError(f"{what} must hold one text, number or boolean for each row.") from None
+    codes = np.fromiter(map(places.__getitem__, values), np.intp, len(values))
+    for value, place in places.items():
+        if value is None or ((value != value) is not False and str(value) in ("nan", "<NA>", "NaT")):
+            raise _missing(int((codes == place).argmax()), what)
+    return list(places), codes

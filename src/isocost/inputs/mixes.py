@@ -1,0 +1,39 @@
+"""Class mixes: the share of each class in use, or in training."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from isocost.base.arrays import Floats
+from isocost.base.errors import InputError
+from isocost.base.text import listing
+from isocost.inputs.frames import finite_column
+from isocost.inputs.labels import Label, LabelIndex
+from isocost.inputs.scores import ScoreFormat
+
+
+def read_mix(mix: Any, what: str, format: ScoreFormat, ordered: bool) -> Floats | None:
+    """Class shares from a dict, a list in the order of the columns, or the positive class's share."""
+    if mix is None:
+        return None
+    count = len(format.classes)
+    if isinstance(mix, int | float | np.number) and count == 2 and format.positive is not None:
+        mix = {format.classes[format.positive]: mix}
+    shares = np.full(count, np.nan)
+    if hasattr(mix, "items"):
+        index = LabelIndex(format.classes)
+        named: Mapping[Label, Any] = dict(mix.items())
+        places = [index.require(name, f"A class in {what}") for name in named]
+        shares[places] = finite_column(list(named.values()), what, len(named))
+        if count == 2 and len(places) == 1:
+            shares[1 - places[0]] = 1 - shares[places[0]]
+    elif np.shape(mix) == (count,) and (ordered or format.declared == tuple(range(count))):
+        shares[list(format.declared)] = finite_column(mix, what, count)
+    if not (shares >= 0).all() or abs(shares.sum() - 1) > 0.011:
+        raise InputError(
+            f"{what} must give each of {listing(format.classes)} a share, as {{class: share}}, "
+            f"and the shares must add up to 1; got {mix!r}."
+        )
+    normalised: Floats = shares / shares.sum()
+    return normalised

@@ -1,0 +1,1 @@
+"""Naive and joint Bayes."""

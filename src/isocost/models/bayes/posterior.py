@@ -1,0 +1,117 @@
+"""From log joint scores to probabilities and decisions, for all the Bayes classifiers."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from isocost.base.arrays import Array, Floats
+from isocost.base.errors import InputError
+from isocost.base.kernels import in_threads, kernel, row_parts
+from isocost.base.text import listing
+from isocost.inputs.frames import finite_column, row_weights
+from isocost.inputs.labels import Label, LabelIndex, as_label, distinct_labels, label_array, sort_labels
+from isocost.models.base import TableClassifier
+from isocost.models.bayes.counts import MAX_COUNT, Target, saved_matrix
+from isocost.models.columns.encoding import ROWS_FOR_A_THREAD
+
+Priors: TypeAlias = str | Mapping[Any, float] | Sequence[float] | None
+
+# Scores this close differ only by the order in which their terms were added.
+_TIE = 1e-13
+
+
+class BayesClassifier(TableClassifier):
+    """A classifier whose `predict_joint_log_proba` gives log P(class, row)."""
+
+    class_count_: Floats
+
+    def predict_joint_log_proba(self, X: Any) -> Floats:
+        raise NotImplementedError
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """log P(class | row), in the order of `classes_`. It stays exact where probabilities round to 0."""
+        return normalised(self.predict_joint_log_proba(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """P(class | row), in the order of `classes_`."""
+        scores = self.predict_log_proba(X)
+        return np.exp(scores, out=scores)
+
+    def predict(self, X: Any) -> Array:
+        """The most probable class of each row. A tie goes to the class that sorts first."""
+        best = self.predict_log_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def _learn_target(self, y: Any, sample_weight: Any, rows: int) -> Target:
+        weights = row_weights(sample_weight, rows)
+        if weights is not None:
+            weights = np.array(weights)
+            if weights.max() > MAX_COUNT / rows:
+                raise InputError("sample_weight is too large to add up. Divide the weights by a constant.")
+        codes = self._learn_classes(y, rows).astype(np.int32)
+        target = Target(codes, weights, len(self.classes_))
+        self.class_count_ = target.totals()
+        return target
+
+    def _restore_target(self, classes: Sequence[Label], counts: Sequence[float]) -> None:
+        if distinct_labels(classes, "the list of classes") != sort_labels(classes) or not any(counts):
+            raise InputError("the classes must be sorted, and at least one must have rows")
+        self.classes_ = label_array(classes)
+        self.class_count_ = saved_matrix([counts], 1, len(classes))[0]
+
+
+def normalised(scores: Floats) -> Floats:
+    """Turn log joint scores into log probabilities, in place."""
+    in_threads(lambda part: _normalise(scores[part]), row_parts(len(scores), least=ROWS_FOR_A_THREAD))
+    return scores
+
+
+def stated_priors(priors: Priors, classes: Array) -> Floats | None:
+    """The `priors` option as a share for each class, or None if they are to be counted."""
+    if priors is None:
+        return None
+    if isinstance(priors, str):
+        if priors != "uniform":
+            raise InputError(f"priors must be None, 'uniform' or a share for each class; got {priors!r}.")
+        return np.full(len(classes), 1 / len(classes))
+    if hasattr(priors, "items"):
+        named, labels = dict(priors.items()), classes.tolist()
+        index, shares = LabelIndex([as_label(name) for name in named]), list(named.values())
+        places = [place for label in labels if (place := index.find(label)) is not None]
+        if len(places) < len(labels):
+            raise InputError(f"priors must name every class ({listing(labels)}); got {listing(named)}.")
+        priors = [shares[place] for place in places]
+    stated = finite_column(priors, "priors", len(priors) if np.ndim(priors) else 0)
+    if len(stated) != len(classes) or (stated <= 0).any():
+        raise InputError(
+            f"priors must give a positive share to each class ({listing(classes.tolist())}); "
+            f"got {listing(stated.tolist())}."
+        )
+    return np.asarray(stated / stated.sum())
+
+
+def log_priors(totals: Floats, stated: Floats | None, smoothing: float) -> Floats:
+    """log P(class) from (..., classes) training weights. A class without weight is impossible."""
+    shares = np.where(totals > 0, totals + smoothing if stated is None else stated, 0.0)
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(shares / shares.sum(axis=-1, keepdims=True)))
+
+
+@kernel
+def _normalise(scores: Floats) -> None:
+    for row in range(len(scores)):
+        best = 0
+        for label in range(1, scores.shape[1]):
+            if scores[row, label] > scores[row, best]:
+                best = label
+        top, others = scores[row, best], 0.0
+        for label in range(scores.shape[1]):
+            gap = scores[row, label] - top
+            scores[row, label] = 0.0 if -gap <= _TIE * (1 + abs(top)) else gap
+            if label != best:
+                others += math.exp(scores[row, label])
+        log_total = math.log1p(others)
+        for label in range(scores.shape[1]):
+            scores[row, label] -= log_total

@@ -1,0 +1,1 @@
+"""Turning a raw table into arrays."""

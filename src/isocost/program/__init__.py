@@ -1,0 +1,1 @@
+"""An expression language, and its emitters. It knows no rule."""

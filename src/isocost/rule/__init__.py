@@ -1,0 +1,1 @@
+"""The decision rule: its stages, its saved form and its exports."""

@@ -1,0 +1,1 @@
+"""A rule for other runtimes."""

@@ -1,0 +1,120 @@
+"""The last stage of a rule: cuts on one number, or offsets on a value for each action."""
+
+import math
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+
+from isocost.base.arrays import Floats, Ints
+from isocost.base.lazy import lazy
+from isocost.goal.costs import Costs
+from isocost.inputs.labels import code_type
+from isocost.inputs.scores import Axis, ScoreFormat
+
+TIE = 1e-12  # values this close, relative to their size, differ only by rounding
+
+_LARGEST = float(np.finfo(np.float64).max)
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """``choices[i]`` is the action from ``cuts[i - 1]``, inclusive, up to ``cuts[i]``.
+
+    With no cuts, the rule always takes its one choice.
+    """
+
+    axis: Axis
+    cuts: tuple[float, ...]
+    choices: tuple[int, ...]
+
+    @classmethod
+    def of(cls, axis: Axis, cuts: list[float], choices: list[int]) -> "Cuts":
+        """Drop empty bands, whose cuts are infinite or do not rise, and merge neighbours with one action."""
+        edges = [-np.inf, *accumulate(cuts, max), np.inf]
+        kept_cuts: list[float] = []
+        kept: list[int] = []
+        for low, high, choice in zip(edges[:-1], edges[1:], choices, strict=True):
+            if low < high and kept[-1:] != [choice]:
+                kept_cuts.append(float(low))
+                kept.append(int(choice))
+        return cls(axis, tuple(kept_cuts[1:]), tuple(kept))
+
+    def choose(self, line: Floats) -> Ints:
+        cuts = np.array(self.cuts, dtype=np.float64)  # float32 scores are compared in float64
+        if len(cuts) == 1 and sorted(self.choices) == [0, 1]:
+            return (line >= cuts if self.choices[1] else line < cuts).view(np.uint8)
+        choices = np.array(self.choices, dtype=code_type(max(self.choices) + 1))
+        if len(cuts) > 8:
+            return choices[np.searchsorted(cuts, line, side="right")]
+        return choices.take(
+            sum(((line >= cut).view(np.uint8) for cut in cuts), np.zeros(len(line), np.uint8))
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Offsets:
+    """One offset for each action, added to its log score or, with `costs`, to minus its expected cost."""
+
+    offsets: Floats
+    costs: Costs | None = None
+
+    @lazy
+    def scale(self) -> float:
+        return 1.0 if self.costs is None else self.costs.scale
+
+    def choose(self, values: Floats) -> Ints:
+        """The first action that is best, or short of it by rounding only. Fastest on column-major values."""
+        count = len(self.offsets)
+        shifted = values.T + self.offsets[:, None]
+        best = shifted.max(axis=0)
+        tied = shifted >= best - TIE * (np.abs(best) + self.scale)
+        from_last = np.arange(count - 1, -1, -1, dtype=code_type(count))
+        choices: Ints = from_last[0] - (tied * from_last[:, None]).max(axis=0)
+        return choices
+
+
+def cheapest_bands(costs: Floats) -> tuple[list[int], list[tuple[float, float]]]:
+    """The cheapest actions as the positive class goes from impossible to certain, and the odds between them.
+
+    `costs` has the rows (negative, positive). Odds are (for, against), so that 1 to 4 gives exactly 0.2.
+    """
+    actions = [(negative, positive, action) for action, (negative, positive) in enumerate(costs.T.tolist())]
+    negative, positive, choice = min(actions)
+    choices, odds = [choice], []
+    while better := [
+        ((n - negative) / (positive - p), p, action, n) for n, p, action in actions if p < positive
+    ]:
+        _, next_positive, choice, next_negative = min(better)
+        choices.append(choice)
+        odds.append((next_negative - negative, positive - next_positive))
+        negative, positive = next_negative, next_positive
+    return choices, odds
+
+
+def least_cost_cuts(format: ScoreFormat, axis: Axis, costs: Floats) -> Cuts:
+    """The cuts that take the least expected cost, if the scores of two classes are calibrated."""
+    choices, odds = cheapest_bands(costs[list(format.ladder)])
+    cuts = []
+    for (extra, saved), below, above in zip(odds, choices, choices[1:], strict=False):
+        if format.kind != "probability":
+            cut = float(np.log(extra / saved))
+        else:
+            cut = extra / saved if axis == "odds" else extra / (extra + saved)
+        cuts.append(math.nextafter(cut, math.inf) if below < above else cut)  # a tie goes to the first name
+    return Cuts.of(axis, cuts, choices)
+
+
+def cut_between(format: ScoreFormat, axis: Axis, below: float, above: float) -> float:
+    """A finite cut with ``below < cut <= above``: the geometric mean of the two odds, where there is one."""
+    if format.kind == "probability" and below > 0 and above < (math.inf if axis == "odds" else 1):
+        middle = math.sqrt(below) * math.sqrt(above)
+        middle /= 1.0 if axis == "odds" else middle + math.sqrt((1 - below) * (1 - above))
+    elif math.isfinite(below) and math.isfinite(above):
+        middle = below / 2 + above / 2
+    elif math.isfinite(below):
+        middle = below + max(abs(below), 1.0)
+    else:
+        middle = above - max(abs(above), 1.0) if math.isfinite(above) else 0.0
+    middle = min(max(middle, -_LARGEST), _LARGEST)
+    return middle if below < middle <= above else min(above, _LARGEST)

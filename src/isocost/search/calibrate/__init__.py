@@ -1,0 +1,1 @@
+"""Learning better probabilities."""

@@ -1,0 +1,1 @@
+"""The best cuts on one score."""

@@ -1,0 +1,75 @@
+"""The best rule made of cuts: for two classes with constant costs, or ordered classes on one score."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from isocost.goal.objectives import Coverage, MeanCost
+from isocost.roc.tally import TallySource
+from isocost.rule.record import Certificate
+from isocost.rule.rule import Rule
+from isocost.rule.stages.cuts import Cuts, cheapest_bands
+from isocost.search.cuts.bands import best_bands
+from isocost.search.cuts.cut import CutGoal, best_edge, line_of
+from isocost.search.problem.problem import Problem
+
+
+def fit_cuts(problem: Problem, *, midway: bool = False) -> Rule:
+    """The best cuts on the problem's rows; if none meet its requirements, the nearest."""
+    default = problem.default_rule
+    assert isinstance(default.stage, Cuts)
+    cuts, proven = best_cuts(line_of(problem), CutGoal.of(problem), default.stage, midway=midway)
+    rule = replace(default, stage=cuts)
+    # `tune` fills in the bound, which is the rule's own value.
+    return rule.recording(certificate=Certificate(True, 0.0, 0.0, "thresholds")) if proven else rule
+
+
+def best_cuts(
+    source: TallySource, goal: CutGoal, default: Cuts, *, midway: bool = False
+) -> tuple[Cuts, bool]:
+    """The best cuts, and whether they are proven best.
+
+    A cut of `default` is kept where it is as good as any, unless `midway` asks for the middle of its gap.
+    """
+    if isinstance(goal.objective, Coverage) and not goal.requirements:
+        return default, True  # it rejects nothing
+    ladder = action_ladder(goal)
+    if len(ladder) > 2:
+        if len(goal.format.classes) > 2 or goal.requirements or not isinstance(goal.objective, MeanCost):
+            tally, edges, proven = best_bands(source, goal, ladder)
+            defaults = [_default_cut(default, ladder, place) for place in range(len(edges))]
+            placed = [
+                goal.cut_at(tally, edge, cut) for edge, cut in zip(edges.tolist(), defaults, strict=True)
+            ]
+            return Cuts.of(goal.axis, placed, ladder), proven
+        # The best bands follow the ROC hull, so each cut between cheapest actions is best on its own.
+        assert goal.objective.costs is not None
+        ladder = cheapest_bands(goal.objective.costs.constant[list(goal.format.ladder)])[0]
+    cuts = []
+    for place in range(len(ladder) - 1):
+        preferred = _default_cut(default, ladder, place)
+        tally, edge = best_edge(source, goal, (ladder[place], ladder[place + 1]), preferred)
+        cuts.append(goal.cut_at(tally, edge, None if midway and 0 < edge < len(tally) else preferred))
+    return Cuts.of(goal.axis, cuts, ladder), True
+
+
+def action_ladder(goal: CutGoal) -> list[int]:
+    """The actions in the order in which they suit rising scores."""
+    objective, classes = goal.objective, list(goal.format.ladder)
+    if objective.costs is None:
+        return classes
+    costs = objective.costs.constant[classes]
+    if len(classes) == 2:
+        return [int(action) for action in np.argsort(costs[0] - costs[1], kind="stable")]
+    if objective.actions == objective.classes:
+        return classes
+    regret = costs - costs.min(axis=1, keepdims=True)
+    cheapest = regret == regret.min(axis=0)  # the classes that each action suits best
+    suits = np.arange(len(classes)) @ cheapest / cheapest.sum(axis=0)
+    return [int(action) for action in np.argsort(suits, kind="stable")]
+
+
+def _default_cut(default: Cuts, ladder: list[int], place: int) -> float:
+    """The score from which the default rule takes an action beyond ``ladder[place]``."""
+    starts = zip((-np.inf, *default.cuts), default.choices, strict=True)
+    return next((start for start, choice in starts if choice in ladder[place + 1 :]), np.inf)

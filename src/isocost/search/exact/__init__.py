@@ -1,0 +1,1 @@
+"""The best offsets there are, by branch and bound."""

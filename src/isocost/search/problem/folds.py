@@ -1,0 +1,59 @@
+"""Folds and samples of the rows of a score table."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from isocost.base.arrays import Ints
+from isocost.goal.objectives import share
+from isocost.search.problem.problem import Problem
+
+
+def assign_folds(codes: Ints, groups: Ints | None, folds: int, seed: int) -> Ints:
+    """Each row's fold. Classes are spread evenly, and a group stays whole.
+
+    There are fewer than `folds` folds only if there are fewer rows or groups.
+    """
+    rng = np.random.default_rng(seed)
+    if groups is None:
+        return _deal(codes, folds, rng)
+    present = np.bincount(groups) > 0
+    groups = (np.cumsum(present) - 1)[groups]
+    # A group is dealt as its rarest class, which is the one that the folds could run short of.
+    rarity = np.argsort(np.argsort(np.bincount(codes), kind="stable")).astype(np.uint16)
+    rarest = np.full(np.count_nonzero(present), len(rarity), dtype=np.uint16)
+    np.minimum.at(rarest, groups, rarity[codes])
+    return _deal(rarest, folds, rng).take(groups)
+
+
+def splits(fold_of_row: Ints) -> Iterator[tuple[Ints, Ints]]:
+    """The training rows and the test rows of each fold."""
+    for fold in range(int(fold_of_row.max()) + 1):
+        test = fold_of_row == fold
+        yield np.flatnonzero(~test), np.flatnonzero(test)
+
+
+def class_sample(problem: Problem, rows: int) -> Problem:
+    """About `rows` rows, with rare classes kept whole and the others weighted back to their true size."""
+    sizes = np.bincount(problem.codes, minlength=problem.shape[0])
+    chances = np.minimum(np.maximum(rows / 2 / len(problem), rows / 2 / len(sizes) / np.maximum(sizes, 1)), 1)
+    draws = np.random.default_rng(problem.seed).random(len(problem), dtype=np.float32)
+    sample = problem.take((draws < chances.take(problem.codes)).nonzero()[0])
+    factors = share(problem.sample_totals, sample.sample_totals)[sample.codes]
+    return replace(
+        sample, sample_weight=factors if sample.sample_weight is None else factors * sample.sample_weight
+    )
+
+
+def _deal(strata: Ints, folds: int, rng: np.random.Generator) -> Ints:
+    """Deal the items out like cards, stratum by stratum, in a random order within each."""
+    folds = min(folds, len(strata))
+    turns = np.resize(np.arange(folds, dtype=np.min_scalar_type(folds)), len(strata))
+    start = 0
+    for size in np.bincount(strata).tolist():
+        rng.shuffle(turns[start : start + size])
+        start += size
+    assigned = np.empty_like(turns)
+    assigned[np.argsort(strata, kind="stable")] = turns
+    return assigned

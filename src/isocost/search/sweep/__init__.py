@@ -1,0 +1,1 @@
+"""The line sweep over offsets, and the searches made of it."""

@@ -1,0 +1,278 @@
+"""The kernels of the line sweep. Values are (actions, rows); an empty `weights` means 1 for every row.
+
+Single conditional expressions, unlike `max` or tuples, compile to vector instructions.
+"""
+
+import numpy as np
+
+from isocost.base.arrays import Floats, Ints
+from isocost.base.kernels import kernel
+
+NOBODY = 65535
+OCTAVES = 32
+MACRO_F1, MATTHEWS = range(2)
+
+_BLOCK_ROWS = 1 << 15  # shorter runs of each column defeat the processor's prefetching
+
+
+@kernel
+def rank_rows(
+    values: Floats, offsets: Floats, best: Floats, second: Floats, leader: Ints, runner: Ints
+) -> None:
+    """Fill in each row's two highest values with their offsets, and the actions that have them."""
+    for start in range(0, values.shape[1], _BLOCK_ROWS):
+        stop = start + _BLOCK_ROWS
+        highs, lows, ones, twos = best[start:stop], second[start:stop], leader[start:stop], runner[start:stop]
+        for row in range(len(highs)):
+            highs[row] = lows[row] = -np.inf
+            ones[row] = twos[row] = 0
+        for place in range(len(offsets)):
+            action, offset, column = np.uint16(place), offsets[place], values[place, start:stop]
+            for row in range(len(highs) if offset > -np.inf else 0):
+                value, high, low, one, two = column[row] + offset, highs[row], lows[row], ones[row], twos[row]
+                two = action if value > low else two
+                low = value if value > low else low
+                twos[row] = one if value > high else two
+                ones[row] = action if value > high else one
+                lows[row] = high if value > high else low
+                highs[row] = value if value > high else high
+
+
+@kernel
+def rerank_rows(
+    values: Floats, offsets: Floats, place: int, best: Floats, second: Floats, leader: Ints, runner: Ints
+) -> None:
+    """Update what `rank_rows` gave, after one action's offset has changed."""
+    action, offset, column, nobody = np.uint16(place), offsets[place], values[place], np.uint16(NOBODY)
+    unknown = 0
+    for row in range(len(best)):
+        value, high, low, one, two = column[row] + offset, best[row], second[row], leader[row], runner[row]
+        high = low if one == action else high
+        ranked = (one == action) | (two == action)
+        one = two if one == action else one
+        two = nobody if ranked else two  # if the action falls below second place, the third is needed
+        two = action if value >= low else two
+        two = one if value > high else two
+        low = value if value > low else low
+        runner[row] = two
+        leader[row] = action if value > high else one
+        second[row] = high if value > high else low
+        best[row] = value if value > high else high
+        unknown += two == nobody
+    if not unknown:
+        return
+    rows, count = np.empty(unknown + 1, np.uint32), 0
+    for row in range(len(best)):
+        rows[np.uint32(count)] = row
+        count += runner[row] == nobody
+    for row in rows[:unknown]:
+        low, two, one = -np.inf, action, leader[row]
+        for other in range(len(offsets)):
+            value = values[other, row] + offsets[other]
+            value = -np.inf if other == one else value
+            two = np.uint16(other) if value > low else two
+            low = value if value > low else low
+        second[row], runner[row] = low, two
+
+
+@kernel
+def rows_within(best: Floats, second: Floats, margin: float) -> Ints:
+    """The rows whose best action leads by less than `margin`."""
+    rows, count = np.empty(len(best) + 1, np.uint32), 0
+    for row in range(len(best)):
+        rows[np.uint32(count)] = row
+        count += int(best[row] - second[row] < margin)
+    return rows[:count]
+
+
+@kernel
+def switch_point(
+    value: float, action: int, best: float, second: float, leader: int, runner: int
+) -> tuple[float, int]:
+    """How far the action's offset must rise for it to win a row, and which action wins until then."""
+    return (second if leader == action else best) - value, runner if leader == action else leader
+
+
+@kernel
+def switch_points(
+    rows: Ints,
+    column: Floats,
+    offset: float,
+    action: int,
+    best: Floats,
+    second: Floats,
+    leader: Ints,
+    runner: Ints,
+) -> tuple[Floats, Ints]:
+    steps, others = np.empty(len(rows)), np.empty(len(rows), np.uint16)
+    for place, row in enumerate(rows):
+        steps[place], others[place] = switch_point(
+            column[row] + offset, action, best[row], second[row], leader[row], runner[row]
+        )
+    return steps, others
+
+
+@kernel
+def bucket_of(step: float, finest: float, bits: int) -> int:
+    """Buckets on a log scale on both sides of zero, read off the float's bits: no range is needed."""
+    half, size = OCTAVES << bits, np.float64(abs(step)).view(np.int64) - np.float64(finest).view(np.int64)
+    rank = min(max(int(size) >> (52 - bits), 0), half - 1)
+    return half - 1 - rank if step < 0 else half + rank
+
+
+@kernel
+def bucket_gains(
+    column: Floats,
+    offset: float,
+    action: int,
+    best: Floats,
+    second: Floats,
+    leader: Ints,
+    runner: Ints,
+    loss: Floats,
+    loss_rows: Ints,
+    weights: Floats,
+    finest: float,
+    bits: int,
+) -> tuple[Ints, Floats, Floats]:
+    """Each row's bucket, the loss saved at each bucket edge, and the most that a point in each can save."""
+    buckets, others = np.empty(len(best), np.uint16), np.empty(len(best), np.uint16)
+    for row in range(len(best)):
+        step, others[row] = switch_point(
+            column[row] + offset, action, best[row], second[row], leader[row], runner[row]
+        )
+        buckets[row] = bucket_of(step, finest, bits)
+    count = 2 * OCTAVES << bits
+    sums, own = np.zeros(2 * count), loss[action]
+    for row in range(len(buckets)):
+        gain = loss[others[row], loss_rows[row]] - own[loss_rows[row]]
+        gain = gain * weights[row] if len(weights) else gain
+        at = np.uint64(2) * buckets[row]
+        sums[at] += gain
+        sums[at + np.uint64(1)] += abs(gain)
+    edges, bounds = np.zeros(count + 1), np.empty(count)
+    for bucket in range(count):
+        edges[bucket + 1] = edges[bucket] + sums[2 * bucket]
+        bounds[bucket] = edges[bucket] + (sums[2 * bucket] + sums[2 * bucket + 1]) / 2
+    return buckets, edges, bounds
+
+
+@kernel
+def promising_rows(
+    buckets: Ints, edges: Floats, bounds: Floats, first: int, last: int, wanted: float, rounding: float
+) -> tuple[Ints, float, float, bool, bool]:
+    """The rows from the first to the last bucket that can reach the best edge, or `wanted` if that is less.
+
+    Also that level, the loss saved before those rows, and whether rows of the nearest filled bucket below
+    and above were added, which only mark the ends of gaps.
+    """
+    best_edge = -np.inf
+    for edge in range(first + 1, last + 1):
+        best_edge = max(best_edge, edges[edge])
+    wanted = min(wanted, best_edge)
+    while first < last and bounds[first] < wanted - rounding:
+        first += 1
+    while first < last and bounds[last] < wanted - rounding:
+        last -= 1
+    before, after = np.uint16((first - 1) & NOBODY), np.uint16(last + 1)
+    down = up = np.uint16(NOBODY)
+    for row in range(len(buckets)):  # the differences wrap round, so the least are the nearest outside
+        down, up = min(down, np.uint16(before - buckets[row])), min(up, np.uint16(buckets[row] - after))
+    below, above = down < first, up < NOBODY // 2
+    low = np.uint16(first - 1 - int(down) if below else first)
+    width, size = np.uint16((last + 1 + int(up) if above else last) - low), 0
+    for row in range(len(buckets)):
+        size += int(np.uint16(buckets[row] - low) <= width)
+    rows, count = np.empty(size + 1, np.uint32), 0
+    for row in range(len(buckets)):
+        rows[np.uint32(count)] = row
+        count += int(np.uint16(buckets[row] - low) <= width)
+    return rows[:size], wanted, edges[low], bool(below), bool(above)
+
+
+@kernel
+def running_gains(
+    rows: Ints, others: Ints, action: int, loss: Floats, loss_rows: Ints, weights: Floats, start: float
+) -> Floats:
+    """The loss saved as none, one, two... of `rows` switch from their `others` to the action."""
+    gains = np.empty(len(rows) + 1)
+    gains[0] = start
+    for step, row in enumerate(rows):
+        gain = loss[others[step], loss_rows[row]] - loss[action, loss_rows[row]]
+        gains[step + 1] = gains[step] + (gain * weights[row] if len(weights) else gain)
+    return gains
+
+
+@kernel
+def running_margins(
+    order: Ints,
+    others: Ints,
+    place: int,
+    owners: Ints,
+    weights: Floats,
+    hits: Floats,
+    predicted: Floats,
+    actual: Floats,
+    form: int,
+) -> Floats:
+    """Macro-F1 or MCC as rows switch, in constant time for each. `owners` has each row's correct action.
+
+    `hits`, `predicted` and `actual` are by action, before any switch. A negative `actual` marks no class.
+    """
+    total = agreement = chance = squares = actual_squares = f_sum = classes = 0.0
+    terms, present = np.zeros(len(hits)), np.zeros(len(hits))
+    for action in range(len(hits)):
+        total += predicted[action]
+    least = total * 1e-13
+    for action in range(len(hits)):
+        agreement, chance = agreement + hits[action], chance + actual[action] * predicted[action]
+        squares, actual_squares = squares + predicted[action] ** 2, actual_squares + actual[action] ** 2
+        if actual[action] >= 0 and actual[action] + predicted[action] > least:
+            terms[action], present[action] = 2 * hits[action] / (actual[action] + predicted[action]), 1.0
+        f_sum, classes = f_sum + terms[action], classes + present[action]
+    merits = np.empty(len(order) + 1)
+    for step in range(len(order) + 1):
+        if form == MACRO_F1:
+            merits[step] = f_sum / classes
+        else:
+            spreads = (total**2 - squares, total**2 - actual_squares)
+            defined = min(spreads[0], spreads[1]) > 1e-11 * total**2
+            merits[step] = (agreement * total - chance) / np.sqrt(spreads[0] * spreads[1]) if defined else 0.0
+        if step == len(order):
+            break
+        row = order[step]
+        weight = weights[row] if len(weights) else 1.0
+        for side in range(2):
+            action, change = (place, weight) if side else (int(others[step]), -weight)
+            hit = change * (owners[row] == action)
+            agreement, chance = agreement + hit, chance + actual[action] * change
+            squares += change * (2 * predicted[action] + change)
+            hits[action] += hit
+            predicted[action] += change
+            size = actual[action] + predicted[action]
+            counted = 1.0 if actual[action] >= 0 and size > least else 0.0
+            term = 2 * hits[action] / size if counted else 0.0
+            f_sum, classes = f_sum + (term - terms[action]), classes + (counted - present[action])
+            terms[action], present[action] = term, counted
+    return merits
+
+
+@kernel
+def best_gap(
+    steps: Floats, merits: Floats, low: float, high: float, target: float, tolerance: float, rounding: float
+) -> tuple[float, float, float]:
+    """The ends and merit of the best gap in the sorted `steps`; of equal gaps, the one nearest `target`.
+
+    ``merits[g]`` holds before ``steps[g]``. Gaps are clipped to (low, high); narrow ones are ties, not gaps.
+    """
+    chosen_low, chosen_high, chosen, distance = np.nan, np.nan, -np.inf, np.inf
+    for gap in range(len(merits)):
+        if merits[gap] < chosen - rounding:
+            continue
+        below = max(steps[gap - 1], low) if gap else low
+        above = min(steps[gap], high) if gap < len(steps) else high
+        if above - below == np.inf or above - below > tolerance + 4e-12 * max(abs(below), abs(above)):
+            away = max(below - target, target - above, 0.0)
+            if merits[gap] > chosen + rounding or away < distance:
+                chosen_low, chosen_high, chosen, distance = below, above, merits[gap], away
+    return chosen_low, chosen_high, chosen

@@ -1,0 +1,48 @@
+"""Lachiche and Flach's method (ICML 2003, Tables 2 and 3): fix one class weight at a time."""
+
+from typing import Any
+
+import numpy as np
+
+from isocost.base.arrays import Floats
+from isocost.base.errors import InputError
+from isocost.base.text import listing
+from isocost.inputs.labels import LabelIndex, distinct_labels
+from isocost.rule.rule import Rule
+from isocost.search.problem.problem import Problem
+from isocost.search.sweep.landscape import Landscape
+from isocost.search.sweep.line import Sweep
+
+_BEYOND_THE_ENDS = 1.0  # how far past the last row "every row" and "no row" lie
+
+
+def fit_paper(problem: Problem, class_order: Any = "largest") -> Rule:
+    landscape = Landscape.of(problem, problem.plain_rules()[-1])
+    return landscape.rule.with_offsets(paper_offsets(landscape, class_order))
+
+
+def paper_offsets(landscape: Landscape, class_order: Any = "largest") -> Floats:
+    """Each action in turn gets its best offset against those before it, as if no later one existed."""
+    first, *others = (action for action in _order(landscape, class_order) if landscape.learnable[action])
+    sweep = Sweep(landscape, np.where(np.arange(len(landscape.values)) == first, 0.0, -np.inf))
+    for action in others:
+        gap = sweep.best_gap(action, 0.0)
+        middle = (gap.low + gap.high) / 2
+        sweep.move(action, middle if np.isfinite(middle) else sweep.step_into(gap, 0.0, _BEYOND_THE_ENDS))
+    return landscape.neutral(sweep.offsets)
+
+
+def _order(landscape: Landscape, class_order: Any) -> list[int]:
+    sizes, actions = landscape.action_weights, landscape.rule.actions
+    if not isinstance(class_order, str):
+        index = LabelIndex(actions)
+        order = [
+            index.require(name, "A class in class_order")
+            for name in distinct_labels(class_order, "class_order")
+        ]
+        if len(set(order)) != len(actions):
+            raise InputError(f"class_order must list each of {listing(actions)} once.")
+        return order
+    if class_order == "random":
+        sizes = np.random.default_rng(landscape.problem.seed).random(len(sizes))
+    return sorted(range(len(sizes)), key=sizes.__getitem__, reverse=class_order == "largest")

@@ -1,0 +1,1 @@
+"""Splits, intervals and significance tests."""

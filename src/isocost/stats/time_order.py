@@ -1,0 +1,43 @@
+"""Testing on later rows than were learned from."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from isocost.base.arrays import Floats, Ints
+from isocost.base.errors import InputError, RowError
+from isocost.inputs.frames import as_column, check_length
+
+
+def time_ranks(time: Any, rows: int) -> Ints:
+    """Each row's rank in time. Equal times have equal ranks."""
+    column = as_column(time, "time")
+    check_length(column, "time", rows)
+    if column.dtype.kind in "OU":
+        try:
+            column = column.astype("datetime64[us]")
+        except (TypeError, ValueError):
+            raise InputError("time must hold numbers, dates, or text such as 2024-01-31.") from None
+    if (missing := np.isnan(column)).any():
+        raise RowError(int(missing.argmax()), "time is missing. Fill it in or drop the row.")
+    return np.unique(column, return_inverse=True)[1]
+
+
+def later_blocks(times: Ints, shares: Floats, groups: Ints | None) -> Iterator[tuple[Ints, Ints]]:
+    """A block starts at each share of the rows. It tests what came before it, less the groups that it has."""
+    in_order = np.sort(times)
+    # An edge is a time, so that rows of one moment stay together.
+    edges = in_order[np.round(shares * len(times)).astype(int).clip(max=len(times) - 1)].clip(in_order[0] + 1)
+    for start, stop in pairwise([*np.unique(edges), np.inf]):
+        earlier, block = times < start, (times >= start) & (times < stop)
+        if groups is not None:
+            earlier &= ~np.isin(groups, groups[block])
+        if earlier.any() and block.any():
+            yield np.flatnonzero(earlier), np.flatnonzero(block)
+
+
+def nothing_earlier(groups: Ints | None) -> str:
+    others = "" if groups is None else " of other groups"
+    return f"No rows have earlier rows{others} to learn from. Check the column of times."

@@ -1,0 +1,1 @@
+"""Passes over a table, chunk by chunk."""

@@ -1,0 +1,114 @@
+"""Running a function on each chunk of a table, on this machine's cores or on a Dask cluster."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Protocol, TypeAlias, TypeVar
+
+from isocost.base.progress import Progress
+from isocost.base.text import counted
+from isocost.streaming.passes.cluster import current_client
+from isocost.streaming.passes.parsed import Packed, ParsedCopy
+from isocost.tables.reader import Part
+from isocost.tables.source import Source
+from isocost.tables.table import Table
+
+Result = TypeVar("Result")
+Work: TypeAlias = Callable[[Table], Result]
+"""Takes a chunk. On a cluster it is pickled, and may run twice."""
+
+_MOST_THREADS = 4  # each holds a chunk
+
+
+class Chunks(Protocol):
+    """A table that can be gone through again and again."""
+
+    names: list[str]
+    array_columns: list[str]
+
+    def map(
+        self, work: Work[Result], names: Sequence[str], numeric: Collection[str], task: str
+    ) -> Iterator[Result]:
+        """The result for each chunk, in order. Chunks have at least `names`; `numeric` ones may be floats."""
+
+    def expect(self, names: list[str], numeric: list[str]) -> None:
+        """A hint that several passes will read these columns."""
+
+    def first(self) -> Table:
+        """The first chunk, with all its columns."""
+
+    def describe(self, rows: int) -> str:
+        """A sentence on what was read."""
+
+
+class FileChunks:
+    """A file or folder. If a Dask client is open, its workers read the chunks."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._copy: ParsedCopy | None = None
+        self.names, self.array_columns = source.names, source.array_columns
+
+    def expect(self, names: list[str], numeric: list[str]) -> None:
+        is_copied = self._copy is not None and self._copy.names == names
+        if self._source.is_text and current_client() is None and not is_copied:
+            self._copy = ParsedCopy(names, numeric)
+
+    def map(
+        self, work: Work[Result], names: Sequence[str], numeric: Collection[str], task: str
+    ) -> Iterator[Result]:
+        copy, progress = self._copy, Progress(task)
+        if copy is None or copy.has_failed or not set(names) <= set(copy.names):
+            results = _in_order(work, self._source.parts(names, numeric=numeric))
+        else:
+            results = _in_order(work, copy.parts()) if copy.is_complete else self._copying(work, copy)
+        for done, result in enumerate(results, 1):
+            progress.update(f"{counted(done, 'chunk')} done")
+            yield result
+
+    def _copying(self, work: Work[Result], copy: ParsedCopy) -> Iterator[Result]:
+        parts = self._source.parts(copy.names, numeric=copy.numeric)
+        for result, packed in _in_order(lambda chunk: (work(chunk), Packed.of(chunk)), parts):
+            copy.add(packed)
+            yield result
+        copy.is_complete = True
+
+    def first(self) -> Table:
+        return next(self._source.chunks())
+
+    def describe(self, rows: int) -> str:
+        return self._source.describe(rows)
+
+
+def _in_order(work: Work[Result], parts: Iterable[Part]) -> Iterator[Result]:
+    """Only a few chunks are under way at once, which is what bounds memory."""
+    pending: deque[Future[Result]] = deque()
+    with _executor() as (executor, width):
+        try:
+            for part in parts:
+                pending.append(executor.submit(_read_and_work, work, part))
+                if len(pending) > width:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            for future in pending:
+                future.cancel()
+
+
+def _read_and_work(work: Work[Result], part: Part) -> Result:
+    return work(part())
+
+
+@contextmanager
+def _executor() -> Iterator[tuple[Executor, int]]:
+    """Where chunks run, and how many should be under way."""
+    if (client := current_client()) is not None:
+        yield client.get_executor(pure=False), 2 * max(1, sum(client.nthreads().values()))
+        return
+    threads = min(_MOST_THREADS, os.cpu_count() or 1)
+    # Kernels that are called from threads of this name start no threads of their own.
+    with ThreadPoolExecutor(threads, thread_name_prefix="isocost-worker") as executor:
+        yield executor, threads

@@ -1,0 +1,65 @@
+"""Wins, draws and losses over many tasks."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from isocost.base.errors import InputError
+from isocost.base.text import printable
+from isocost.stats.significance import mcnemar_test
+from isocost.study.comparison import Comparison
+from isocost.study.result import records_frame
+
+
+@dataclass(frozen=True, repr=False)
+class Tally:
+    """On how many tasks one model did better than another, as well, or worse.
+
+    `p_value` is that of a two-sided sign test on the wins and losses.
+    """
+
+    model: str
+    against: str
+    wins: int
+    draws: int
+    losses: int
+    significant_wins: int
+    significant_losses: int
+    p_value: float
+
+    def __repr__(self) -> str:
+        return printable(
+            f"{self.model} against {self.against}: won {self.wins}, drew {self.draws}, lost {self.losses} "
+            f"(sign test, p = {self.p_value:.3g}). "
+            f"Significantly: won {self.significant_wins}, lost {self.significant_losses}."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def frame(self, backend: str = "polars") -> Any:
+        return records_frame([self.to_dict()], backend)
+
+
+def wins_and_losses(
+    tasks: Mapping[Any, Comparison] | Iterable[Comparison], model: str, against: str
+) -> Tally:
+    """Count the tasks that `model` wins, draws and loses, from one `compare` result for each task.
+
+    Examples
+    --------
+    >>> import isocost
+    >>> from sklearn.datasets import load_iris, load_wine
+    >>> models = {"knn": isocost.MixedKNN()}
+    >>> tasks = [isocost.compare(models, *load(return_X_y=True)) for load in (load_iris, load_wine)]
+    >>> wins_and_losses(tasks, "knn", "majority")
+    knn against majority: won 2, drew 0, lost 0 (sign test, p = 0.5). Significantly: won 2, lost 0.
+    """
+    results = list(tasks.values() if isinstance(tasks, Mapping) else tasks)
+    if not results or not all(isinstance(result, Comparison) for result in results):
+        raise InputError("tasks must hold one or more results of compare, in a list or a dict.")
+    differences = [result.difference(model, against) for result in results]
+    won = [each.significant for each in differences if each.gain.value > 0]
+    lost = [each.significant for each in differences if each.gain.value < 0]
+    draws, p_value = len(results) - len(won) - len(lost), mcnemar_test(len(won), len(lost)).p_value
+    return Tally(model, against, len(won), draws, len(lost), sum(won), sum(lost), p_value)

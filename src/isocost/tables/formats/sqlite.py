@@ -1,0 +1,118 @@
+"""Reading the tables and foreign keys of a SQLite file."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from isocost.base.errors import InputError
+from isocost.models.relational.links import Link
+from isocost.tables.options import ReadOptions
+from isocost.tables.parsing.times import is_time
+from isocost.tables.table import Table
+
+_SIGNATURE = b"SQLite format 3\x00"
+_CHUNK_ROWS = 100_000
+_SAMPLE = 1_000
+
+
+def is_sqlite(path: Path) -> bool:
+    if not path.is_file():  # reading a pipe would use up its start
+        return False
+    with path.open("rb") as stream:
+        return stream.read(len(_SIGNATURE)) == _SIGNATURE
+
+
+class SqliteFile:
+    """An open SQLite file. Views and virtual tables are passed over.
+
+    Attributes
+    ----------
+    columns : dict
+        For each table, each column's declared type.
+    primary_keys : dict
+        For each table, the columns of its primary key.
+    """
+
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self._connection, self._path = connection, path
+        self.columns: dict[str, dict[str, str]] = {}
+        self.primary_keys: dict[str, tuple[str, ...]] = {}
+        listed = (
+            "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage AND name NOT GLOB 'sqlite_*'"
+        )
+        for (table,) in connection.execute(listed).fetchall():
+            found = connection.execute("SELECT pk, name, type FROM pragma_table_xinfo(?)", [table]).fetchall()
+            self.columns[table] = {name: declared.upper() for _, name, declared in found}
+            self.primary_keys[table] = tuple(name for place, name, _ in sorted(found) if place)
+
+    def links(self) -> list[Link]:
+        links = []
+        for table in self.columns:
+            query = 'SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?) ORDER BY id, seq'
+            pairs = defaultdict(list)
+            for number, parent, column, key in self._connection.execute(query, [table]):
+                pairs[number, _spelling(parent, list(self.columns))].append((column, key))
+            for (_, parent), named in pairs.items():
+                own = list(self.columns.get(parent, ()))
+                keys = tuple(_spelling(key, own) for _, key in named if key) or self.primary_keys.get(parent)
+                if not own or not keys:
+                    raise InputError(
+                        f"{self._path}: a foreign key of table {table!r} refers to {parent!r}, which "
+                        f"{'has no primary key' if own else 'does not exist'}. Correct the foreign key."
+                    )
+                links.append(Link(table, tuple(column for column, _ in named), parent, keys))
+        return links
+
+    def read(self, table: str, options: ReadOptions) -> Table:
+        """A column that mixes numbers and text is read as text, as in a CSV file."""
+        names = list(self.columns[table])
+        cursor = self._connection.execute(f"SELECT {', '.join(map(_quoted, names))} FROM {_quoted(table)}")
+        chunks = [pl.DataFrame(schema=dict.fromkeys(names, pl.Null))]
+        while rows := cursor.fetchmany(_CHUNK_ROWS):
+            chunks.append(pl.DataFrame(dict(zip(names, map(_series, zip(*rows, strict=True)), strict=True))))
+        cells, where = pl.concat(chunks, how="vertical_relaxed"), f"{self._path}, table {table}"
+        return Table(cells, where, np.arange(1, len(cells) + 1), (f"{where}, row",), options=options)
+
+    def declared_types(self, name: str, table: Table) -> dict[str, str]:
+        """Primary keys and blobs are no inputs. Text is categories, unless it holds dates."""
+        types = {}
+        for column, declared in self.columns[name].items():
+            cells = table.column(column).drop_nulls().head(_SAMPLE)
+            if column in self.primary_keys[name] or "BLOB" in declared:
+                types[column] = "ignore"
+            elif ("CHAR" in declared or "TEXT" in declared) and not is_time(cells.cast(pl.String)).any():
+                types[column] = "category"
+        return types
+
+
+@contextmanager
+def open_sqlite(path: Path) -> Iterator[SqliteFile]:
+    """Open a file for reading only."""
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as connection:
+            connection.execute("PRAGMA trusted_schema = OFF")
+            yield SqliteFile(connection, path)
+    except sqlite3.Error as error:
+        raise InputError(f"{path} cannot be read as a SQLite database: {error}.") from None
+
+
+def _series(values: tuple[object, ...]) -> pl.Series:
+    kinds = set(map(type, values))
+    if bytes in kinds:
+        values = tuple(value.hex() if isinstance(value, bytes) else value for value in values)
+    dtype = pl.String if kinds & {str, bytes} else pl.Float64 if float in kinds else None
+    return pl.Series(values=values, dtype=dtype, strict=False)
+
+
+def _spelling(name: str, known: list[str]) -> str:
+    """SQLite ignores letter case in names."""
+    return next((own for own in known if own.lower() == name.lower()), name)
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

@@ -1,0 +1,1 @@
+"""Names, numbers, dates and layouts as people write them."""

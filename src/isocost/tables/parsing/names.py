@@ -1,0 +1,91 @@
+"""Column names: tidying a header, and finding a column however its name is typed."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from isocost.base.errors import InputError
+from isocost.base.text import listing
+
+MAX_COLUMNS = 20_000
+
+ROW_WEIGHT = "(row weight)"
+"""The column that holds the weights that an ARFF file gives its rows."""
+
+
+def tidy(text: str) -> str:
+    """The text without surrounding spaces, with its accents composed."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def fold(name: str) -> str:
+    """What remains of a name when letter case and the marks between its words do not count."""
+    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "_", unicodedata.normalize("NFKC", name).strip().casefold())
+
+
+def unnamed(place: int) -> str:
+    """The name given to a column whose header cell is empty."""
+    return f"(column {place + 1})"
+
+
+def numbered(count: int) -> list[str]:
+    """The names given to columns that have no header."""
+    return [str(place) for place in range(count)]
+
+
+def is_unnamed(name: str) -> bool:
+    return re.fullmatch(r"\(column \d+\)|Unnamed: \d+|__index_level_\d+__", name) is not None
+
+
+def column_names(header: Sequence[str], file: str) -> list[str]:
+    """The names of a header's columns, checked."""
+    check_width(len(header), file)
+    names = [tidy(cell) or unnamed(place) for place, cell in enumerate(header)]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{file} has more than one column named {listing(repeated)}. Rename one of them.")
+    return names
+
+
+def check_width(columns: int, file: str) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"{file} has {columns:,} columns; the limit is {MAX_COLUMNS:,}.")
+
+
+class Columns:
+    """A table's column names. An exact name wins; otherwise case and spacing are ignored."""
+
+    def __init__(self, names: Sequence[str], file: str) -> None:
+        self._names = dict.fromkeys(names)
+        self._file = file
+
+    @cached_property
+    def _alike(self) -> dict[str, list[str]]:
+        alike: dict[str, list[str]] = {}
+        for name in self._names:
+            alike.setdefault(fold(name), []).append(name)
+        return alike
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __contains__(self, name: str) -> bool:
+        """Whether a column has exactly this name."""
+        return name in self._names
+
+    def find(self, name: str) -> str | None:
+        """The table's own spelling of `name`, or None."""
+        if (exact := name if name in self._names else tidy(name)) in self._names:
+            return exact
+        alike = self._alike.get(fold(name), [])
+        if len(alike) > 1:
+            raise InputError(f"{name!r} could mean {listing(alike)} in {self._file}. Give the exact name.")
+        return alike[0] if alike else None
+
+    def require(self, name: str) -> str:
+        if (found := self.find(name)) is not None:
+            return found
+        raise InputError(
+            f"{self._file} has no column {name!r}. Its header names {listing(self._names, most=20)}."
+        )

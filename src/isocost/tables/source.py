@@ -1,0 +1,182 @@
+"""The one reader: a file, a folder of files or standard input, whole or chunk by chunk."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from urllib.parse import unquote
+
+import polars as pl
+
+from isocost.base.atomic import FilePath
+from isocost.base.errors import InputError
+from isocost.base.text import counted
+from isocost.tables.formats.arff import read_arff
+from isocost.tables.formats.binary import ArrayReader, JsonLinesReader, LoadedReader, ParquetReader
+from isocost.tables.formats.content import Content
+from isocost.tables.formats.delimited import DelimitedReader
+from isocost.tables.options import ReadOptions
+from isocost.tables.parsing.names import Columns
+from isocost.tables.reader import Part, Reader
+from isocost.tables.table import Table, concatenate
+
+_TABLE_SUFFIXES = {".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".jsonl", ".ndjson", ".arff", ".npy"}
+_SPARK_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+class Source:
+    """A table on disk, opened far enough to know its columns.
+
+    Parameters
+    ----------
+    path : path
+        A file, a folder of files with the same columns, or ``"-"`` for standard input.
+    options : ReadOptions, optional
+
+    Attributes
+    ----------
+    names : list of str
+        The columns.
+    columns : Columns
+        ``columns.require(name)`` gives the file's own spelling of a name.
+    """
+
+    def __init__(self, path: FilePath, options: ReadOptions | None = None) -> None:
+        path = Path(path)
+        self.options = options or ReadOptions()
+        self.name = "standard input" if str(path) == "-" else str(path)
+        is_folder = str(path) != "-" and path.is_dir()
+        self._files = _table_files(path) if is_folder else [path]
+        self._constants = [_partition_values(file, path) if is_folder else {} for file in self._files]
+        self._readers: dict[int, Reader] = {}
+        self.names = list(dict.fromkeys([*self._reader(0).names, *self._constants[0]]))
+        self.columns = Columns(self.names, self.name)
+        # Columns with no names of their own, as in an array, go by their order.
+        self.array_columns = [] if self._reader(0).has_names else list(self._reader(0).names)
+
+    @property
+    def is_text(self) -> bool:
+        """Whether each pass over the rows has to parse them."""
+        return isinstance(self._reader(0), DelimitedReader | JsonLinesReader)
+
+    def describe(self, rows: int) -> str:
+        """A sentence on what was read, given the number of rows."""
+        files = [counted(len(self._files), "file")] if len(self._files) > 1 else []
+        details = dict.fromkeys(detail for reader in self._readers.values() for detail in reader.details)
+        return (
+            f"Read {counted(rows, 'row')} and {counted(len(self.names), 'column')} "
+            f"from {self.name} ({', '.join([*files, *details])})."
+        )
+
+    def parts(self, names: Sequence[str] | None = None, *, numeric: Collection[str] = ()) -> Iterator[Part]:
+        """Functions that each read one chunk of bounded size, in order, here or in another process.
+
+        Only the columns in `names` are read. Those in `numeric` may come as floats, which is faster.
+        """
+        wanted = self.names if names is None else list(dict.fromkeys(map(self.columns.require, names)))
+        numeric = set(map(self.columns.require, numeric))
+        for index, constants in enumerate(self._constants):
+            reader = self._reader(index)
+            added = constants.keys() - reader.names
+            columns = Columns([*reader.names, *added], str(self._files[index]))
+            own = {name: columns.require(name) for name in wanted}
+            stored = [name for name in own.values() if name not in added] or reader.names[:1]
+            for part in reader.parts(stored, {own[name] for name in numeric if name in own}):
+                yield partial(_read_part, part, self.name, own, constants)
+
+    def chunks(self, names: Sequence[str] | None = None, *, numeric: Collection[str] = ()) -> Iterator[Table]:
+        """The rows in order, in tables of bounded size. There is at least one."""
+        return (part() for part in self.parts(names, numeric=numeric))
+
+    def read(self, names: Sequence[str] | None = None, *, numeric: Collection[str] = ()) -> Table:
+        """All the rows in one table."""
+        return concatenate(list(self.chunks(names, numeric=numeric)))
+
+    def _reader(self, index: int) -> Reader:
+        if index not in self._readers:
+            self._readers[index] = _open(self._files[index], self.options)
+        return self._readers[index]
+
+
+def read_table(path: FilePath, options: ReadOptions | None = None) -> Table:
+    """Read a whole table, as every command does.
+
+    Parameters
+    ----------
+    path : path
+        A CSV, TSV, Parquet, xlsx, JSON Lines, ARFF or ``.npy`` file, gzipped or not; a folder of
+        them; or ``"-"`` for standard input.
+    options : ReadOptions, optional
+        What to assume where the file leaves room for doubt.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "scores.csv"
+    >>> _ = path.write_text("Scores for May\\n\\nLabel;Score\\nNA;0,25\\n01;0,5\\n")
+    >>> table = read_table(path)
+    >>> table.labels("label").to_list(), table.number_column("score").to_list()
+    (['NA', '01'], [0.25, 0.5])
+    """
+    return Source(path, options).read()
+
+
+def _open(path: Path, options: ReadOptions) -> Reader:
+    """The format is told by the content, so a wrong or missing extension does no harm."""
+    content = Content(path, options.encoding)
+    start = content.start(8)
+    if start.startswith(b"PAR1") and not start[4:].decode("latin-1").isprintable():
+        return ParquetReader(content, options)
+    if start.startswith(b"\x93NUMPY"):
+        return ArrayReader(content, options)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from isocost.tables.formats.workbook import read_workbook
+
+        return read_workbook(content, options)
+    reader = _open_text(content, options)
+    if not content.encoding.startswith("utf-8"):
+        reader.details.append(f"encoding {content.encoding}")
+    return reader
+
+
+def _open_text(content: Content, options: ReadOptions) -> Reader:
+    lines = (line.strip() for line in content.lines())
+    first = next((line for line in lines if line and not line.startswith("%")), "")
+    if first.lower().startswith(("@relation", "@attribute")) or ".arff" in content.suffixes[-2:]:
+        return LoadedReader(read_arff(content.lines(), content.name, options), ["ARFF"])
+    if re.match(r'\{\s*("|$)|\[\s*(\{|$)', first) or {".jsonl", ".ndjson"} & set(content.suffixes[-2:]):
+        return JsonLinesReader(content, options)
+    return DelimitedReader(content, options)
+
+
+def _table_files(folder: Path) -> list[Path]:
+    """The tables at any depth, with part 2 before part 10. Hidden files and markers are passed over."""
+    files = [
+        file
+        for file in folder.rglob("*")
+        if Path(file.name.lower().removesuffix(".gz")).suffix in _TABLE_SUFFIXES
+        and not any(name.startswith((".", "_", "~$")) for name in file.relative_to(folder).parts)
+        and file.is_file()
+        and file.stat().st_size
+    ]
+    if not files:
+        raise InputError(f"The folder {folder} holds no CSV, Parquet or other table files.")
+    return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
+
+
+def _partition_values(file: Path, folder: Path) -> dict[str, str | None]:
+    """The columns that subfolders such as ``day=2024-01-31`` stand for."""
+    pairs = (name.split("=", 1) for name in file.relative_to(folder).parts[:-1] if "=" in name)
+    return {unquote(name): None if value == _SPARK_NULL else unquote(value) for name, value in pairs}
+
+
+def _read_part(part: Part, source: str, own: dict[str, str], constants: dict[str, str | None]) -> Table:
+    """A file's chunk, under the names that the first file gives the columns."""
+    table = part()
+    columns = [
+        table.cells.get_column(name).alias(shared)
+        if name in table.columns
+        else pl.repeat(constants[name], len(table), dtype=pl.String, eager=True).alias(shared)
+        for shared, name in own.items()
+    ]
+    return replace(table, cells=pl.DataFrame(columns), name=source, notes=list(table.notes))

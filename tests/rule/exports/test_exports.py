@@ -1,0 +1,135 @@
+import sys
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import polars as pl
+import pytest
+
+import isocost
+from benchmarks.harness import class_scores
+from isocost.program.sql_text import number
+from isocost.rule.exports import sql
+from tests.rule.exports.export_engines import SQL_ENGINES, TARGETS, exported, on_sqlite, onnx_session
+from tests.rule.exports.export_rules import RULES, hard_rows, offset_rule, predictions
+
+every_target = pytest.mark.parametrize("target", TARGETS)
+
+
+@cache
+def case(name):
+    table = hard_rows(RULES[name])
+    return table, predictions(RULES[name], table)
+
+
+@every_target
+@pytest.mark.parametrize("name", RULES)
+def test_decides_as_predict_does_and_gives_null_where_it_refuses(name, target):
+    table, expected = case(name)
+    assert None in expected
+    assert len(set(expected)) > 2 or name == "always"
+    got = exported(target, RULES[name], table)
+    assert [(row, a, b) for row, a, b in zip(table.rows(), got, expected, strict=True) if a != b][:3] == []
+
+
+@cache
+def tuned(method):
+    y, scores = class_scores(1500, 4)
+    costs = isocost.Costs(np.random.default_rng(0).integers(1, 9, (4, 4)) * (1 - np.eye(4)), range(4))
+    table = pl.DataFrame(scores, schema=["p_0", "p_1", "p_2", "p_3"])
+    return isocost.tune(y, table, objective=costs, method=method), table
+
+
+@every_target
+@pytest.mark.parametrize("method", ["auto", "exact"])
+def test_a_tuned_rule_reads_the_columns_that_it_was_tuned_on(method, target):
+    rule, table = tuned(method)
+    assert exported(target, rule, table) == rule.predict(table).tolist()
+
+
+@every_target
+def test_names_stay_text(target):
+    names = sorted(["it's", 'a "b"; -- c', "=1+1", "<b>?%s</b>", "back\\", "`é`\nx", "V1", "v_1", "stage1"])
+    rule = offset_rule(names)
+    table = pl.DataFrame(np.eye(len(names)), schema=rule.classes)
+    assert exported(target, rule, table) == list(rule.classes)
+
+
+@every_target
+@pytest.mark.parametrize("labels", [(False, True), (-1, 2**40), (0.1, 2.0), (1, "reject")])
+def test_labels_keep_their_type_unless_types_are_mixed(labels, target):
+    rule = replace(RULES["one cut"], actions=labels)
+    expected = list(map(str, labels)) if "reject" in labels else list(labels)
+    assert exported(target, rule, pl.DataFrame({"score": [0.9, 0.1]})) == expected
+
+
+@pytest.mark.parametrize("engine", SQL_ENGINES)
+def test_every_engine_reads_numbers_exactly(engine):
+    values = np.random.default_rng(0).integers(0, 2**64, 1500, dtype=np.uint64).view(np.float64)
+    values = [*values[np.isfinite(values)].tolist(), *np.random.default_rng(0).random(1500).tolist()]
+    cases = " ".join(f"WHEN {place} THEN {number(value)}" for place, value in enumerate(values))
+    assert SQL_ENGINES[engine](f"CASE place {cases} END", pl.DataFrame({"x": values})) == values
+
+
+@pytest.mark.parametrize("dialect", ["portable", "sqlite"])
+def test_sqlite_does_not_take_text_for_zero(dialect):
+    table = pl.DataFrame({"score": ["", "n/a", "0.9"]})
+    assert on_sqlite(isocost.to_sql(RULES["one cut"], dialect), table) == [None, None, "band 0"]
+
+
+@pytest.mark.parametrize("engine", SQL_ENGINES)
+def test_whole_number_columns_are_not_divided_as_integers(engine):
+    rule = RULES["division"]
+    query = f"(SELECT {isocost.to_sql(rule, engine)} FROM (SELECT 0 AS score, -1 AS amount, 2 AS days) AS t)"
+    assert SQL_ENGINES[engine](query, pl.DataFrame({"x": [0.0]})) == ["decline"]
+
+
+def test_columns_can_be_renamed():
+    text = isocost.to_sql(RULES["amounts"], rename={"score": "p", "amount": "euros"})
+    table = pl.DataFrame({"p": [0.02, 0.3, 0.001], "euros": [2000, 10, 50]})
+    assert on_sqlite(text, table.with_columns(p=1 - pl.col("p"))) == ["review", "decline", "approve"]
+
+
+def test_a_simple_rule_needs_no_subquery():
+    assert "SELECT" not in isocost.to_sql(RULES["one cut"]) + isocost.to_sql(RULES["weights"], "duckdb")
+
+
+@pytest.mark.parametrize(
+    ("export", "message"),
+    [
+        (lambda: isocost.to_sql(RULES["weights"], "mysql"), "dialect must be one of"),
+        (lambda: isocost.to_sql(RULES["weights"], rename={"d": "x"}), "'d', which is not one of"),
+        (lambda: isocost.to_sql(offset_rule(["A", "a", "b"])), "cannot tell the columns"),
+        (lambda: isocost.to_sql(offset_rule(["", "a", "b"])), "empty name"),
+        (lambda: isocost.to_sql(offset_rule(["\0", "a", "b"])), "NUL"),
+        (lambda: isocost.to_sql(offset_rule(range(sql.MAX_SQL_VALUES + 1))), "Export it to ONNX"),
+        (lambda: isocost.to_sql("rule.json"), "Only a rule"),
+        (lambda: isocost.to_onnx(RULES["weights"], input_type="int"), "input_type must be"),
+    ],
+)
+def test_refusals_name_the_cause(export, message):
+    with pytest.raises(ValueError, match=message):
+        export()
+
+
+def test_onnx_takes_float32_and_no_rows_and_marks_refused_rows():
+    pytest.importorskip("onnx")
+    rule = RULES["one cut"]
+    session = onnx_session(isocost.to_onnx(rule, input_type="float32"))
+    scores = np.array([[0.2], [np.nextafter(np.float32(0.2), np.float32(0))], [np.nan]], dtype=np.float32)
+    assert session.run(None, {"scores": scores})[0].tolist() == [*rule.predict(scores[:2]), ""]
+    assert session.run(None, {"scores": scores[:0]})[0].shape == (0,)
+
+
+def test_onnx_names_the_missing_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(ValueError, match=r"pip install onnx"):
+        isocost.to_onnx(RULES["weights"])
+
+
+@pytest.mark.parametrize("engine", SQL_ENGINES)
+@pytest.mark.parametrize("kind", ["DECIMAL(6, 3)", "REAL"])
+def test_other_numeric_types_and_grouping(engine, kind):
+    rows = f"SELECT CAST(0.7 AS {kind}) AS score, CAST(10.1 AS {kind}) AS amount"
+    query = f"(SELECT {isocost.to_sql(RULES['amounts'])} AS decision FROM ({rows}) AS t GROUP BY 1)"
+    assert SQL_ENGINES[engine](query, pl.DataFrame({"x": [0.0]})) == ["decline"]
