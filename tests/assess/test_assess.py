@@ -9,7 +9,7 @@ from sklearn.model_selection import KFold, ShuffleSplit
 import isocost
 from isocost.assess.assess import plan_folds
 from isocost.search.cuts.single_threshold import best_single_threshold
-from isocost.search.problem.problem import read_problem
+from isocost.search.problem.reading import read_problem
 from tests import twins
 
 

@@ -81,7 +81,7 @@ def test_a_guarantee_and_a_reject_option(tuned):
         0.9,
     ]
     rule, _ = tuned(two_classes(2000).select("y", "p"), *options, "--cv", 0)
-    assert (rule.actions, rule.record.confidence) == ((0, 1, "person"), 0.9)
+    assert (rule.actions, rule.goal.confidence) == ((0, 1, "person"), 0.9)
 
 
 def test_ordered_classes_on_one_raw_score(tuned):
@@ -163,7 +163,7 @@ def test_tradeoff_tables(tuned):
         ("y,p\n0,0.1\n1,\n", [], "line 3: a score is missing"),
         ("y,a,b\na,1,0\nb,0,1\na,1,0\nb,0,1\nbb,0,1\n", [], "line 6: the label 'bb' has no score column"),
         ("y,p\n", [], "no row with a label"),
-        ("y,p,w\n0,0.1,1\n1,0.9,-1\n", ["--weight", "w"], "line 3: weight is negative"),
+        ("y,p,w\n0,0.1,1\n1,0.9,-1\n", ["--weight", "w"], "line 3: --weight is negative"),
         ("y,p,t\n0,0.1,1\n1,0.9,\n", ["--time", "t"], "line 3: 't' is missing"),
         ("y,p\n0,0.9\n1,0.1\n", ["--require", "precision[1] >= 0.9"], "No rule meets"),
         ("y,p\n0,0.1\n1,0.9\n", ["--priors", "half"], "--priors takes"),

@@ -14,7 +14,7 @@ from sklearn.model_selection import GridSearchCV
 
 import isocost
 from isocost import JointBayes, MixedKNN, NaiveBayes, RelationalBayes, TunedClassifier
-from isocost.base.envelope import save_document
+from isocost.base.envelope import save_file
 from isocost.base.errors import InputError
 from tests.models.relational.shops import LINKS, shop_database, shop_labels, shop_rows
 from tests.models.tables import mixed_table
@@ -132,7 +132,7 @@ def test_inconsistent_content_is_refused_or_harmless(name, tmp_path, monkeypatch
     content, refused = json.loads((SAMPLES / f"model-v1-{name}.json").read_text())["content"], 0
     rows = sample_rows(name)
     for changed in changed_copies(content):
-        save_document(tmp_path / "model.json", "isocost-model", 1, changed)
+        save_file(tmp_path / "model.json", "isocost-model", 1, changed)
         try:
             probabilities = isocost.load(tmp_path / "model.json").predict_proba(rows)
         except InputError:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import isocost
 from isocost.base.atomic import atomic_write
-from isocost.base.envelope import save_document
+from isocost.base.envelope import save_file
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 EXPECTED = json.loads((SAMPLES / "rule-decisions.json").read_text())
@@ -21,7 +21,9 @@ def test_rules_of_every_format_version_open_whole(name, tmp_path):
     rule, case = isocost.load(SAMPLES / name), EXPECTED[name]
     assert rule.predict(case["scores"], case["data"]).tolist() == case["decisions"]
     assert rule.predict_proba(case["scores"])[:, 0] == pytest.approx(case["first_probability"], abs=1e-8)
-    assert rule.to_dict() == json.loads((SAMPLES / name).read_text())["content"]
+    old, new = json.loads((SAMPLES / name).read_text())["content"], rule.to_dict()
+    assert all(new[key] == old[key] for key in ("actions", "floor", "recalibration", "stage"))
+    assert new["record"].items() <= old["record"].items()
     rule.save(tmp_path / "again.json")
     assert str(isocost.load(tmp_path / "again.json")) == str(rule)
 
@@ -34,7 +36,7 @@ def test_rules_of_every_format_version_open_whole(name, tmp_path):
         (lambda text: "[1, 2]", "not a rule"),
         (lambda text: "[" * 100_000, "not a rule"),
         (lambda text: text.replace('"review"', '"refer"'), "edited"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade isocost"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "Upgrade isocost"),
         (lambda text: text.replace("isocost-rule", "other"), "format 'other'"),
         (lambda text: text.replace('"floor": -750.0', '"floor": NaN'), "damaged"),
     ],
@@ -77,7 +79,7 @@ def test_altered_content_with_a_fresh_checksum_works_or_is_refused(tmp_path_fact
         del node[key]
     else:
         node[key] = value
-    save_document(path, "isocost-rule", 1, msgspec.Raw(json.dumps(content)))
+    save_file(path, "isocost-rule", 1, msgspec.Raw(json.dumps(content)))
     with contextlib.suppress(isocost.InputError):
         rule = isocost.load(path)
         assert str(rule)

@@ -5,10 +5,10 @@ import pytest
 def tiny_memory(monkeypatch):
     """Makes a table of a few thousand rows count as larger than memory."""
     for name, value in {
-        "files.content.BLOCK_BYTES": 1 << 16,
-        "files.reader.CHUNK_CELLS": 1 << 13,
-        "streaming.sample.IN_MEMORY_ROWS": 2_000,
-        "streaming.sample.SAMPLE_ROWS": 2_000,
+        "tables.formats.content.BLOCK_BYTES": 1 << 16,
+        "tables.reader.CHUNK_CELLS": 1 << 13,
+        "streaming.passes.sample.IN_MEMORY_ROWS": 2_000,
+        "streaming.passes.sample.SAMPLE_ROWS": 2_000,
         "streaming.line.HELD_ROWS": 500,
         "streaming.line._BUCKETS": 32,
         "streaming.line._NEW_GROUPS": 512,

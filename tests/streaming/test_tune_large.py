@@ -41,7 +41,7 @@ def assert_same_cuts(path, frame, weight=None, **options):
     assert large.rule.stage == whole.stage
     assert large.rule.value == pytest.approx(whole.value, rel=1e-12)
     assert large.rule.record.default_value == pytest.approx(whole.record.default_value, rel=1e-12)
-    assert large.rule.record.priors == pytest.approx(whole.record.priors)
+    assert large.rule.goal.priors == pytest.approx(whole.goal.priors)
 
 
 @pytest.mark.parametrize("goal", GOALS)

@@ -1,8 +1,7 @@
 """`assess`: does learning a rule help on rows that it has not seen?"""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -12,20 +11,23 @@ from isocost.base.arrays import Ints
 from isocost.base.errors import InfeasibleError, InputError
 from isocost.base.progress import Progress
 from isocost.base.text import counted
-from isocost.goal.search import Settings
+from isocost.goal.options import TuneOptions, takes
+from isocost.inputs.aliases import Column, ScoreTable
 from isocost.inputs.labels import code_type
 from isocost.rule.record import BY_INTERRUPT
 from isocost.rule.rule import Rule
 from isocost.search.cuts.single_threshold import best_single_threshold
 from isocost.search.problem.folds import assign_folds, splits
-from isocost.search.problem.problem import Problem, read_problem
+from isocost.search.problem.problem import Problem
+from isocost.search.problem.reading import read_problem
 from isocost.search.tune import learn, search
-from isocost.stats.time_order import later_blocks, nothing_earlier, time_ranks
+from isocost.stats.time_order import later_blocks, nothing_earlier
 
 MAX_FOLDS = 1_000
 
 
-def assess(y: Any, scores: Any, *, cv: Any = 5, time: Any = None, **options: Any) -> Assessment:
+@takes(TuneOptions)
+def assess(y: Column, scores: ScoreTable, *, cv: Any = 5, **options: Unpack[TuneOptions]) -> Assessment:
     """Compare the learned rule with the default rule on held-out rows.
 
     The whole of `isocost.tune` is repeated inside each fold, so every choice that it makes is judged too.
@@ -54,15 +56,12 @@ def assess(y: Any, scores: Any, *, cv: Any = 5, time: Any = None, **options: Any
     >>> result.helps, result.gain.low > 0.2
     (True, True)
     """
-    settings, inputs = Settings.split(options)
-    problem = read_problem(y, scores, **inputs)
-    scheme, folds = plan_folds(problem, cv, time)
-    return assess_rule(problem, settings, learn(problem, settings), scheme, folds)
+    problem = read_problem(y, scores, **options)
+    scheme, folds = plan_folds(problem, cv)
+    return assess_rule(problem, learn(problem), scheme, folds)
 
 
-def assess_rule(
-    problem: Problem, settings: Settings, rule: Rule, scheme: str, folds: Iterator[tuple[Ints, Ints]]
-) -> Assessment:
+def assess_rule(problem: Problem, rule: Rule, scheme: str, folds: Iterator[tuple[Ints, Ints]]) -> Assessment:
     """Assess the procedure that gave `rule`."""
     names = ["default", "learned", *["threshold"] * bool(problem.amounts and problem.format.takes_cuts)]
     decisions = {name: np.zeros(len(problem), code_type(problem.shape[1])) for name in names}
@@ -73,14 +72,14 @@ def assess_rule(
     latest = rule
     for train_rows, test_rows in folds:
         if latest.certificate is not None and latest.certificate.stopped_by == BY_INTERRUPT:
-            settings = replace(settings, method="ascent")
+            problem = problem.with_search(method="ascent")
             notes.append("After the interrupt, the remaining folds were tested with the method ascent.")
         if tested[test_rows].any():
             raise InputError("The splitter tests some rows twice. Use one whose test folds do not overlap.")
         train, test = problem.take(train_rows), problem.take(test_rows)
         if not train.totals.any():
             raise InputError("A fold leaves no rows of positive weight to learn from. Add rows.")
-        latest = _fold_rule(train, settings, notes)
+        latest = _fold_rule(train, notes)
         rules = {"default": train.default_rule, "learned": latest}
         if "threshold" in names:
             rules["threshold"] = best_single_threshold(train)
@@ -107,20 +106,21 @@ def assess_rule(
     )
 
 
-def _fold_rule(train: Problem, settings: Settings, notes: list[str]) -> Rule:
+def _fold_rule(train: Problem, notes: list[str]) -> Rule:
     """A fold has fewer rows than the whole, so it may fall short where the whole does not."""
     try:
-        rule = search(train, settings)[0]
+        rule = search(train)[0]
     except InfeasibleError:
         notes.append("Some folds had too few rows for the guarantee, and were tested without it.")
-        rule = search(train, replace(settings, confidence=None))[0]
+        rule = search(train.with_goal(confidence=None))[0]
     if train.requirements and train.outcome(rule).shortfall:
         notes.append("In some folds no rule met the requirements, and the nearest was tested.")
     return rule
 
 
-def plan_folds(problem: Problem, cv: Any, time: Any = None) -> tuple[str, Iterator[tuple[Ints, Ints]]]:
+def plan_folds(problem: Problem, cv: Any) -> tuple[str, Iterator[tuple[Ints, Ints]]]:
     """The scheme in words, and each fold's training and test rows."""
+    time = problem.rows.time_ranks
     if hasattr(cv, "split") and not isinstance(cv, str) and time is None:
         folds = cv.split(np.empty((len(problem), 0)), problem.codes, problem.groups)
         return type(cv).__name__, _without_shared_groups(problem, folds)
@@ -129,7 +129,7 @@ def plan_folds(problem: Problem, cv: Any, time: Any = None) -> tuple[str, Iterat
         raise InputError(f"cv must be a number of folds from 2 to {MAX_FOLDS:,}{splitter}; got {cv!r}.")
     if time is not None:
         shares = np.arange(1, cv + 1) / (cv + 1)
-        blocks = list(later_blocks(time_ranks(time, len(problem)), shares, problem.groups))
+        blocks = list(later_blocks(time, shares, problem.groups))
         if not blocks:
             raise InputError(nothing_earlier(problem.groups))
         return f"{counted(len(blocks), 'later period')} in time order", iter(blocks)

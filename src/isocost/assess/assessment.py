@@ -66,7 +66,7 @@ class Assessment(Displayed):
     @property
     def verdict(self) -> str:
         """Which rule to use, and by how much it is better, in a sentence."""
-        gain, title = self.gain, self.rule.record.objective_title
+        gain, title = self.gain, self.rule.goal.title
         before, after = number(self.default.value.value), number(self.learned.value.value)
         figures = f"{title} {after} against {before} on held-out rows"
         if opening := self._on_requirements():
@@ -95,7 +95,7 @@ class Assessment(Displayed):
         if not missed:
             return (
                 None
-                if self.rule.record.confidence is None
+                if self.rule.goal.confidence is None
                 else "Use the learned rule: it carries the guarantee"
             )
         shortfalls = ", ".join(f"{each.requirement} at {number(each.value.value)}" for each in missed)
@@ -115,7 +115,7 @@ class Assessment(Displayed):
 
     def frame(self, backend: str = "polars") -> Any:
         """One row for each rule and measure, with its ``value``, ``low`` and ``high``."""
-        title = self.rule.record.objective_title
+        title = self.rule.goal.title
         rows = [
             (name, measure, interval.value, interval.low, interval.high)
             for name, figures in self.performances.items()
@@ -131,7 +131,7 @@ class Assessment(Displayed):
         return {
             "verdict": self.verdict,
             "helps": self.helps,
-            "objective": self.rule.record.objective_title,
+            "objective": self.rule.goal.title,
             "scheme": self.scheme,
             "rows": self.rows,
             "default": self.default.to_dict(),
@@ -143,11 +143,11 @@ class Assessment(Displayed):
         }
 
     def __repr__(self) -> str:
-        mix = "" if self.rule.record.priors is None else ", at the class mix in use"
+        mix = "" if self.rule.goal.priors is None else ", at the class mix in use"
         heading = f"On {counted(self.rows, 'held-out row')} ({self.scheme}){mix}, with 95% intervals:"
         paragraphs = [
             self.verdict,
-            f"{heading}\n{side_by_side(self.performances, self.rule.record.objective_title, self.maximize)}",
+            f"{heading}\n{side_by_side(self.performances, self.rule.goal.title, self.maximize)}",
             f"Default rule, held out:\n{self.default.confusion}",
             f"Learned rule, held out:\n{self.learned.confusion}",
             f"The rule to save:\n{self.rule}",

@@ -1,23 +1,20 @@
 """`check`: a frozen rule on other labelled rows, such as another site's or a later month's."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 from isocost.assess.assessment import side_by_side
 from isocost.assess.figures import Performance, gain_of, performance_of
 from isocost.base.errors import InputError
 from isocost.base.text import counted, listing, number, printable
 from isocost.goal.costs import Costs
-from isocost.goal.objectives import Objective, bind_objective
-from isocost.goal.requirements import parse_requirements
-from isocost.inputs.frames import check_length, row_weights
+from isocost.goal.objectives import Objective
+from isocost.inputs.frames import check_length
 from isocost.inputs.labels import encode_labels
-from isocost.inputs.mixes import read_mix
+from isocost.inputs.rows import read_rows
 from isocost.inputs.score_input import class_codes, read_scores
 from isocost.rule.rule import Rule
-from isocost.search.problem.problem import Problem, check_mixes, read_groups
+from isocost.search.problem.reading import checked_problem
 from isocost.stats.intervals import Interval
 
 
@@ -99,57 +96,22 @@ def check(
     """
     if not isinstance(rule, Rule):
         raise InputError(f"check needs a rule from tune; got {type(rule).__name__}.")
-    checked, format, record = read_scores(scores, rule.format), rule.format, rule.record
-    codes = class_codes(*encode_labels(y), format.classes)
+    checked = read_scores(scores, rule.format)
+    codes = class_codes(*encode_labels(y), rule.format.classes)
     check_length(checked, "scores", len(codes))
-    goal, data = _objective(rule, objective), scores if data is None else data
-    texts = [each.requirement for each in record.requirements] if require is None else require
-    problem = Problem(
-        codes,
-        checked,
-        goal,
-        parse_requirements(texts, goal, format.positive),
-        row_weights(sample_weight, len(codes)),
-        read_mix(priors, "priors", format, ordered=True),
-        groups=None if groups is None else read_groups(groups, len(codes)),
-        amounts=goal.costs.amounts(data, len(codes)) if goal.costs else {},
-        ordered=record.ordered,
-    )
-    check_mixes(problem)
+    changes = {"objective": objective, "require": require}
+    if objective is not None:
+        extra = [action for action in rule.actions if action not in rule.format.classes]
+        changes["reject"] = extra[0] if extra and not isinstance(objective, Costs) else None
+    goal = rule.goal.changed(priors=priors, **{name: v for name, v in changes.items() if v is not None})
+    if goal.objective.actions != rule.actions:
+        raise InputError(f"The objective must have the rule's decisions, {listing(rule.actions)}.")
+    given = {"sample_weight": sample_weight, "groups": groups, "data": data}
+    rows = read_rows(len(codes), given, labels=codes, reads=goal.reads | rule.stage.reads, beside=scores)
+    problem = checked_problem(rows, checked, goal, rule.search)
     learned, default = (
-        rule.decide(checked, rule.amounts(data, len(codes))),
-        problem.decide(_default(problem, rule)),
+        problem.decide(rule),
+        problem.decide(problem.with_goal(priors=rule.goal.priors).default_rule),
     )
     figures = [performance_of(problem, decisions) for decisions in (default, learned)]
-    return Check(goal, len(codes), figures[0], figures[1], gain_of(problem, default, learned))
-
-
-def _default(problem: Problem, rule: Rule) -> Rule:
-    """The default rule with the correction for the class mix that it had at tuning."""
-    trained, in_use = rule.record.trained_priors, rule.record.priors
-    if trained is None:
-        return problem.default_rule
-    return replace(
-        problem, trained_priors=np.array(trained), priors=np.array(in_use) if in_use else None
-    ).default_rule
-
-
-def _objective(rule: Rule, objective: Any) -> Objective:
-    format, record = rule.format, rule.record
-    if objective is None and record.objective == "function":
-        raise InputError(
-            "A rule's file cannot hold its objective function. Pass it again, or another objective."
-        )
-    if objective is None:
-        objective = rule.costs if record.objective == "cost" else record.objective
-    extra = [action for action in rule.actions if action not in format.classes]
-    goal = bind_objective(
-        objective,
-        format.classes,
-        positive=format.positive,
-        order=format.declared if record.ordered else None,
-        reject=extra[0] if extra and not isinstance(objective, Costs) else None,
-    )
-    if goal.actions != rule.actions:
-        raise InputError(f"The objective must have the rule's decisions, {listing(rule.actions)}.")
-    return goal
+    return Check(goal.objective, len(codes), figures[0], figures[1], gain_of(problem, default, learned))

@@ -61,7 +61,7 @@ def performance_of(problem: Problem, decisions: Ints) -> Performance:
             bounds=(-highest if isinstance(objective, UserFunction | Kappa | Matthews) else 0.0, highest),
             **_sampling(problem),
         )
-    order = problem.format.declared if problem.ordered else None
+    order = problem.goal.order
     return Performance(
         replace(interval, value=outcome.value),
         Confusion(outcome.confusion, objective.classes, objective.actions, order),

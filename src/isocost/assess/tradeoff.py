@@ -12,11 +12,11 @@ from isocost.base.errors import InfeasibleError, InputError
 from isocost.goal.costs import Costs
 from isocost.goal.objectives import bind_objective
 from isocost.goal.requirements import is_proportion, parse_proportion, parse_requirements
-from isocost.goal.search import Settings
 from isocost.inputs.frames import as_column, as_floats, to_frame
 from isocost.search.cuts.best import action_ladder
 from isocost.search.cuts.cut import CutGoal, line_of
-from isocost.search.problem.problem import Problem, read_problem
+from isocost.search.problem.problem import Problem
+from isocost.search.problem.reading import read_problem
 from isocost.search.tune import learn
 
 Measure: TypeAlias = Callable[[Floats], Floats]
@@ -61,16 +61,13 @@ def tradeoff(
     >>> table.rows()
     [(0.2, 0.5, 1.0), (0.6, 0.75, 1.0), (0.9, 0.75, 0.5), (inf, 0.5, 0.0)]
     """
-    settings, inputs = Settings.split(options)
-    problem = read_problem(y, scores, **inputs)
+    problem = read_problem(y, scores, time=time, **options)
     names = [metrics] if isinstance(metrics, str | Costs) or callable(metrics) else metrics
     if vary is None and levels is None:
         return to_frame(_by_threshold(problem, names, thresholds), backend)
     if not isinstance(vary, str) or levels is None or thresholds is not None:
         raise InputError('Give vary and levels together, such as vary="recall[spam] >=", levels=[0.9, 0.95].')
-    return to_frame(
-        _by_level(problem, settings, names or [], vary, _numbers(levels, "levels"), cv, time), backend
-    )
+    return to_frame(_by_level(problem, names or [], vary, _numbers(levels, "levels"), cv), backend)
 
 
 def _by_threshold(problem: Problem, names: Sequence[Any] | None, thresholds: Any) -> dict[str, Any]:
@@ -111,9 +108,7 @@ def _usual_metrics(problem: Problem, flag: int) -> list[str]:
     return [rates[0], f"precision[{positive} | {action}]", *rates[1:]]
 
 
-def _by_level(
-    problem: Problem, settings: Settings, names: Sequence[Any], vary: str, levels: Floats, cv: Any, time: Any
-) -> dict[str, Any]:
+def _by_level(problem: Problem, names: Sequence[Any], vary: str, levels: Floats, cv: Any) -> dict[str, Any]:
     stem = vary.rstrip("? ")
     varied = parse_requirements(
         [f"{stem} {level!r}" for level in levels.tolist()], problem.objective, problem.format.positive
@@ -124,7 +119,7 @@ def _by_level(
     for place, requirement in enumerate(varied):
         level = replace(problem, requirements=(*problem.requirements, requirement))
         try:
-            rule = learn(level, settings)
+            rule = learn(level)
         except InfeasibleError:
             feasible[place] = False
             continue
@@ -132,7 +127,7 @@ def _by_level(
             outcome = level.outcome(rule)
             value, confusion = outcome.value, outcome.confusion
         else:
-            learned = assess_rule(level, settings, rule, *plan_folds(level, cv, time)).learned
+            learned = assess_rule(level, rule, *plan_folds(level, cv)).learned
             value, confusion = learned.value.value, learned.confusion.counts
         figures[:, place] = [value, *(float(measure(confusion)) for measure in measures.values())]
     columns = dict(zip([str(problem.objective), *measures], figures, strict=True))
@@ -146,7 +141,7 @@ def _measures(problem: Problem, names: Sequence[Any]) -> dict[str, Measure]:
         if isinstance(name, str) and is_proportion(name):
             measures[name] = parse_proportion(name, problem.objective, format.positive).value
             continue
-        order = format.declared if problem.ordered else None
+        order = problem.goal.order
         objective = bind_objective(name, format.classes, positive=format.positive, order=order)
         if objective.actions != problem.objective.actions or (objective.costs and objective.costs.formulas):
             raise InputError(f"{objective} cannot be tabulated for these decisions. Make it the objective.")

@@ -33,7 +33,7 @@ class _Heading(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Document:
+class SavedFile:
     """A saved file whose format and version are known, and whose content is not yet checked."""
 
     path: str
@@ -64,21 +64,39 @@ class Document:
         )
 
 
-def save_document(path: FilePath, format: str, version: int, content: Strict, *, indent: int = 2) -> None:
+def expect(condition: object, part: str) -> None:
+    """Refuse saved content whose `part` does not fit the rest."""
+    if not condition:
+        raise InputError(f"its {part} do not fit the rest of the rule")
+
+
+def as_plain(content: Any) -> Any:
+    """As dicts, lists, text and numbers."""
+    return msgspec.json.decode(msgspec.json.encode(content))
+
+
+def sealed(format: str, version: int, content: Strict) -> bytes:
+    """The content in its envelope."""
+    plain = as_plain(content)
+    return msgspec.json.encode(_Envelope(format, version, plain, _checksum(plain)))
+
+
+def save_file(path: FilePath, format: str, version: int, content: Strict, *, indent: int = 2) -> None:
     """Write `content` atomically. A negative `indent` writes it compactly."""
-    plain = msgspec.json.decode(msgspec.json.encode(content))
-    text = msgspec.json.encode(_Envelope(format, version, plain, _checksum(plain)))
-    text = msgspec.json.format(text, indent=indent) + b"\n"
+    text = msgspec.json.format(sealed(format, version, content), indent=indent) + b"\n"
     _check_size(path, len(text))
     with atomic_write(path) as stream:
         stream.write(text)
 
 
-def open_document(path: FilePath) -> Document:
+def open_file(path: FilePath) -> SavedFile:
     """Read a saved file far enough to know what it is."""
     _check_size(path, Path(path).stat().st_size)
     with Path(path).open("rb") as stream:
-        text = stream.read(MAX_FILE_BYTES)
+        return unsealed(stream.read(MAX_FILE_BYTES), path)
+
+
+def unsealed(text: bytes, path: FilePath) -> SavedFile:
     try:
         heading = msgspec.json.decode(text, type=_Heading)
     except (msgspec.MsgspecError, RecursionError, UnicodeError) as error:
@@ -86,7 +104,7 @@ def open_document(path: FilePath) -> Document:
             f"{path} is damaged, or is not a rule or model saved by isocost: {error}. "
             "Give a file written by `isocost tune`, `isocost train` or a save method."
         ) from None
-    return Document(str(path), heading.format, heading.version, text)
+    return SavedFile(str(path), heading.format, heading.version, text)
 
 
 def _check_size(path: FilePath, size: int) -> None:

@@ -1,22 +1,58 @@
 """The errors that isocost raises on purpose. All are ``ValueError``."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+
+@dataclass(frozen=True)
+class Option:
+    """An option that a message mentions, which each interface spells in its own way."""
+
+    name: str
+    value: object = None  # a value to suggest; ... stands for a list
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return self.name
+        shown = f'"{self.value}"' if isinstance(self.value, str) else self.value
+        return f"{self.name}={'[...]' if shown is ... else shown}"
+
+
+Words: TypeAlias = str | Option
 
 
 class InputError(ValueError):
-    """Bad input. The message names the cause and the way out."""
+    """Bad input. The message names the cause and the way out.
+
+    Attributes
+    ----------
+    options : list of str
+        The options that the message mentions.
+    """
+
+    def __init__(self, *words: Words) -> None:
+        super().__init__("".join(map(str, words)))
+        self.words = words
+
+    @property
+    def options(self) -> list[str]:
+        return [each.name for each in self.words if isinstance(each, Option)]
+
+    def spelled(self, spell: Callable[[Option], str]) -> str:
+        """The message, with another spelling of its options."""
+        return "".join(spell(each) if isinstance(each, Option) else each for each in self.words)
 
 
 class RowError(InputError):
     """Bad input in one row, counted from 0. File readers turn `row` into a line number."""
 
-    def __init__(self, row: int, problem: str) -> None:
-        super().__init__(row, problem)
-        self.row = row
-        self.problem = problem
+    def __init__(self, row: int, *problem: Words) -> None:
+        super().__init__(f"Row {row} (counting from 0): ", *problem)
+        self.row, self.problem = row, problem
 
-    def __str__(self) -> str:
-        return f"Row {self.row} (counting from 0): {self.problem}"
+    def __reduce__(self) -> tuple[type["RowError"], tuple[int | Words, ...]]:
+        return type(self), (self.row, *self.problem)
 
 
 class InfeasibleError(InputError):
@@ -31,14 +67,14 @@ class InfeasibleError(InputError):
     """
 
     def __init__(
-        self, message: str, nearest: Mapping[str, float] | None = None, proven: bool = False
+        self, *words: Words, nearest: Mapping[str, float] | None = None, proven: bool = False
     ) -> None:
-        super().__init__(message)
+        super().__init__(*words)
         self.nearest = dict(nearest or {})
         self.proven = proven
 
 
-def check_choice(name: str, value: object, allowed: Collection[str]) -> None:
+def check_choice(name: Words, value: object, allowed: Collection[str]) -> None:
     """Refuse an option's value unless it is one of `allowed`."""
     if not isinstance(value, str) or value not in allowed:
-        raise InputError(f"{name} must be one of {', '.join(map(repr, allowed))}; got {value!r}.")
+        raise InputError(name, f" must be one of {', '.join(map(repr, allowed))}; got {value!r}.")

@@ -14,9 +14,10 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from isocost.base.errors import InputError
 from isocost.base.text import printable
 from isocost.base.version import VERSION
-from isocost.cli.output import in_option_words
+from isocost.cli.output import flag
 
 # Each is the function of that name in the module of that name. Those modules import nothing heavy
 # until the function is called, so that --help is quick.
@@ -45,7 +46,7 @@ def run(arguments: Sequence[str]) -> int:
             _drop_unwritten_output()
             return 1
         except ValueError as error:
-            _log.error("%s", in_option_words(str(error)))
+            _log.error("%s", error.spelled(flag) if isinstance(error, InputError) else error)
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
             _log.error("%s%s.", place, error.strerror or error)

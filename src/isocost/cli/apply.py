@@ -30,8 +30,8 @@ def apply(
     reading: ReadOptions,
 ) -> None:
     """Decide each row of a table with a saved rule."""
-    from isocost.base.envelope import open_document
-    from isocost.rule.saved import load_rule
+    from isocost.base.envelope import open_file
+    from isocost.rule.rule import Rule
     from isocost.streaming.apply import apply_large
     from isocost.streaming.passes.cluster import connected
     from isocost.tables.source import Source
@@ -40,7 +40,7 @@ def apply(
     if as_json and not to_file:
         raise InputError("--json prints the counts, so the decisions need a file: give --output.")
     check_outputs([output], [rule, table])
-    loaded, source = load_rule(open_document(rule)), Source(table, reading)
+    loaded, source = Rule.from_file(open_file(rule)), Source(table, reading)
     with connected(scheduler):
         applied = apply_large(
             loaded,

@@ -36,11 +36,11 @@ def check(
 ) -> None:
     """Test a saved rule, unchanged, on other labelled rows. The exit status is 1 if it fails."""
     from isocost.assess.check import check as check_rule
-    from isocost.base.envelope import open_document
-    from isocost.rule.saved import load_rule
+    from isocost.base.envelope import open_file
+    from isocost.rule.rule import Rule
     from isocost.tables.roles.scores import Roles, open_scores, roles_for_rule
 
-    loaded = load_rule(open_document(rule))
+    loaded = Rule.from_file(open_file(rule))
     source, name = open_scores(table, label, labels, reading)
     amounts = (*loaded.data_columns, *(loaded.costs.columns if loaded.costs else ()))
     others = Roles(name, (), tuple(dict.fromkeys(amounts)), weight, groups).with_weights_of(source.columns)

@@ -34,10 +34,10 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a rule as one SQL expression or as an ONNX model, to run without Python."""
-    from isocost.base.envelope import open_document
+    from isocost.base.envelope import open_file
     from isocost.rule.exports.onnx import to_onnx
     from isocost.rule.exports.sql import to_sql
-    from isocost.rule.saved import load_rule
+    from isocost.rule.rule import Rule
 
     output = None if str(output) == "-" else output
     check_outputs([output], [rule_file])
@@ -45,7 +45,7 @@ def export(
         raise InputError("--dialect and --rename go with --to sql, and --input-type with --to onnx.")
     if to is Target.ONNX and output is None:
         raise InputError("An ONNX model is not text. Name a file for it, as in -o rule.onnx.")
-    rule = load_rule(open_document(rule_file))
+    rule = Rule.from_file(open_file(rule_file))
     result = {"to": to.value, "output": output and str(output)}
     if to is Target.ONNX:
         to_onnx(rule, output, input_type=input_type or "float64")

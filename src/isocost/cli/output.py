@@ -4,32 +4,22 @@ import errno
 import json
 import logging
 import os
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from isocost.base.errors import InputError
+from isocost.base.errors import InputError, Option
 from isocost.base.text import number, printable, table
 
-# The library's messages name its arguments; the command has options for them.
-_OPTION_WORDS = [
-    (r"\b([Pp]ass|in) classes=\[\.\.\.\]", r"\1 --classes"),
-    (r", such as model\.classes_", ""),
-    (r'\b(kind|method)="(\w+)"', r"--\1 \2"),
-    (r'\bSet kind to "', 'Set --kind to "'),
-    (r"\bset positive to\b", "set --positive to"),
-    (r'\brequire=\[?("[^"]*")\]?', r"--require \1"),
-    (r"\bas \{class: share\}", "as CLASS=SHARE,..."),
-    (r"\bsample_weight\b(?!')", "weight"),
-    (r"(?<!')\b(reject|trained|class|work|time)_(cost|priors|order|limit)\b", r"--\1-\2"),
-]
+_FLAGS = {"sample_weight": "weight", "random_state": "seed"}
 
 
-def in_option_words(message: str) -> str:
-    for pattern, words in _OPTION_WORDS:
-        message = re.sub(pattern, words, message)
-    return message
+def flag(option: Option) -> str:
+    """How the command spells an option of the library."""
+    name = "--" + _FLAGS.get(option.name, option.name).replace("_", "-")
+    if option.value is None or option.value is ... or option.value is True:
+        return name
+    return f'{name} "{option.value}"' if " " in str(option.value) else f"{name} {option.value}"
 
 
 def print_notes(notes: Iterable[str]) -> None:

@@ -28,7 +28,7 @@ def predict(
     reading: ReadOptions,
 ) -> None:
     """Decide each row of a raw table with a saved model and its rule."""
-    from isocost.base.envelope import open_document
+    from isocost.base.envelope import open_file
     from isocost.models.saved import load_model
     from isocost.streaming.predict import Predictor
     from isocost.tables.roles.schema import input_files
@@ -37,7 +37,7 @@ def predict(
     if as_json and not to_file:
         raise InputError("--json prints the counts, so the decisions need a file: give --output.")
     check_outputs([output], [model, *input_files(table)])
-    predictor = Predictor(load_model(open_document(model)), probabilities, explain, missing == "empty")
+    predictor = Predictor(load_model(open_file(model)), probabilities, explain, missing == "empty")
     written = predictor.write(table, output, lambda columns: shared.kept_columns(keep, columns), reading)
     print_notes(written.notes)
     if as_json:

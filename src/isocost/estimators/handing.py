@@ -45,7 +45,7 @@ def rows_of_whole(rows: Ints) -> Iterator[None]:
     try:
         yield
     except RowError as error:
-        raise RowError(int(rows[error.row]), error.problem) from None
+        raise RowError(int(rows[error.row]), *error.problem) from None
 
 
 def parameter_name(estimator: Any, name: str) -> str | None:

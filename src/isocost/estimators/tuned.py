@@ -19,7 +19,8 @@ from isocost.base.atomic import FilePath
 from isocost.base.errors import InputError
 from isocost.estimators.handing import last_step, parameter_name, read_split, rows_of_whole, take_rows
 from isocost.estimators.responses import Response, best_response, check_scorer, scores_of
-from isocost.goal.search import Settings
+from isocost.goal.options import with_defaults
+from isocost.goal.search import Search, read_seed
 from isocost.inputs.frames import as_frame, as_series, row_weights
 from isocost.inputs.labels import (
     Label,
@@ -30,9 +31,10 @@ from isocost.inputs.labels import (
     label_array,
     sort_labels,
 )
+from isocost.inputs.rows import read_groups
 from isocost.rule.rule import Rule
 from isocost.search.problem.folds import assign_folds, splits
-from isocost.search.problem.problem import read_groups, read_problem, read_seed
+from isocost.search.problem.reading import read_problem
 from isocost.search.tune import learn
 
 _PARTS_WITH_A_GUARANTEE = 3
@@ -131,7 +133,7 @@ restarts, work_limit, time_limit, random_state
         options = self.get_params(deep=False)
         for name in ("estimator", "cv", "n_jobs", "classes"):
             del options[name]
-        settings, inputs = Settings.split(options)
+        Search.read(with_defaults(options))  # refuses a bad option before any long work
         check_scorer(self.estimator)
         X, y = indexable(X, _targets(y))
         seen, codes = encode_labels(y)
@@ -151,7 +153,7 @@ restarts, work_limit, time_limit, random_state
                 sample_weight=None if weights is None else weights[rows],
                 groups=None if group_codes is None else group_codes[rows],
                 data=self._cost_columns(X if data is None else data, rows),
-                **inputs,
+                **options,
             )
         if (
             self.classes is None
@@ -161,7 +163,7 @@ restarts, work_limit, time_limit, random_state
             raise InputError(
                 "quadratic_kappa needs the classes' order. Pass classes=[...], from low to high."
             )
-        self.rule_: Rule = learn(problem, settings)
+        self.rule_: Rule = learn(problem)
         self.estimator_ = _fit(self.estimator, X, y, params, group_codes) if fitted is None else fitted
         self.classes_ = label_array(problem.format.classes)
         return self

@@ -6,33 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from isocost.base.arrays import Floats, Ints
+from isocost.base.arrays import Floats
 from isocost.base.errors import InputError
 from isocost.base.text import number, table
 from isocost.display.markup import WIDEST_TABLE, fragment, html_table, paragraph, text_block
 from isocost.goal.objectives import Objective, bind_objective, share
 from isocost.goal.requirements import is_proportion, parse_proportion
+from isocost.goal.totals import count_confusion
 from isocost.inputs.frames import check_length, row_weights, to_frame
 from isocost.inputs.labels import Label, LabelIndex, distinct_labels, encode_labels, sort_labels
 from isocost.inputs.score_input import class_codes
-
-_BLOCK_ROWS = 1 << 16
-
-
-def count_confusion(codes: Ints, decisions: Ints, weights: Floats | None, shape: tuple[int, int]) -> Floats:
-    """The total weight in each (class, action) cell."""
-    if shape == (2, 2) and weights is None:
-        actual, flagged, both = map(np.count_nonzero, (codes, decisions, codes & decisions))
-        return np.array(
-            [[len(codes) - actual - flagged + both, flagged - both], [actual - both, both]], float
-        )
-    size = shape[0] * shape[1]
-    counts, step = np.zeros(size), max(_BLOCK_ROWS, size)
-    for start in range(0, len(codes), step):
-        rows = slice(start, start + step)
-        cells = codes[rows].astype(np.intp) * shape[1] + decisions[rows]
-        counts += np.bincount(cells, None if weights is None else weights[rows], size)
-    return counts.reshape(shape)
 
 
 @dataclass(frozen=True, eq=False)

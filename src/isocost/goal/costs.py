@@ -1,18 +1,19 @@
 """What each decision costs for each actual class."""
 
-import copy
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
+from isocost.base.envelope import Strict, expect
 from isocost.base.errors import InputError, RowError
+from isocost.base.pickling import rebuilt_by
 from isocost.base.text import listing, printable
 from isocost.goal.formulas import Formula, parse_formula
-from isocost.inputs.frames import as_frame, finite_column
+from isocost.inputs.frames import as_frame
 from isocost.inputs.labels import Label, LabelIndex, distinct_labels, sort_labels
-from isocost.inputs.score_columns import match_saved
+from isocost.inputs.rows import Reads, Rows
 
 # Each formula's value in each row, by the formula's text.
 Amounts: TypeAlias = Mapping[str, Floats]
@@ -20,6 +21,11 @@ Amounts: TypeAlias = Mapping[str, Floats]
 MAX_COST = 1e100
 
 _MOST_SENTENCES = 12
+
+
+class SavedCosts(Strict, frozen=True):
+    constant: list[list[float]]
+    formulas: list[tuple[int, int, str]]  # class, action, and the text that is added to that cell
 
 
 class Costs:
@@ -116,8 +122,8 @@ class Costs:
 
     def with_constant(self, constant: Floats) -> "Costs":
         """The same names and formulas, with other constant parts."""
-        result = copy.copy(self)
-        result.constant = constant
+        result = object.__new__(Costs)
+        vars(result).update(vars(self), constant=constant)
         return result
 
     def with_action(self, action: Label, cost: float) -> "Costs":
@@ -126,24 +132,13 @@ class Costs:
         result.actions = distinct_labels([*self.actions, action], "The decisions, with reject,")
         return result
 
-    def amounts(self, data: Any, rows: int) -> dict[str, Floats]:
-        """Evaluate the formulas on `data`, a frame or a dict of columns."""
-        if not self.formulas:
-            return {}
-        frame = as_frame(data)
-        names = list(data) if isinstance(data, Mapping) else [] if frame is None else frame.columns
-        found = match_saved(names, self.columns)
-        if found is None:
-            raise InputError(
-                f"The costs mention the columns {listing(self.columns)}, but data has "
-                f"{listing(names) or 'none'}. Pass a frame with those columns as data."
-            )
-        source = data if frame is None else {name: frame.get_column(name).to_numpy() for name in found}
-        columns = {
-            wanted: finite_column(source[name], repr(name), rows)
-            for wanted, name in zip(self.columns, found, strict=True)
-        }
-        amounts = {formula.text: formula.evaluate(columns) for formula in self.formulas.values()}
+    @property
+    def reads(self) -> Reads:
+        return Reads(tuple(self.columns))
+
+    def amounts(self, rows: Rows) -> dict[str, Floats]:
+        """Each formula's value in each row."""
+        amounts = {formula.text: formula.evaluate(rows.numbers) for formula in self.formulas.values()}
         for text, values in amounts.items():
             if not (sound := np.abs(values) <= MAX_COST).all():
                 raise RowError(int(sound.argmin()), f"the cost {text!r} is infinite or undefined.")
@@ -162,6 +157,35 @@ class Costs:
         for (row, column), formula in self.formulas.items():
             incurred[:, column] += amounts[formula.text] * (codes == row)
         return incurred
+
+    def paid(self, rows: Rows, decisions: Ints) -> Floats:
+        """What each row's decision costs."""
+        paid, amounts = self.constant[rows.codes, decisions], self.amounts(rows)
+        for (row, column), formula in self.formulas.items():
+            paid += amounts[formula.text] * ((rows.codes == row) & (decisions == column))
+        return paid
+
+    def to_saved(self) -> SavedCosts:
+        return SavedCosts(self.constant.tolist(), self.__getstate__())
+
+    @classmethod
+    def from_saved(cls, saved: SavedCosts, classes: Sequence[Label], actions: Sequence[Label]) -> "Costs":
+        expect(all(len(row) == len(actions) for row in saved.constant), "costs")
+        costs = cls(np.array(saved.constant), classes, actions)
+        costs.__setstate__(saved.formulas)
+        return costs
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return *rebuilt_by("Costs", self.constant, self.classes, self.actions), self.__getstate__()
+
+    def __getstate__(self) -> list[tuple[int, int, str]]:
+        return [(int(row), int(column), f.text) for (row, column), f in sorted(self.formulas.items())]
+
+    def __setstate__(self, formulas: list[tuple[int, int, str]]) -> None:
+        for row, column, text in formulas:
+            formula = self.formulas[row, column] = parse_formula(text)
+            inside = 0 <= row < len(self.classes) and 0 <= column < len(self.actions)
+            expect(inside and bool(formula.columns), "costs")
 
     def cell(self, row: int, column: int) -> str:
         constant, formula = self.constant[row, column], self.formulas.get((row, column))

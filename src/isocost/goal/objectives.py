@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from isocost.base.arrays import Flags, Floats, Ints
-from isocost.base.errors import InputError
+from isocost.base.errors import InputError, Option
 from isocost.base.lazy import lazy
 from isocost.base.text import listing
 from isocost.goal.costs import Costs
@@ -299,7 +299,9 @@ def _bind(
         return Kappa(name, classes, actions, disagreement)
     if positive is None:
         raise InputError(
-            f"{name} is about one class: set positive to one of {listing(classes)}, or use macro_f1 for all."
+            f"{name} is about one class: set ",
+            Option("positive"),
+            f" to one of {listing(classes)}, or use macro_f1 for all.",
         )
     return FBeta(name, classes, actions, float(name[1:]), positive, costs=costs)
 
@@ -323,7 +325,9 @@ def _name(objective: Any) -> str:
     if name.partition("[")[0] in _ONE_SIDED:
         raise InputError(
             f"{objective} alone is best when nearly every row, or nearly none, is flagged. Keep an objective "
-            'such as accuracy, and state the level that you need: require=["recall[CLASS] >= 0.95"].'
+            "such as accuracy, and state the level that you need: ",
+            Option("require", "recall[CLASS] >= 0.95"),
+            ".",
         )
     raise InputError(
         f"objective must be one of {', '.join(_PLAIN)}, f1, f2 (any beta), kappa, quadratic_kappa, a Costs, "
@@ -349,11 +353,13 @@ def _costs(
     if reject is None:
         return objective.aligned(classes) if name == "cost" else None
     if reject_cost is None and name == "cost":
-        raise InputError("With costs, a reject option needs its reject_cost.")
+        raise InputError("With costs, a reject option needs its ", Option("reject_cost"), ".")
     if reject_cost is not None and name not in ("accuracy", "cost"):
-        raise InputError(f"reject_cost goes with accuracy (a mistake costs 1) or costs, not with {name}.")
+        raise InputError(
+            Option("reject_cost"), f" goes with accuracy (a mistake costs 1) or costs, not with {name}."
+        )
     if reject_cost is not None and not (isinstance(reject_cost, Real) and math.isfinite(reject_cost)):
-        raise InputError(f"reject_cost must be a number; got {reject_cost!r}.")
+        raise InputError(Option("reject_cost"), f" must be a number; got {reject_cost!r}.")
     base = objective if name == "cost" else Costs(1 - np.eye(len(classes)), classes)
     # Without a price, rejecting costs as much as a mistake, so the default rule never does it.
     return base.with_action(reject, 1.0 if reject_cost is None else float(reject_cost)).aligned(classes)
@@ -361,6 +367,8 @@ def _costs(
 
 def _squared_steps(classes: tuple[Label, ...], order: Sequence[int] | None) -> Floats:
     if order is None and any(isinstance(label, str) for label in classes):
-        raise InputError("quadratic_kappa needs the classes' order. Pass classes=[...], from low to high.")
+        raise InputError(
+            "quadratic_kappa needs the classes' order. Pass ", Option("classes", ...), ", from low to high."
+        )
     grades = np.array(classes if order is None else np.argsort(order), dtype=np.float64)
     return ((grades[:, None] - grades) / np.ptp(grades)) ** 2

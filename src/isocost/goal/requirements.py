@@ -87,11 +87,17 @@ def total_shortfall(requirements: Iterable[Requirement], confusion: Floats) -> F
     return sum((each.shortfall(confusion) for each in requirements), np.zeros(confusion.shape[:-2]))
 
 
-def parse_requirements(texts: Any, objective: Objective, positive: int | None) -> tuple[Requirement, ...]:
-    """Read one requirement or several, about the classes and actions of `objective`."""
+def requirement_texts(texts: Any) -> tuple[str, ...]:
+    """None, one requirement or several, as plain text."""
     if texts is None:
         return ()
-    texts = [texts] if isinstance(texts, str) or not isinstance(texts, Iterable) else list(texts)
+    listed = [texts] if isinstance(texts, str) or not isinstance(texts, Iterable) else texts
+    return tuple(str(_short(text)) for text in listed)
+
+
+def parse_requirements(texts: Any, objective: Objective, positive: int | None) -> tuple[Requirement, ...]:
+    """Read one requirement or several, about the classes and actions of `objective`."""
+    texts = requirement_texts(texts)
     if len(texts) > MAX_REQUIREMENTS:
         raise InputError(f"There are {len(texts):,} requirements; the limit is {MAX_REQUIREMENTS}.")
     return tuple(_parse_requirement(text, objective, positive) for text in texts)

@@ -1,48 +1,61 @@
-"""How to search: the options of `tune` that are not about the data or the goal."""
+"""How to look for the rule."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, get_args
 
-import numpy as np
+from isocost.base.errors import InputError, Option, check_choice
+from isocost.goal.options import ClassOrder, Method
+from isocost.inputs.labels import Label, distinct_labels
 
-from isocost.base.errors import InputError, check_choice
-
-METHODS = ("auto", "paper", "ascent", "exact")
 MAX_RESTARTS = 10_000
 
 
 @dataclass(frozen=True)
-class Settings:
-    method: str = "auto"
-    confidence: float | None = None
-    class_order: Any = "largest"
+class Search:
+    """The checked `SearchOptions`. It is saved as it is."""
+
+    method: Method = "auto"
+    class_order: ClassOrder | tuple[Label, ...] = "largest"
     restarts: int = 0
     work_limit: float | None = None
     time_limit: float | None = None
-
-    def __post_init__(self) -> None:
-        check_choice("method", self.method, METHODS)
-        if isinstance(self.class_order, str):
-            check_choice("class_order", self.class_order, ("largest", "smallest", "random"))
-        if self.confidence is not None and not (_is_number(self.confidence) and 0.5 <= self.confidence < 1):
-            raise InputError(
-                f"confidence must be from 0.5 to below 1, such as 0.95; got {self.confidence!r}."
-            )
-        if not isinstance(self.restarts, int | np.integer) or not 0 <= self.restarts <= MAX_RESTARTS:
-            raise InputError(
-                f"restarts must be a whole number from 0 to {MAX_RESTARTS:,}; got {self.restarts!r}."
-            )
-        for name, limit in (("work_limit", self.work_limit), ("time_limit", self.time_limit)):
-            if limit is not None and not (_is_number(limit) and 0 < limit < 1e30):
-                raise InputError(f"{name} must be a finite number above 0, or None; got {limit!r}.")
+    random_state: int = 0
 
     @classmethod
-    def split(cls, options: dict[str, Any]) -> tuple["Settings", dict[str, Any]]:
-        """The settings among `tune`'s options, and the others, which are for `read_problem`."""
-        own = {field.name for field in fields(cls)}
-        settings = cls(**{name: value for name, value in options.items() if name in own})
-        return settings, {name: value for name, value in options.items() if name not in own}
+    def read(cls, options: Mapping[str, Any]) -> "Search":
+        """`options` has every option, as from `with_defaults`."""
+        method, order, restarts = options["method"], options["class_order"], options["restarts"]
+        check_choice(Option("method"), method, get_args(Method))
+        if isinstance(order, str):
+            check_choice(Option("class_order"), order, get_args(ClassOrder))
+        else:
+            order = distinct_labels(order, "class_order")
+        if not isinstance(restarts, Integral) or not 0 <= int(restarts) <= MAX_RESTARTS:
+            raise InputError(
+                Option("restarts"), f" must be a whole number from 0 to {MAX_RESTARTS:,}; got {restarts!r}."
+            )
+        work, time = (_limit(name, options[name]) for name in ("work_limit", "time_limit"))
+        return cls(method, order, int(restarts), work, time, read_seed(options["random_state"]))
+
+    def options(self) -> dict[str, Any]:
+        return dict(vars(self))
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool)
+def read_seed(random_state: Any) -> int:
+    """None is the default seed, not a fresh one: the same input always gives the same rule."""
+    seed = 0 if random_state is None else random_state
+    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**63:
+        raise InputError(Option("random_state"), f" must be a whole number, 0 or more; got {random_state!r}.")
+    return int(seed)
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _limit(name: str, limit: Any) -> float | None:
+    if limit is not None and not (is_number(limit) and 0 < limit < 1e30):
+        raise InputError(Option(name), f" must be a finite number above 0, or None; got {limit!r}.")
+    return None if limit is None else float(limit)

@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 
 from isocost.base.arrays import Array, Floats
-from isocost.base.errors import InputError, RowError
+from isocost.base.errors import InputError, Option, RowError
 
 EPOCH = datetime(1899, 12, 30)  # as in spreadsheets, so that a date and its serial number agree
 
@@ -80,9 +80,13 @@ def row_weights(sample_weight: Any, rows: int) -> Floats | None:
         return None
     weights = finite_column(sample_weight, "sample_weight", rows)
     if (negative := weights < 0).any():
-        raise RowError(int(negative.argmax()), "sample_weight is negative. Weights must be 0 or more.")
+        raise RowError(
+            int(negative.argmax()), Option("sample_weight"), " is negative. Weights must be 0 or more."
+        )
     if not weights.any():
-        raise InputError("Every sample_weight is zero. Give at least one row a positive weight.")
+        raise InputError(
+            "Every ", Option("sample_weight"), " is zero. Give at least one row a positive weight."
+        )
     return weights
 
 

@@ -1,7 +1,7 @@
 """Class labels: turning a column of them into codes, and matching them with names."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -9,9 +9,8 @@ import numpy as np
 from isocost.base.arrays import Array, Ints
 from isocost.base.errors import InputError, RowError
 from isocost.base.text import listing
+from isocost.inputs.aliases import Label as Label
 from isocost.inputs.frames import as_column, as_series
-
-Label: TypeAlias = str | bool | int | float
 
 MAX_CLASSES = 5_000
 
@@ -135,6 +134,10 @@ def factorize(values: Any, what: str) -> tuple[list[Any], Ints]:
     return _factorize_objects(column.tolist(), what)
 
 
+def is_missing(value: Any) -> bool:
+    return value is None or ((value != value) is not False and str(value) in ("nan", "<NA>", "NaT"))
+
+
 def _missing(row: int, what: str) -> RowError:
     return RowError(row, f"{what} is missing. Fill it in or drop the row.")
 
@@ -200,6 +203,6 @@ def _factorize_objects(values: list[Any], what: str) -> tuple[list[Any], Ints]:
         raise InputError(f"{what} must hold one text, number or boolean for each row.") from None
     codes = np.fromiter(map(places.__getitem__, values), np.intp, len(values))
     for value, place in places.items():
-        if value is None or ((value != value) is not False and str(value) in ("nan", "<NA>", "NaT")):
+        if is_missing(value):
             raise _missing(int((codes == place).argmax()), what)
     return list(places), codes

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from isocost.base.arrays import Floats
-from isocost.base.errors import InputError
+from isocost.base.errors import InputError, Option
 from isocost.base.text import listing
 from isocost.inputs.frames import finite_column
 from isocost.inputs.labels import Label, LabelIndex
@@ -32,8 +32,9 @@ def read_mix(mix: Any, what: str, format: ScoreFormat, ordered: bool) -> Floats 
         shares[list(format.declared)] = finite_column(mix, what, count)
     if not (shares >= 0).all() or abs(shares.sum() - 1) > 0.011:
         raise InputError(
-            f"{what} must give each of {listing(format.classes)} a share, as {{class: share}}, "
-            f"and the shares must add up to 1; got {mix!r}."
+            Option(what),
+            f" must give each of {listing(format.classes)} a share, by name, "
+            f"and the shares must add up to 1; got {mix!r}.",
         )
-    normalised: Floats = shares / shares.sum()
-    return normalised
+    # Shares that were saved must come back to the last digit.
+    return shares if abs(shares.sum() - 1) < 1e-12 else shares / float(shares.sum())

@@ -7,10 +7,12 @@ from typing import Any, cast, get_args
 
 import narwhals as nw
 import numpy as np
+from msgspec import structs
 
 from isocost.base.arrays import Floats, Ints
-from isocost.base.errors import InputError, RowError, check_choice
+from isocost.base.errors import InputError, Option, RowError, Words, check_choice
 from isocost.base.text import counted, listing
+from isocost.inputs.aliases import Direction
 from isocost.inputs.frames import as_floats, as_frame, as_series, check_length
 from isocost.inputs.labels import (
     MAX_CLASSES,
@@ -27,18 +29,29 @@ from isocost.inputs.score_columns import columns_for, match_columns
 from isocost.inputs.scores import Kind, ScoreFormat, Scores
 
 HIGHEST_PROBABILITY = 1.001  # allows for rounding, even in float16
+_CLASSES = Option("classes", ...)
 _YES_NO = [("0", "1"), ("0.0", "1.0"), ("False", "True"), ("false", "true"), ("FALSE", "TRUE")]
 _PROBABILITY_OF_NO = re.compile(r"\.?(p|pred|prob|proba|probability)[_.]?(0|false)", re.IGNORECASE)
 
 
 def read_labelled(
-    y: Any, scores: Any, *, classes: Any = None, positive: Any = None, kind: str | None = "probability"
+    y: Any,
+    scores: Any,
+    *,
+    classes: Any = None,
+    positive: Any = None,
+    kind: str | None = "probability",
+    direction: str = "higher",
 ) -> tuple[Ints, Scores]:
     """Work out what the scores' columns mean, check them, and give each row's class as a code.
 
     A `kind` of None is for callers that only rank: one column is then raw, and several are probabilities.
     """
-    check_choice("kind", kind or "raw", get_args(Kind))
+    check_choice(Option("kind"), kind or "raw", get_args(Kind))
+    check_choice(Option("direction"), direction, get_args(Direction))
+    if direction == "lower":
+        codes, checked = read_labelled(y, scores, classes=classes, positive=positive, kind="raw")
+        return codes, Scores(structs.replace(checked.format, direction="lower"), -checked.values)
     seen, codes = encode_labels(y)
     declared = None if classes is None else distinct_labels(classes, "classes")
     positive = None if positive is None else as_label(positive)
@@ -147,13 +160,15 @@ def _frame_classes(
         prefix, labels = match[0], dict(zip(match[1], seen, strict=True))
         if strays := [name for name in columns if not str(name).casefold().startswith(prefix.casefold())]:
             raise InputError(
-                f"The columns {listing(strays)} are not scores. Drop them, or pass classes=[...]."
+                f"The columns {listing(strays)} are not scores. Drop them, or pass ", _CLASSES, "."
             )
         names = [labels.get(name, str(name)[len(prefix) :]) for name in columns]
         return distinct_labels(names, "The score columns"), columns
     raise InputError(
         f"The score columns {listing(columns)} do not name all of the classes {listing(declared or seen)}. "
-        "Name one column after each class, or pass classes=[...] with a name for each column in order."
+        "Name one column after each class, or pass ",
+        _CLASSES,
+        " with a name for each column in order.",
     )
 
 
@@ -168,8 +183,9 @@ def _array_classes(
         numbered = LabelIndex(range(width[0]))
         if declared is None and any(numbered.find(label) is None for label in seen):
             raise InputError(
-                f"The labels are {listing(seen)}, so the order of the score columns is unknown. "
-                "Pass classes=[...] with a name for each column, such as model.classes_."
+                f"The labels are {listing(seen)}, so the order of the score columns is unknown. Pass ",
+                _CLASSES,
+                " with a name for each column, such as the model's classes.",
             )
         if declared is not None and len(declared) != width[0]:
             raise InputError(f"classes has {counted(len(declared), 'name')} for {width[0]} score columns.")
@@ -178,10 +194,12 @@ def _array_classes(
     if len(names) > 2 and kind != "raw":
         raise InputError(
             f"One score column cannot decide among the {len(names)} classes {listing(names)}. Give a column "
-            'for each class or, for ordered classes on one scale, pass kind="raw".'
+            "for each class or, for ordered classes on one scale, pass ",
+            Option("kind", "raw"),
+            ".",
         )
     if len(names) > 2 and declared is None and any(isinstance(name, str) for name in names):
-        raise InputError(f"Pass classes=[...] with {listing(names)} in order, from low scores to high.")
+        raise InputError("Pass ", _CLASSES, f" with {listing(names)} in order, from low scores to high.")
     return names
 
 
@@ -213,9 +231,16 @@ def _format(
     names: tuple[Label, ...], columns: list[Any], single: bool, positive: Label | None, kind: str
 ) -> ScoreFormat:
     if len(names) < 2:
-        raise InputError(f"There is only the class {listing(names)}. Name at least two in classes=[...].")
+        raise InputError(f"There is only the class {listing(names)}. Name at least two in ", _CLASSES, ".")
     if kind == "raw" and not single:
-        raise InputError('kind="raw" takes one column. For a column for each class, use kind="logit".')
+        raise InputError(
+            Option("kind", "raw"),
+            " and ",
+            Option("direction", "lower"),
+            " take one column. For a column for each class, use ",
+            Option("kind", "logit"),
+            ".",
+        )
     classes = sort_labels(names)
     index = LabelIndex(classes)
     declared = tuple(index.require(name, "A class") for name in names)
@@ -226,8 +251,9 @@ def _format(
     if single and len(names) == 2:
         if code is None:
             raise InputError(
-                f"With one score column, say which class high scores point to: set positive to "
-                f"{classes[0]!r} or {classes[1]!r}."
+                "With one score column, say which class high scores point to: set ",
+                Option("positive"),
+                f" to {classes[0]!r} or {classes[1]!r}.",
             )
         declared = (1 - code, code)
     in_order = columns if single or not columns else [columns[place] for place in np.argsort(declared)]
@@ -237,14 +263,14 @@ def _format(
 def _checked(format: ScoreFormat, values: Floats, order: tuple[int, ...]) -> Scores:
     if values.size:
         _check_values(values, format.kind)
-    return Scores(format, values, order)
+    return Scores(format, -values if format.direction == "lower" else values, order)
 
 
 def _check_values(values: Floats, kind: Kind) -> None:
-    def refuse(bad: Any, problem: str) -> None:
+    def refuse(bad: Any, problem: str, *advice: Words) -> None:
         if bad.any():
             place = np.unravel_index(bad.argmax(), bad.shape)
-            raise RowError(int(place[0]), problem.format(value=values[place]))
+            raise RowError(int(place[0]), problem.format(value=values[place]), *advice)
 
     low = values.min()
     if low != low:
@@ -252,8 +278,9 @@ def _check_values(values: Floats, kind: Kind) -> None:
     if kind == "probability" and (low < 0 or values.max() > HIGHEST_PROBABILITY):
         refuse(
             (values < 0) | (values > HIGHEST_PROBABILITY),
-            'the score {value:g} is not a probability. Set kind to "logit" for log-scale scores, '
-            'or to "raw" for one column on any scale.',
+            "the score {value:g} is not a probability. Set ",
+            Option("kind"),
+            ' to "logit" for log-scale scores, or to "raw" for one column on any scale.',
         )
     if values.ndim == 2 and kind == "logit" and values.max() == np.inf:
         refuse(values == np.inf, "a log score is +inf. Use a large finite number.")

@@ -9,9 +9,10 @@ import numpy as np
 from isocost.base.arrays import Floats, Ints
 from isocost.base.envelope import Strict
 from isocost.base.lazy import lazy
+from isocost.inputs.aliases import Direction
+from isocost.inputs.aliases import Kind as Kind
 from isocost.inputs.labels import Label
 
-Kind: TypeAlias = Literal["probability", "logit", "raw"]
 # What a cut compares: the positive class's own score, its ratio to the other's, or their difference.
 Axis: TypeAlias = Literal["score", "odds", "difference"]
 
@@ -35,6 +36,7 @@ class ScoreFormat(Strict, frozen=True):
     single: bool
     positive: int | None  # as stated, or implied by 0/1 labels
     columns: tuple[str, ...] | None  # a frame's names: one for each of `classes`, or the single one
+    direction: Direction = "higher"  # "lower" scores are negated as they are read, so cuts always rise
 
     @property
     def ladder(self) -> tuple[int, ...]:
@@ -47,6 +49,10 @@ class ScoreFormat(Strict, frozen=True):
     def takes_cuts(self) -> bool:
         """Whether one number for each row says all that the scores say."""
         return self.single or len(self.classes) == 2
+
+    def shown(self, cut: float, axis: Axis) -> float:
+        """A point on the axis, on the user's own scale: a ratio of probabilities becomes a probability."""
+        return cut / (1 + cut) if axis == "odds" else 0.0 - cut if self.direction == "lower" else cut
 
     def log_odds(self, line: Floats, axis: Axis) -> Floats:
         """The positive class's log odds at points on the axis. A raw score stands for itself."""

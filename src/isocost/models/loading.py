@@ -3,8 +3,8 @@
 from typing import Any
 
 from isocost.base.atomic import FilePath
-from isocost.base.envelope import open_document
-from isocost.rule.saved import load_rule
+from isocost.base.envelope import open_file
+from isocost.rule.rule import Rule
 
 
 def load(path: FilePath) -> Any:
@@ -19,9 +19,9 @@ def load(path: FilePath) -> Any:
     ValueError
         If the file is damaged, was edited, or comes from a newer release.
     """
-    document = open_document(path)
+    document = open_file(path)
     if document.format != "isocost-model":
-        return load_rule(document)
+        return Rule.from_file(document)
     from isocost.models.saved import load_model
 
     return load_model(document)

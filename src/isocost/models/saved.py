@@ -1,4 +1,4 @@
-"""The saved form of a model, with or without a rule. docs/model-format.md describes it."""
+"""The saved form of a model, with or without a rule. docs/reference/model-format.md describes it."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from isocost.base.atomic import FilePath
-from isocost.base.envelope import Document, Strict, save_document
+from isocost.base.envelope import SavedFile, Strict, save_file
 from isocost.base.errors import InputError, check_choice
 from isocost.estimators.tuned import TunedClassifier
 from isocost.inputs.labels import LabelIndex, label_array
@@ -16,11 +16,10 @@ from isocost.models.bayes.joint import JointBayes
 from isocost.models.bayes.naive import NaiveBayes
 from isocost.models.knn.classifier import MixedKNN
 from isocost.models.relational.bayes import RelationalBayes
-from isocost.rule import saved as rule_file
 from isocost.rule.rule import Rule
 
 MODEL_FORMAT = "isocost-model"
-MODEL_VERSION = 1
+MODEL_VERSION = 2
 
 # Each has a `saved_shape`, and `to_saved` and `from_saved` to convert to and from it.
 _KINDS: dict[str, Any] = {
@@ -34,7 +33,7 @@ _KINDS: dict[str, Any] = {
 class SavedModel(Strict, frozen=True):
     kind: str
     model: Any  # the `saved_shape` of that kind
-    rule: rule_file.SavedRule | None
+    rule: Any  # a `SavedRule` of the same version, or None
 
 
 def save_model(model: Any, path: FilePath) -> None:
@@ -49,18 +48,19 @@ def save_model(model: Any, path: FilePath) -> None:
             f"{type(classifier).__name__}. Save it with its own library's tools"
             + (", and the rule with .rule_.save(path)." if tuned else ".")
         )
-    saved = SavedModel(kind, classifier.to_saved(), rule_file.to_saved(model.rule_) if tuned else None)
-    save_document(path, MODEL_FORMAT, MODEL_VERSION, saved, indent=-1)
+    saved = SavedModel(kind, classifier.to_saved(), model.rule_.to_saved() if tuned else None)
+    save_file(path, MODEL_FORMAT, MODEL_VERSION, saved, indent=-1)
 
 
-def load_model(document: Document) -> Any:
+def load_model(document: SavedFile) -> Any:
     """The fitted classifier, inside a `TunedClassifier` if it was saved with a rule."""
     saved = document.content(MODEL_FORMAT, MODEL_VERSION, SavedModel)
+    rule = None if saved.rule is None else Rule.from_file(document, saved.rule)
     try:
         check_choice("the kind of model", saved.kind, _KINDS)
         kind = _KINDS[saved.kind]
         classifier = kind.from_saved(msgspec.convert(saved.model, kind.saved_shape))
-        return classifier if saved.rule is None else _with_rule(classifier, rule_file.from_saved(saved.rule))
+        return classifier if rule is None else _with_rule(classifier, rule)
     except (InputError, msgspec.ValidationError) as error:
         raise document.damaged(str(error)) from None
 
@@ -73,20 +73,12 @@ def _unwrapped(model: Any) -> Any:
 
 
 def _with_rule(classifier: Any, rule: Rule) -> TunedClassifier:
-    classes, record = rule.format.classes, rule.record
+    classes = rule.format.classes
     places = list(map(LabelIndex(classes).find, classifier.classes_.tolist()))
     if None in places or rule.format.single or rule.format.kind == "raw":
         raise InputError("its rule is not for the scores of its model")
-    tuned = TunedClassifier(
-        clone(classifier),
-        objective=record.objective if rule.costs is None else rule.costs,
-        method=record.method,
-        require=tuple(result.requirement for result in record.requirements),
-        confidence=record.confidence,
-        classes=list(rule.classes),
-        positive=None if rule.format.positive is None else classes[rule.format.positive],
-        priors=record.priors and dict(zip(classes, record.priors, strict=True)),
-        random_state=record.seed or 0,
-    )
+    options = rule.goal.options() | rule.search.options()
+    del options["by"]
+    tuned = TunedClassifier(clone(classifier), **options)
     tuned.estimator_, tuned.rule_, tuned.classes_ = classifier, rule, label_array(classes)
     return tuned

@@ -1,4 +1,4 @@
-"""How a rule was learned, and what it reached on the tuning rows."""
+"""What a search found out, and what its rule reached on the tuning rows."""
 
 from isocost.base.envelope import Strict
 from isocost.base.version import VERSION
@@ -27,9 +27,6 @@ class RequirementResult(Strict, frozen=True):
 class Record(Strict, frozen=True):
     """A search fills in what only it knows (notes, certificate, interval); `tune` adds the rest."""
 
-    method: str = "default"
-    objective: str = "accuracy"  # the name that `bind_objective` takes, or "cost" or "function"
-    objective_title: str = "accuracy"
     rows: int = 0
     value: float | None = None
     default_value: float | None = None
@@ -39,9 +36,4 @@ class Record(Strict, frozen=True):
     threshold_interval: tuple[float, float] | None = None  # 95%, on the axis of the rule's cut
     requirements: tuple[RequirementResult, ...] = ()
     unconstrained_value: float | None = None  # the value without the requirements
-    confidence: float | None = None
-    priors: tuple[float, ...] | None = None  # for the sorted classes
-    trained_priors: tuple[float, ...] | None = None
-    ordered: bool = False  # whether the user declared the classes' order
-    seed: int | None = None
     isocost_version: str = VERSION

@@ -8,30 +8,41 @@ import numpy as np
 
 from isocost.base.arrays import Array, Floats, Ints
 from isocost.base.atomic import FilePath
-from isocost.base.errors import InputError
-from isocost.goal.costs import Amounts, Costs, take_amounts
-from isocost.inputs.labels import Label, code_type, label_array
+from isocost.base.envelope import SavedFile, as_plain, save_file, sealed, unsealed
+from isocost.base.errors import InputError, Option
+from isocost.base.pickling import rebuilt_by
+from isocost.goal.costs import Amounts
+from isocost.goal.search import Search
+from isocost.inputs.aliases import Data, ScoreTable
+from isocost.inputs.labels import Label, label_array
+from isocost.inputs.rows import Rows, read_rows
 from isocost.inputs.score_input import read_scores
-from isocost.inputs.scores import ScoreFormat, Scores, softmax
-from isocost.rule.recalibration import Recalibration
+from isocost.inputs.scores import Scores, softmax
+from isocost.rule.profile import Profile
 from isocost.rule.record import Certificate, Record
-from isocost.rule.stages.cuts import Cuts, Offsets
+from isocost.rule.saved import RULE_FORMAT, RULE_VERSION, SavedRule, migrated
+from isocost.rule.stages.catalogue import load_stage
+from isocost.rule.stages.cuts import Cuts
+from isocost.rule.stages.offsets import Offsets
+from isocost.rule.stages.stage import Basis, Stage
+
+_MOST_ACTIONS_INDENTED = 50
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rule:
+class Rule(Basis):
     """Turns scores into decisions. Get one from `isocost.tune` or `isocost.load`; print it for a summary.
 
     Attributes
     ----------
     actions : tuple
         The possible decisions, sorted. A tie goes to the first.
-    stage : Cuts or Offsets
-        Cuts act on the scores as given, so a recalibration beside them serves `predict_proba` only.
-    costs : Costs or None
-        The costs that the default rule minimises.
+    stage : Stage
+        What decides. Cuts act on the scores as given: a recalibration beside them serves `predict_proba`.
+    goal, search
+        What was wanted, and how it was looked for.
     record : Record
-        How the rule was learned, and its value on the tuning rows.
+        What the search found out, and the rule's value on the tuning rows.
 
     Examples
     --------
@@ -41,15 +52,12 @@ class Rule:
     ([0, 1], 0.25)
     """
 
-    format: ScoreFormat
-    actions: tuple[Label, ...]
-    stage: Cuts | Offsets
-    floor: float
-    recalibration: Recalibration | None = None
-    costs: Costs | None = None
+    stage: Stage
+    search: Search = field(default_factory=Search)
     record: Record = field(default_factory=Record)
+    profile: Profile | None = None  # rules of format version 1 have none
 
-    def predict(self, scores: Any, data: Any = None) -> Array:
+    def predict(self, scores: ScoreTable, data: Data | None = None) -> Array:
         """The decision for each row.
 
         Parameters
@@ -60,14 +68,16 @@ class Rule:
             The columns that cost cells mention. By default they are taken from `scores`.
         """
         checked = read_scores(scores, self.format)
-        amounts = self.amounts(scores if data is None else data, len(checked))
-        return label_array(self.actions).take(self.decide(checked, amounts))
+        rows = self.read_rows(scores if data is None else data, len(checked))
+        return label_array(self.actions).take(self.decide(checked, rows))
 
-    def predict_proba(self, scores: Any) -> Floats:
+    def predict_proba(self, scores: ScoreTable) -> Floats:
         """The recalibrated probabilities, with a column for each of `classes`."""
         if self.format.kind == "raw" and self.recalibration is None:
             raise InputError(
-                'This rule has no probabilities for its raw score. With two classes, use method="auto".'
+                "This rule has no probabilities for its raw score. With two classes, use ",
+                Option("method", "auto"),
+                ".",
             )
         checked = read_scores(scores, self.format)
         probabilities = np.empty((len(checked), len(self.classes)))
@@ -77,16 +87,25 @@ class Rule:
 
     def save(self, path: FilePath) -> None:
         """Write the rule as versioned JSON, which `isocost.load` reads."""
-        from isocost.rule.saved import save_rule
-
-        save_rule(self, path)
+        indent = 2 if len(self.actions) <= _MOST_ACTIONS_INDENTED else -1
+        save_file(path, RULE_FORMAT, RULE_VERSION, self.to_saved(), indent=indent)
 
     def to_dict(self) -> dict[str, Any]:
         """The content of the saved file."""
-        from isocost.rule.saved import to_saved
-
-        content: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(to_saved(self)))
+        content: dict[str, Any] = as_plain(self.to_saved())
         return content
+
+    def to_json(self) -> str:
+        """The text of the saved file, for a database or a model registry. `from_json` reads it."""
+        return sealed(RULE_FORMAT, RULE_VERSION, self.to_saved()).decode()
+
+    @classmethod
+    def from_json(cls, text: str) -> "Rule":
+        """The rule in the text of a saved file, of this release or an earlier one."""
+        return cls.from_file(unsealed(text.encode(), "The text"))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return rebuilt_by("Rule.from_json", self.to_json())
 
     def summary(self) -> str:
         """The rule and how it was learned, in words."""
@@ -123,7 +142,7 @@ class Rule:
         """The cuts, as the positive class's score; for two columns of logits, as its lead over the other."""
         if not isinstance(self.stage, Cuts):
             return ()
-        return tuple(cut / (1 + cut) if self.stage.axis == "odds" else cut for cut in self.stage.cuts)
+        return tuple(self.format.shown(cut, self.stage.axis) for cut in self.stage.cuts)
 
     @property
     def threshold(self) -> float | None:
@@ -133,14 +152,14 @@ class Rule:
     @property
     def offsets(self) -> dict[Label, float] | None:
         """The offset of each action, unless the rule is a set of cuts."""
-        if isinstance(self.stage, Cuts):
+        if not isinstance(self.stage, Offsets):
             return None
         return dict(zip(self.actions, self.stage.offsets.tolist(), strict=True))
 
     @property
     def weights(self) -> dict[Label, float] | None:
         """The paper's class weights, the largest being 1, if the offsets act on log scores."""
-        if isinstance(self.stage, Cuts) or self.stage.costs is not None:
+        if not isinstance(self.stage, Offsets) or self.stage.costs is not None:
             return None
         weights = np.exp(self.stage.offsets - self.stage.offsets.max())
         return dict(zip(self.actions, weights.tolist(), strict=True))
@@ -148,39 +167,53 @@ class Rule:
     @property
     def data_columns(self) -> list[str]:
         """The columns that `predict` needs beside the scores."""
-        return [] if isinstance(self.stage, Cuts) or self.stage.costs is None else self.stage.costs.columns
+        return self.stage.reads.names
 
     # The methods below take input that is already checked.
 
-    def amounts(self, data: Any, rows: int) -> Amounts:
-        costs = None if isinstance(self.stage, Cuts) else self.stage.costs
-        return {} if costs is None else costs.amounts(data, rows)
+    def read_rows(self, data: Any, size: int) -> Rows:
+        """The columns that it takes to decide."""
+        return read_rows(size, {"data": data}, reads=self.stage.reads)
 
-    def decide(self, scores: Scores, amounts: Amounts) -> Ints:
+    def decide(self, scores: Scores, rows: Rows) -> Ints:
         """Each row's decision, as a position in `actions`."""
-        if isinstance(self.stage, Cuts):
-            return self.stage.choose(scores.line(self.stage.axis))
-        decisions = np.empty(len(scores), code_type(len(self.actions)))
-        for rows in scores.blocks(len(self.actions)):
-            decisions[rows] = self.stage.choose(self.values(scores, amounts, rows))
-        return decisions
+        return self.stage.decide(self, scores, rows)
 
-    def log_scores(self, scores: Scores, rows: Ints | slice) -> Floats:
-        log = scores.log(self.floor, rows)
-        return log if self.recalibration is None else self.recalibration.apply(log)
+    @property
+    def as_cuts(self) -> Cuts:
+        """The stage, for a search that knows it to be cuts."""
+        assert isinstance(self.stage, Cuts)
+        return self.stage
+
+    @property
+    def as_offsets(self) -> Offsets:
+        """The stage, for a search that knows it to be offsets."""
+        assert isinstance(self.stage, Offsets)
+        return self.stage
 
     def values(self, scores: Scores, amounts: Amounts, rows: Ints | slice) -> Floats:
-        """What the offsets are added to: (rows, actions)."""
-        assert isinstance(self.stage, Offsets)
-        log = self.log_scores(scores, rows)
-        if self.stage.costs is None:
-            return log
-        expected = self.stage.costs.expected(softmax(log), take_amounts(amounts, rows))
-        return np.negative(expected, out=expected)
+        return self.as_offsets.values(self, scores, amounts, rows)
 
     def with_offsets(self, offsets: Floats) -> "Rule":
-        assert isinstance(self.stage, Offsets)
-        return replace(self, stage=Offsets(offsets, self.stage.costs))
+        return replace(self, stage=Offsets(offsets, self.as_offsets.costs))
+
+    def to_saved(self) -> SavedRule:
+        shared = self.format, self.actions, self.floor, self.recalibration, self.stage.to_saved()
+        return SavedRule(*shared, self.goal.to_saved(), self.search, self.record, self.profile)
+
+    @classmethod
+    def from_file(cls, file: SavedFile, content: Any = None) -> "Rule":
+        """The rule of a rule file, or the one that is `content` in a model file."""
+        content = file.content(RULE_FORMAT, RULE_VERSION, dict) if content is None else content
+        try:
+            saved = migrated(content, file.version)
+            basis = saved.basis()
+            stage = load_stage(saved.stage, basis)
+        except (InputError, msgspec.ValidationError) as error:
+            raise file.damaged(str(error)) from None
+        return cls(
+            basis.goal, basis.floor, basis.recalibration, stage, saved.search, saved.record, saved.profile
+        )
 
     def recording(self, *notes: str, **facts: Any) -> "Rule":
         """The same rule, with further notes and other facts in its record."""

@@ -3,9 +3,11 @@
 import numpy as np
 
 from isocost.base.text import counted, exp_number, listing, number, printable, table
-from isocost.rule.record import Certificate, Record, RequirementResult
+from isocost.goal.goal import Goal
+from isocost.rule.record import Certificate, RequirementResult
 from isocost.rule.rule import Rule
-from isocost.rule.stages.cuts import Cuts, Offsets
+from isocost.rule.stages.cuts import Cuts
+from isocost.rule.stages.offsets import Offsets
 
 _MOST_OFFSETS_SHOWN = 12
 
@@ -18,7 +20,7 @@ def describe(rule: Rule) -> str:
     """What the rule does."""
     if isinstance(rule.stage, Cuts):
         return _describe_cuts(rule, rule.stage)
-    return _describe_offsets(rule, rule.stage)
+    return _describe_offsets(rule, rule.as_offsets)
 
 
 def axis_name(rule: Rule) -> str:
@@ -84,23 +86,23 @@ def _history(rule: Rule) -> list[str]:
         lines.append(f"Not learned, for lack of tuning rows: {listing(record.unlearned)}.")
     if record.value is not None:
         baseline = "" if record.default_value is None else f" (default rule: {number(record.default_value)})"
-        mix = "" if record.priors is None else " at the class mix in use"
+        mix = "" if rule.goal.priors is None else " at the class mix in use"
         lines.append(
-            f"On its {counted(record.rows, 'tuning row')}{mix}, method {record.method} reaches "
-            f"{record.objective_title} {number(record.value)}{baseline}."
+            f"On its {counted(record.rows, 'tuning row')}{mix}, method {rule.search.method} reaches "
+            f"{rule.goal.title} {number(record.value)}{baseline}."
         )
-    lines += [_requirement(result, record) for result in record.requirements]
+    lines += [_requirement(result, rule.goal) for result in record.requirements]
     if record.unconstrained_value is not None:
         lines.append(f"Without the requirements it would reach {number(record.unconstrained_value)}.")
     return lines if record.certificate is None else [*lines, _certificate(record.certificate)]
 
 
-def _requirement(result: RequirementResult, record: Record) -> str:
+def _requirement(result: RequirementResult, goal: Goal) -> str:
     value = "undefined" if result.value is None else number(result.value)
     line = f"{result.requirement}: {value} on the tuning rows"
-    if record.confidence is None:
+    if goal.confidence is None:
         return line + "."
-    sure = f"{100 * record.confidence:g}% confidence"
+    sure = f"{100 * goal.confidence:g}% confidence"
     return f"{line}; it holds on new rows with {sure}."
 
 

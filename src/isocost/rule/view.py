@@ -6,7 +6,7 @@ import numpy as np
 
 from isocost.display.plots.triangle import TrianglePlot
 from isocost.rule.rule import Rule
-from isocost.rule.stages.cuts import Offsets
+from isocost.rule.stages.offsets import Offsets
 
 _READING = (
     "Each point is one set of three probabilities; the nearer a corner, the more probable that class. The "
@@ -28,5 +28,5 @@ def triangle_plot(rule: Rule) -> TrianglePlot:
         rows="For every possible score; no rows are shown",
         explanation=_READING,
         rule=rule,
-        default=plain if rule.record.trained_priors is None else None,
+        default=plain if rule.goal.trained_priors is None else None,
     )

@@ -2,27 +2,10 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
-from isocost.base.errors import InputError, RowError
-from isocost.inputs.frames import as_column, check_length
-
-
-def time_ranks(time: Any, rows: int) -> Ints:
-    """Each row's rank in time. Equal times have equal ranks."""
-    column = as_column(time, "time")
-    check_length(column, "time", rows)
-    if column.dtype.kind in "OU":
-        try:
-            column = column.astype("datetime64[us]")
-        except (TypeError, ValueError):
-            raise InputError("time must hold numbers, dates, or text such as 2024-01-31.") from None
-    if (missing := np.isnan(column)).any():
-        raise RowError(int(missing.argmax()), "time is missing. Fill it in or drop the row.")
-    return np.unique(column, return_inverse=True)[1]
 
 
 def later_blocks(times: Ints, shares: Floats, groups: Ints | None) -> Iterator[tuple[Ints, Ints]]:

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
+from operator import add
 from typing import Generic
 
 import numpy as np
 
 from isocost.base.arrays import Floats
-from isocost.goal.confusion import count_confusion
-from isocost.goal.objectives import share
-from isocost.goal.requirements import total_shortfall
+from isocost.goal.totals import Totals, mix_factors
 from isocost.inputs.labels import LabelIndex
+from isocost.inputs.rows import read_rows
 from isocost.inputs.score_input import read_scores
 from isocost.rule.rule import Rule
 from isocost.search.problem.problem import Outcome, Problem
+from isocost.search.problem.reading import checked_problem
 from isocost.streaming.passes.census import Census, Coder
 from isocost.streaming.passes.chunks import Chunks, Result
 from isocost.tables.roles.scores import Roles
@@ -34,29 +35,18 @@ class AllRows:
     @cached_property
     def class_factors(self) -> Floats:
         """What turns each class's weight into its weight at the class mix in use."""
-        priors = self.problem.priors
-        return np.ones(len(self.totals)) if priors is None else share(priors * self.totals.sum(), self.totals)
+        return mix_factors(self.problem.priors, self.totals)
 
     def map(self, work: Callable[[Problem], Result], task: str) -> Iterator[Result]:
         """The result of `work` on each chunk's labelled rows."""
-        template = replace(self.problem.take(np.arange(0)), priors=None, groups=None)
+        template = self.problem.take(np.arange(0)).with_goal(priors=None)
         on_chunk = _OnChunk(work, template, self._roles, self._coder)
         return self._chunks.map(on_chunk, self._roles.names, self._roles.numeric, task)
 
     def outcomes(self, rules: Sequence[Rule]) -> list[Outcome]:
         """What each rule's decisions come to, in one pass."""
-        totals = np.zeros((len(rules), self.problem.shape[0], self.problem.shape[1] + 1))
-        for measured in self.map(partial(_measure, rules), "Checking the rule on all rows"):
-            totals += measured
-        return [
-            self._outcome(each[:, :-1], each[:, -1].sum()) for each in totals * self.class_factors[:, None]
-        ]
-
-    def _outcome(self, confusion: Floats, paid: float) -> Outcome:
-        objective = self.problem.objective
-        value = float(paid / confusion.sum() if self.problem.amounts else objective.value(confusion))
-        shortfall = float(total_shortfall(self.problem.requirements, confusion))
-        return Outcome(value if objective.maximize else -value, shortfall, confusion, value)
+        chunks = self.map(partial(_measure, rules), "Checking the rule on all rows")
+        return [self.problem.judge(reduce(add, parts)) for parts in zip(*chunks, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,25 +60,15 @@ class _OnChunk(Generic[Result]):
         codes = self.coder(chunk)
         if not (labelled := codes != self.coder.blank).all():
             chunk, codes = chunk.filter(labelled), codes[labelled]
-        costs, weights = self.template.objective.costs, chunk.weights(self.roles.weight)
+        given = {"data": chunk.numbers(self.roles.data)}
+        weights, template = chunk.weights(self.roles.weight), self.template
         with chunk.located():
-            problem = replace(
-                self.template,
-                codes=codes.astype(self.template.codes.dtype, copy=False),
-                scores=read_scores(self.roles.score_values(chunk), self.template.format),
-                sample_weight=None if weights is None else weights.astype(np.float64, copy=False),
-                amounts=costs.amounts(chunk.numbers(self.roles.data), len(chunk)) if costs else {},
-            )
-        return self.work(problem)
+            labels = codes.astype(template.codes.dtype, copy=False)
+            rows = read_rows(len(chunk), given, labels=labels, reads=template.goal.reads)
+            rows = replace(rows, weights=None if weights is None else weights.astype(np.float64, copy=False))
+            scores = read_scores(self.roles.score_values(chunk), template.format)
+            return self.work(checked_problem(rows, scores, template.goal, template.search))
 
 
-def _measure(rules: Sequence[Rule], rows: Problem) -> Floats:
-    """For each rule and class: the weight given each action, and then what is paid if costs vary by row."""
-    totals = np.zeros((len(rules), rows.shape[0], rows.shape[1] + 1))
-    for rule, total in zip(rules, totals, strict=True):
-        decisions = rule.decide(rows.scores, rows.amounts)
-        total[:, :-1] = count_confusion(rows.codes, decisions, rows.sample_weight, rows.shape)
-        if rows.amounts:
-            weights = 1.0 if rows.sample_weight is None else rows.sample_weight
-            total[:, -1] = np.bincount(rows.codes, rows.paid(decisions) * weights, rows.shape[0])
-    return totals
+def _measure(rules: Sequence[Rule], chunk: Problem) -> list[Totals]:
+    return [Totals.of(chunk.rows, rule.decide(chunk.scores, chunk.rows), chunk.objective) for rule in rules]

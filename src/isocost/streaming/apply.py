@@ -102,8 +102,8 @@ class _Decider:
         rows = numbers.filter(complete)
         scores = self.roles.score_values(rows)
         with rows.located():
-            amounts = self.rule.amounts(rows.numbers(self.roles.data), len(rows))
-            codes = self.rule.decide(read_scores(scores, self.rule.format), amounts)
+            data = self.rule.read_rows(rows.numbers(self.roles.data), len(rows))
+            codes = self.rule.decide(read_scores(scores, self.rule.format), data)
         results = [action_column(self.rule.actions).gather(codes)]
         if self.probabilities:
             columns = zip(self.rule.classes, self.rule.predict_proba(scores).T, strict=True)

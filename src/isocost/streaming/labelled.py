@@ -7,9 +7,9 @@ from typing import Any
 from isocost.base.arrays import Floats
 from isocost.base.errors import InputError
 from isocost.goal.costs import Costs
+from isocost.goal.search import read_seed
 from isocost.inputs.labels import MAX_CLASSES, Label, LabelIndex
 from isocost.inputs.score_columns import match_columns
-from isocost.search.problem.problem import read_seed
 from isocost.streaming.passes.census import Census, take_census
 from isocost.streaming.passes.chunks import Chunks
 from isocost.streaming.passes.sample import draw_sample, read_whole, sample_size
@@ -45,7 +45,7 @@ def load_labelled(chunks: Chunks, roles: Roles, options: dict[str, Any]) -> Labe
     try:
         roles = replace(roles, scores=roles.scores or _score_columns(first, census.classes, roles, options))
     except NoScoreColumnError as error:
-        raise InputError(f"{census.where(error.label)}: {error}") from None
+        raise InputError(f"{census.where(error.label)}: ", *error.words) from None
     chunks.expect(roles.names, roles.numeric)
     size = sample_size(census.labelled, len(roles.scores))
     if size == census.labelled:

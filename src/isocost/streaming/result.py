@@ -73,7 +73,7 @@ class TableTuning:
         return assessed | {"rule": self.rule.to_dict(), "table": table}
 
     def __repr__(self) -> str:
-        costs = [str(self.rule.costs)] if self.rule.record.objective == "cost" else []
+        costs = [str(self.rule.costs)] if self.rule.goal.objective.name == "cost" else []
         paragraphs = [self._what_was_read(), *costs, str(self.assessment or self.rule)]
         if self.confusion is not None:
             paragraphs.append(f"The rule on all {counted(self.rows, 'row')}:\n{self.confusion}")

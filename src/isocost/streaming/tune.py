@@ -10,15 +10,18 @@ import numpy as np
 from isocost.base.errors import InputError
 from isocost.base.text import counted, number
 from isocost.goal.confusion import Confusion
-from isocost.goal.search import Settings
+from isocost.goal.options import with_defaults
+from isocost.goal.search import Search
 from isocost.inputs.labels import Label
+from isocost.rule.profile import Profile
 from isocost.rule.record import Certificate, Record
 from isocost.rule.rule import Rule
 from isocost.rule.stages.cuts import Cuts
 from isocost.search.constrain.fit import refuse_if_unmet
 from isocost.search.cuts.best import best_cuts
 from isocost.search.cuts.cut import CutGoal
-from isocost.search.problem.problem import Outcome, Problem, read_problem
+from isocost.search.problem.problem import Outcome, Problem
+from isocost.search.problem.reading import read_problem
 from isocost.search.tune import learn, requirement_results, tune
 from isocost.streaming.all_rows import AllRows
 from isocost.streaming.labelled import Labelled, load_labelled
@@ -80,7 +83,7 @@ def tune_large(
     """
     if given := sorted({"sample_weight", "data"} & options.keys()):
         raise InputError(f"{given[0]} comes from the table: name a column in weight, or in a cost cell.")
-    settings, _ = Settings.split(options)
+    Search.read(with_defaults(options))  # refuses a bad option before any long work
     chunks, name = _open(table, label, labels, reading or ReadOptions())
     roles = Roles(name, (scores,) if isinstance(scores, str) else tuple(scores), (), weight, groups, time)
     labelled = load_labelled(chunks, roles, options)
@@ -88,11 +91,11 @@ def tune_large(
         arguments = options | labelled.roles.arguments(labelled.table)
         rows = None
         if labelled.stands_for is not None:
-            problem = read_problem(**Settings.split(_without_time(arguments))[1])
+            problem = read_problem(**arguments)
             rows = AllRows(chunks, labelled.roles, labelled.census, problem)
             arguments["priors"] = _mix(rows)
         result = _in_memory(arguments, cv, labelled, chunks.describe(labelled.rows))
-    return result if rows is None else _on_all_rows(result, rows, labelled, settings)
+    return result if rows is None else _on_all_rows(result, rows, labelled)
 
 
 def _open(table: Any, label: Any, labels: Any, reading: ReadOptions) -> tuple[Chunks, str]:
@@ -110,17 +113,13 @@ def _mix(rows: AllRows) -> dict[Label, float]:
     return dict(zip(rows.problem.format.classes, (weights / weights.sum()).tolist(), strict=True))
 
 
-def _without_time(arguments: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if name != "time"}
-
-
 def _in_memory(arguments: dict[str, Any], cv: int | None, labelled: Labelled, read: str) -> TableTuning:
     assessment = None
     if cv is not None:
         from isocost.assess.assess import assess
 
         assessment = assess(**arguments, cv=cv)
-    rule = tune(**_without_time(arguments)) if assessment is None else assessment.rule
+    rule = tune(**arguments) if assessment is None else assessment.rule
     return TableTuning(
         rule=rule,
         assessment=assessment,
@@ -133,15 +132,15 @@ def _in_memory(arguments: dict[str, Any], cv: int | None, labelled: Labelled, re
     )
 
 
-def _on_all_rows(result: TableTuning, rows: AllRows, labelled: Labelled, settings: Settings) -> TableTuning:
+def _on_all_rows(result: TableTuning, rows: AllRows, labelled: Labelled) -> TableTuning:
     """Turn the result on the sample into the result on the table."""
-    sample = replace(rows.problem, priors=np.array(list(_mix(rows).values())))
-    rule = _exact_cuts(result.rule, rows, sample, labelled, settings)
+    sample = rows.problem.with_goal(priors=np.array(list(_mix(rows).values())))
+    rule = _exact_cuts(result.rule, rows, sample, labelled)
     is_exact = rule is not None
     rule = rule or result.rule
     default, outcome = rows.outcomes([sample.default_rule, rule])
     if not is_exact:
-        rule, outcome = _meeting_requirements(rule, outcome, rows, sample, settings)
+        rule, outcome = _meeting_requirements(rule, outcome, rows, sample)
         note = (
             f"It was fitted on a sample of {counted(len(sample), 'row')} that keeps the rare classes, and "
             "then checked on all the rows. It is not proven best."
@@ -149,14 +148,16 @@ def _on_all_rows(result: TableTuning, rows: AllRows, labelled: Labelled, setting
         rule = rule.recording(note, certificate=None)
     refuse_if_unmet(sample, rule, outcome)
     rule = rule.recording(
-        *_price_of_requirements(result.rule.record),
+        *_price_of_requirements(result.rule.record, sample.goal.title),
         rows=result.rows,
         value=outcome.value,
         default_value=default.value,
         certificate=rule.certificate and Certificate(True, outcome.value, 0.0, rule.certificate.family),
         requirements=requirement_results(sample.requirements, outcome.confusion),
         unconstrained_value=None,  # known for the sample only
-        priors=None if rows.problem.priors is None else rule.record.priors,
+    )
+    rule = replace(
+        rule, goal=rows.problem.goal, profile=Profile(tuple((rows.totals / rows.totals.sum()).tolist()))
     )
     return replace(
         result,
@@ -167,20 +168,18 @@ def _on_all_rows(result: TableTuning, rows: AllRows, labelled: Labelled, setting
     )
 
 
-def _price_of_requirements(on_sample: Record) -> list[str]:
+def _price_of_requirements(on_sample: Record, title: str) -> list[str]:
     if on_sample.unconstrained_value is None or on_sample.value is None:
         return []
     free, bound = number(on_sample.unconstrained_value), number(on_sample.value)
-    return [f"On the sample, the requirements take {on_sample.objective_title} from {free} to {bound}."]
+    return [f"On the sample, the requirements take {title} from {free} to {bound}."]
 
 
-def _exact_cuts(
-    fitted: Rule, rows: AllRows, sample: Problem, labelled: Labelled, settings: Settings
-) -> Rule | None:
+def _exact_cuts(fitted: Rule, rows: AllRows, sample: Problem, labelled: Labelled) -> Rule | None:
     """The best cuts on all the rows; None where the rule is not to be found that way."""
-    if not sample.takes_cuts or sample.shape[0] > 2 or settings.confidence is not None:
+    if not sample.takes_cuts or sample.shape[0] > 2 or sample.goal.confidence is not None:
         return None
-    if settings.method == "auto" and rows.sizes.min() < _ROWS_FOR_A_PLAIN_CUT:
+    if sample.search.method == "auto" and rows.sizes.min() < _ROWS_FOR_A_PLAIN_CUT:
         return None
     default = sample.default_rule.stage
     assert isinstance(default, Cuts)
@@ -188,7 +187,7 @@ def _exact_cuts(
     goal = replace(CutGoal.of(sample), class_factors=rows.class_factors)
     try:
         cuts, proven = best_cuts(
-            ChunkedLine(rows, labelled.stands_for), goal, default, midway=settings.method == "paper"
+            ChunkedLine(rows, labelled.stands_for), goal, default, midway=sample.search.method == "paper"
         )
     except TooFineError:
         return None
@@ -200,7 +199,7 @@ def _exact_cuts(
 
 
 def _meeting_requirements(
-    rule: Rule, outcome: Outcome, rows: AllRows, sample: Problem, settings: Settings
+    rule: Rule, outcome: Outcome, rows: AllRows, sample: Problem
 ) -> tuple[Rule, Outcome]:
     """A requirement that is only just met on the sample may be missed on all rows; if so, ask for more."""
     asked = sample.requirements
@@ -211,6 +210,6 @@ def _meeting_requirements(
         asked = tuple(
             each.stricter_by(miss * 1.25 * 2**attempt) for each, miss in zip(asked, misses, strict=True)
         )
-        rule = learn(replace(sample, requirements=asked), settings)
+        rule = learn(replace(sample, requirements=asked))
         (outcome,) = rows.outcomes([rule])
     return rule, outcome

@@ -8,18 +8,15 @@ from typing import Any
 from sklearn.utils import _safe_indexing, indexable
 
 from isocost.base.arrays import Array, Ints
-from isocost.base.errors import InputError, RowError
+from isocost.base.errors import InputError, RowError, Words
 from isocost.base.text import listing
 from isocost.estimators.handing import take_rows
 from isocost.goal.costs import Costs
 from isocost.goal.objectives import Objective, bind_objective
-from isocost.inputs.frames import as_frame, finite_column, row_weights
 from isocost.inputs.labels import Label, LabelIndex, distinct_labels, label_array, sort_labels
-from isocost.inputs.score_columns import match_saved
+from isocost.inputs.rows import Reads, read_rows
 from isocost.inputs.score_input import class_codes, typed_like
 from isocost.models.base import read_target
-from isocost.search.problem.problem import read_groups
-from isocost.stats.time_order import time_ranks
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +59,9 @@ class Dataset:
 class RowErrorInTest(RowError):
     """Bad input in a row of a separate test set."""
 
-    def __str__(self) -> str:
-        return f"In the test set: {super().__str__()}"
+    def __init__(self, row: int, *problem: Words) -> None:
+        super().__init__(row, *problem)
+        InputError.__init__(self, "In the test set: ", *self.words)
 
 
 @contextmanager
@@ -71,7 +69,7 @@ def in_test_set() -> Iterator[None]:
     try:
         yield
     except RowError as error:
-        raise RowErrorInTest(error.row, error.problem) from None
+        raise RowErrorInTest(error.row, *error.problem) from None
 
 
 def read_datasets(
@@ -99,13 +97,16 @@ def read_datasets(
 
 
 def _columns(part: Mapping[str, Any], rows: int, goal: Objective) -> dict[str, Any]:
-    groups, time, data = map(part.get, ("groups", "time", "data"))
+    reads = Reads() if goal.costs is None else goal.costs.reads
+    read = read_rows(rows, part, reads=reads, beside=part["X"])
+    if goal.costs is not None:
+        goal.costs.amounts(read)  # refuses bad cells, while row numbers are still the user's
     return {
         "X": indexable(part["X"])[0],
-        "weights": row_weights(part.get("sample_weight"), rows),
-        "groups": None if groups is None else read_groups(groups, rows),
-        "times": None if time is None else time_ranks(time, rows),
-        "data": _cost_columns(goal.costs, part["X"] if data is None else data, rows),
+        "weights": read.weights,
+        "groups": read.groups,
+        "times": read.time_ranks,
+        "data": read.data or None,
     }
 
 
@@ -129,16 +130,3 @@ def _all_classes(
     if len(seen[0]) < 2:
         raise InputError(f"Every row has the class {listing(seen[0])}. Give rows of at least two classes.")
     return sort_labels(names)
-
-
-def _cost_columns(costs: Costs | None, data: Any, rows: int) -> dict[str, Array] | None:
-    if costs is None or not costs.columns:
-        return None
-    costs.amounts(data, rows)  # refuses absent columns and bad cells, while row numbers are still the user's
-    frame = as_frame(data)
-    source = data if frame is None else frame.to_dict()
-    found = match_saved(list(source), costs.columns) or []
-    return {
-        name: finite_column(source[column], name, rows)
-        for name, column in zip(costs.columns, found, strict=True)
-    }

@@ -15,8 +15,9 @@ from isocost.estimators.handing import last_step, parameter_name
 from isocost.estimators.responses import align_columns, scores_of
 from isocost.estimators.tuned import TunedClassifier
 from isocost.inputs.labels import LabelIndex, as_label, encode_labels
+from isocost.inputs.rows import Rows
 from isocost.models.base import TableClassifier
-from isocost.rule.stages.cuts import Offsets
+from isocost.rule.stages.offsets import Offsets
 from isocost.study.dataset import Dataset
 from isocost.study.models.majority import Majority
 from isocost.study.resampling import make_plan
@@ -79,7 +80,7 @@ def from_probabilities(probabilities: Floats, model: Any, rows: Dataset, *, leas
     """The most probable class, or the action with the least expected cost."""
     aligned, costs = align_columns(probabilities, model, rows.objective.classes, 0.0), rows.objective.costs
     if least_cost and costs is not None:
-        values = -costs.expected(aligned, costs.amounts(rows.data, len(rows)))
+        values = -costs.expected(aligned, costs.amounts(Rows(len(rows), numbers=rows.data or {})))
         return Predicted(Offsets(np.zeros(len(costs.actions)), costs).choose(values), aligned)
     decided = rows.objective.own_action[aligned.argmax(axis=1)]
     if (decided < 0).any():

@@ -8,9 +8,10 @@ import numpy as np
 
 from isocost.base.arrays import Array, Floats, Ints
 from isocost.base.errors import InputError
-from isocost.goal.confusion import count_confusion
 from isocost.goal.objectives import Objective, bind_objective, share
 from isocost.goal.requirements import Proportion, is_proportion, parse_proportion
+from isocost.goal.totals import count_confusion
+from isocost.inputs.rows import Rows
 from isocost.stats.intervals import (
     Interval,
     mean_difference_interval,
@@ -52,7 +53,9 @@ class Outcomes:
         repeated = tested if np.bincount(tested).max() > 1 else None
         costs, paid = rows.objective.costs, None
         if costs is not None and costs.formulas:
-            paid = costs.incurred(rows.codes, costs.amounts(rows.data, len(rows)))[tested, decided]
+            paid = costs.incurred(rows.codes, costs.amounts(Rows(len(rows), numbers=rows.data or {})))[
+                tested, decided
+            ]
         elif costs is not None:
             paid = costs.constant[rows.codes[tested], decided]
         weights = None if rows.weights is None else rows.weights[tested]

@@ -165,7 +165,7 @@ class Table:
         try:
             yield
         except RowError as error:
-            raise InputError(f"{self.where(error.row)}: {error.problem}") from None
+            raise InputError(f"{self.where(error.row)}: ", *error.problem) from None
 
     def as_text(self, column: pl.Series) -> pl.Series:
         """One of this table's columns as text, unchanged if it is text."""

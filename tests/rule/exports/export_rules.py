@@ -6,10 +6,12 @@ import numpy as np
 import polars as pl
 
 from isocost.goal.costs import Costs
+from isocost.goal.goal import Goal
 from isocost.inputs.scores import ScoreFormat
 from isocost.rule.recalibration import Curve, Matrix, Recalibration
 from isocost.rule.rule import Rule
-from isocost.rule.stages.cuts import Cuts, Offsets
+from isocost.rule.stages.cuts import Cuts
+from isocost.rule.stages.offsets import Offsets
 
 LARGEST = np.finfo(np.float64).max
 PROBABILITIES = [0, -0.0, 5e-324, 1e-310, 1e-300, 1e-17, 0.1, 0.2, 0.25, 0.4, 0.5, 1 - 1e-16, 1, 1.001]
@@ -47,7 +49,8 @@ def score_format(classes, kind="probability", single=False):
 def cut_rule(kind, single, axis, cuts):
     actions = tuple(f"band {band}" for band in range(max(len(cuts) + 1, 2)))
     stage = Cuts(axis, tuple(map(float, cuts)), tuple(range(len(cuts), -1, -1)))
-    return Rule(score_format("ab", kind, single), actions, stage, -750.0)
+    costs = Costs(np.zeros((2, len(actions))), ["a", "b"], actions)
+    return Rule(Goal.read(score_format("ab", kind, single), {"objective": costs}), -750.0, None, stage)
 
 
 def offset_rule(classes, kind="probability", *, single=False, offsets=None, costs=None, recalibration=None):
@@ -55,7 +58,8 @@ def offset_rule(classes, kind="probability", *, single=False, offsets=None, cost
     costs = costs and costs.aligned(format.classes)
     actions = costs.actions if costs else format.classes
     stage = Offsets(np.zeros(len(actions)) if offsets is None else np.array(offsets, dtype=float), costs)
-    return Rule(format, actions, stage, -60.0 if len(classes) > 2 else -750.0, recalibration, costs)
+    goal = Goal.read(format, {"objective": costs or "accuracy"})
+    return Rule(goal, -60.0 if len(classes) > 2 else -750.0, recalibration, stage)
 
 
 def random_costs(count):

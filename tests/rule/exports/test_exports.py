@@ -58,7 +58,8 @@ def test_names_stay_text(target):
 @every_target
 @pytest.mark.parametrize("labels", [(False, True), (-1, 2**40), (0.1, 2.0), (1, "reject")])
 def test_labels_keep_their_type_unless_types_are_mixed(labels, target):
-    rule = replace(RULES["one cut"], actions=labels)
+    goal = RULES["one cut"].goal
+    rule = replace(RULES["one cut"], goal=replace(goal, objective=replace(goal.objective, actions=labels)))
     expected = list(map(str, labels)) if "reject" in labels else list(labels)
     assert exported(target, rule, pl.DataFrame({"score": [0.9, 0.1]})) == expected
 

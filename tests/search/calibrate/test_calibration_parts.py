@@ -10,7 +10,7 @@ from isocost.search.calibrate.curve import fit_curve
 from isocost.search.calibrate.descent import QuasiNewton, Slope, descend
 from isocost.search.calibrate.rows import read_rows
 from isocost.search.calibrate.support import design_effect
-from isocost.search.problem.problem import read_problem
+from isocost.search.problem.reading import read_problem
 from tests.search.auto.calibration_cases import calibrated, distorted
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from benchmarks.exact_milp import milp_offsets
 from benchmarks.harness import class_scores
+from benchmarks.rules.exact_milp import milp_offsets
 from isocost.base import kernels
-from isocost.rule.stages.cuts import Offsets
+from isocost.rule.stages.offsets import Offsets
 from isocost.search.exact import branching as exact_search
 from isocost.search.exact import nodes as exact_nodes
 from isocost.search.exact import tree as exact_tree

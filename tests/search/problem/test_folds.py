@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from isocost.search.problem.folds import assign_folds, class_sample
-from isocost.search.problem.problem import read_problem
+from isocost.search.problem.reading import read_problem
 
 seeds = st.integers(0, 10**6)
 

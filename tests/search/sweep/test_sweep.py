@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import isocost
-from isocost.search.problem.problem import read_problem
+from isocost.search.problem.reading import read_problem
 from isocost.search.sweep.landscape import Landscape
 from isocost.search.sweep.line import Sweep
 from tests import twins

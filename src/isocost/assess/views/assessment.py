@@ -28,7 +28,7 @@ class AssessmentView(View):
         self.tone = "good" if self.verdict.startswith("Use") else "plain"
         if not result.learned.meets_requirements:
             self.tone = "doubt"
-        self.measure = result.rule.record.objective_title
+        self.measure = result.rule.goal.title
         self._pictures = AssessmentPlots(result)
         self.problem = self._pictures.problem
 
@@ -105,7 +105,7 @@ class AssessmentView(View):
             default = "gives every row the one decision that does best"
         elif self.rule.costs is not None:
             default = "takes the decision with the least expected cost"
-        if self.rule.record.trained_priors is not None and self.rule.format.kind != "raw":
+        if self.rule.goal.trained_priors is not None and self.rule.format.kind != "raw":
             default += ", after correcting the scores for the class mix"
         return (
             f"The default rule {default}. A held-out row is decided by a rule that was learned without it, "
@@ -114,12 +114,15 @@ class AssessmentView(View):
 
     def _facts(self) -> dict[str, object]:
         record, classes = self.rule.record, self.rule.format.classes
-        mixes = {"Class mix in use": record.priors, "Class mix in training": record.trained_priors}
+        mixes = {
+            "Class mix in use": self.rule.goal.priors,
+            "Class mix in training": self.rule.goal.trained_priors,
+        }
         sample = f", from a sample of the {record.rows:,}" * self._pictures.is_sample
         return {
             "Objective": f"{self.measure}; {direction(self.result.maximize)}",
             "Classes": listing(self.rule.classes),
-            "Search": f"{record.method}, on {counted(record.rows, 'tuning row')}",
+            "Search": f"{self.rule.search.method}, on {counted(record.rows, 'tuning row')}",
             "Test": f"{self.result.scheme}, {counted(self.result.rows, 'held-out row')}{sample}. "
             "The whole search is repeated for each fold.",
             **{
@@ -127,7 +130,7 @@ class AssessmentView(View):
                 for name, mix in mixes.items()
                 if mix is not None
             },
-            "Seed": record.seed,
+            "Seed": self.rule.search.random_state,
             "Version": f"isocost {record.isocost_version}",
         }
 

@@ -111,7 +111,7 @@ class AssessmentPlots:
             for name, each in self.result.performances.items()
         ]
         return IntervalPlot(
-            title=f"{capitalised(self.rule.record.objective_title)} of each rule",
+            title=f"{capitalised(self.rule.goal.title)} of each rule",
             rows=self.held_out_rows,
             explanation="Both rules decide the same rows, so the gain can be clear even where these overlap.",
             estimates=lines,

@@ -11,7 +11,8 @@ from isocost.display.plots.roc import CostPlot, Mark, RocPlot
 from isocost.goal.confusion import Confusion
 from isocost.goal.objectives import MeanCost, Objective
 from isocost.roc.curve import RocCurve
-from isocost.rule.stages.cuts import Cuts, Offsets
+from isocost.rule.stages.cuts import Cuts
+from isocost.rule.stages.stage import Stage
 from isocost.rule.summary import axis_name
 from isocost.search.cuts.best import action_ladder
 from isocost.search.cuts.cut import CutGoal, line_of
@@ -102,7 +103,7 @@ class Ranking:
         """A cut between the bottom and the top action that has yet to be placed."""
         return Cuts(self.problem.scores.axis, (np.inf,), (self.ladder[0], self.ladder[-1]))
 
-    def only_cut(self, stage: Cuts | Offsets) -> float | None:
+    def only_cut(self, stage: Stage) -> float | None:
         """The threshold that decides as `stage` does, if there is one. Never is inf, and always -inf."""
         if not isinstance(stage, Cuts):
             return None

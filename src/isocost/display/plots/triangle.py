@@ -12,7 +12,7 @@ from isocost.base.arrays import Floats
 from isocost.display.plots.base import GREY, INK, LOOKS, NORMAL, Plot, add_legend, short_names, text_at
 from isocost.inputs.scores import Scores
 from isocost.rule.rule import Rule
-from isocost.rule.stages.cuts import Offsets
+from isocost.rule.stages.offsets import Offsets
 
 _CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [0.5, 0.75**0.5]])
 _GRID = 140

@@ -18,7 +18,8 @@ from isocost.inputs.scores import ScoreFormat
 from isocost.program.steps import Step, apply, as_step, maximum, minimum, side_by_side, where
 from isocost.rule.recalibration import Curve, Recalibration
 from isocost.rule.rule import Rule
-from isocost.rule.stages.cuts import TIE, Cuts, Offsets
+from isocost.rule.stages.cuts import Cuts
+from isocost.rule.stages.offsets import TIE, Offsets
 
 _LARGEST = float(np.finfo(np.float64).max)
 _SMALLEST = float(np.finfo(np.float64).smallest_subnormal)
@@ -52,15 +53,16 @@ def program_of(rule: Rule) -> Program:
     if isinstance(rule.stage, Cuts):
         tests = _cut_tests(rule.format, rule.stage, scores) if rule.stage.cuts else None
         return Program(checks, [], tests, rule.stage.choices[::-1])
+    stage = rule.as_offsets
     values = _log_scores(rule.format, rule.floor, scores)
     if rule.recalibration is not None:
         values = _recalibrated(rule.recalibration, values)
     amounts = _Amounts(data, rule.data_columns)
-    if rule.stage.costs is not None:
-        values = _expected_gains(rule.stage.costs, _softmax(values), amounts)
+    if stage.costs is not None:
+        values = _expected_gains(stage.costs, _softmax(values), amounts)
     if rule.data_columns:
         checks.append(abs(data) <= _LARGEST)
-    return Program(checks, amounts.checks, _near_best(rule.stage, values), tuple(range(len(rule.actions))))
+    return Program(checks, amounts.checks, _near_best(stage, values), tuple(range(len(rule.actions))))
 
 
 def uniform_actions(rule: Rule) -> tuple[Label, ...]:

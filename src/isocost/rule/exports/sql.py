@@ -83,7 +83,9 @@ def to_sql(rule: Rule, dialect: str = "portable", *, rename: Mapping[Any, str] |
 def _check_size(rule: Rule) -> None:
     if isinstance(rule.stage, Cuts):
         return
-    formulas = {each.text for each in rule.stage.costs.formulas.values()} if rule.stage.costs else set()
+    formulas = (
+        {each.text for each in rule.as_offsets.costs.formulas.values()} if rule.as_offsets.costs else set()
+    )
     if (size := max(len(rule.classes), len(rule.actions), len(formulas))) > MAX_SQL_VALUES:
         raise InputError(
             f"This rule has {size:,} classes, actions or cost formulas; SQL can take {MAX_SQL_VALUES}. "

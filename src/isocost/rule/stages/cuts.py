@@ -1,24 +1,31 @@
-"""The last stage of a rule: cuts on one number, or offsets on a value for each action."""
+"""Cuts on one number for each row."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import Self
 
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
-from isocost.base.lazy import lazy
-from isocost.goal.costs import Costs
+from isocost.base.envelope import Strict, expect
 from isocost.inputs.labels import code_type
-from isocost.inputs.scores import Axis, ScoreFormat
-
-TIE = 1e-12  # values this close, relative to their size, differ only by rounding
+from isocost.inputs.rows import Rows
+from isocost.inputs.scores import Axis, ScoreFormat, Scores
+from isocost.rule.stages.stage import Basis, LoadStage, Stage
 
 _LARGEST = float(np.finfo(np.float64).max)
 
 
+class SavedCuts(Strict, frozen=True, tag="cuts"):
+    axis: Axis
+    cuts: tuple[float, ...]
+    choices: tuple[int, ...]
+
+
 @dataclass(frozen=True)
-class Cuts:
+class Cuts(Stage):
     """``choices[i]`` is the action from ``cuts[i - 1]``, inclusive, up to ``cuts[i]``.
 
     With no cuts, the rule always takes its one choice.
@@ -27,6 +34,8 @@ class Cuts:
     axis: Axis
     cuts: tuple[float, ...]
     choices: tuple[int, ...]
+
+    saved_shape = SavedCuts
 
     @classmethod
     def of(cls, axis: Axis, cuts: list[float], choices: list[int]) -> "Cuts":
@@ -51,27 +60,26 @@ class Cuts:
             sum(((line >= cut).view(np.uint8) for cut in cuts), np.zeros(len(line), np.uint8))
         )
 
+    def identity(self, basis: Basis) -> Hashable:
+        return self
 
-@dataclass(frozen=True, eq=False)
-class Offsets:
-    """One offset for each action, added to its log score or, with `costs`, to minus its expected cost."""
+    def decide(self, basis: Basis, scores: Scores, rows: Rows) -> Ints:
+        return self.choose(scores.line(self.axis))
 
-    offsets: Floats
-    costs: Costs | None = None
+    def to_saved(self) -> SavedCuts:
+        return SavedCuts(self.axis, self.cuts, self.choices)
 
-    @lazy
-    def scale(self) -> float:
-        return 1.0 if self.costs is None else self.costs.scale
-
-    def choose(self, values: Floats) -> Ints:
-        """The first action that is best, or short of it by rounding only. Fastest on column-major values."""
-        count = len(self.offsets)
-        shifted = values.T + self.offsets[:, None]
-        best = shifted.max(axis=0)
-        tied = shifted >= best - TIE * (np.abs(best) + self.scale)
-        from_last = np.arange(count - 1, -1, -1, dtype=code_type(count))
-        choices: Ints = from_last[0] - (tied * from_last[:, None]).max(axis=0)
-        return choices
+    @classmethod
+    def from_saved(cls, saved: SavedCuts, basis: Basis, load: LoadStage) -> Self:
+        format, cuts = basis.format, saved.cuts
+        axes = (
+            ("score",) if format.single else ("difference",) if format.kind == "logit" else ("score", "odds")
+        )
+        expect(format.takes_cuts and saved.axis in axes, "cuts")
+        expect(len(saved.choices) == len(cuts) + 1 and list(cuts) == sorted(set(cuts)), "cuts")
+        expect(saved.axis != "odds" or min(cuts, default=0) >= 0, "cuts")
+        expect(all(0 <= choice < len(basis.actions) for choice in saved.choices), "choices")
+        return cls(saved.axis, cuts, saved.choices)
 
 
 def cheapest_bands(costs: Floats) -> tuple[list[int], list[tuple[float, float]]]:

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
-from isocost.goal.confusion import count_confusion
+from isocost.goal.totals import count_confusion
 from isocost.rule.rule import Rule
-from isocost.rule.stages.cuts import Offsets
+from isocost.rule.stages.offsets import Offsets
 from isocost.search.auto.plan import decision_sample
 from isocost.search.cuts.best import fit_cuts
 from isocost.search.problem.folds import assign_folds

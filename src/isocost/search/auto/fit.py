@@ -5,7 +5,7 @@ import numpy as np
 from isocost.goal.costs import Costs
 from isocost.goal.objectives import Coverage
 from isocost.rule.rule import Rule
-from isocost.rule.stages.cuts import Offsets
+from isocost.rule.stages.offsets import Offsets
 from isocost.search.auto.cuts import expected_cuts, with_interval
 from isocost.search.auto.direct import searched_cuts, searched_offsets
 from isocost.search.auto.plan import Plan, make_plan

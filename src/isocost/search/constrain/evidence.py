@@ -1,7 +1,7 @@
 """Exact binomial evidence that a requirement holds on new rows."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,7 @@ class Evidence:
         if problem.groups is not None:
             rows = rng.permutation(rows)
             rows = rows[np.unique(problem.groups[rows], return_index=True)[1]]
-        plain = replace(problem.take(rows), sample_weight=None, priors=None, requirements=())
+        plain = problem.take(rows).with_rows(weights=None).with_goal(priors=None).unconstrained()
         return cls(requirement, plain, "row" if problem.groups is None else "group")
 
     def p_value(self, rule: Rule) -> float:
@@ -63,9 +63,7 @@ class Evidence:
         return math.sqrt(level * (1 - level) / max(float(self._counts(rule)[1]), 1.0))
 
     def _counts(self, rule: Rule) -> tuple[Floats, Floats]:
-        return self.requirement.good_and_all(
-            self.rows.confusion(rule.decide(self.rows.scores, self.rows.amounts))
-        )
+        return self.requirement.good_and_all(self.rows.confusion(self.rows.decide(rule)))
 
     def check_enough(self, error: float, *, share: float = 1.0, already_held_out: bool = True) -> None:
         """Refuse if even a clean sheet would not do. Only `share` of all the rows can serve as evidence."""
@@ -88,5 +86,5 @@ class Evidence:
             f"Too few rows to guarantee {requirement}: a perfect result on the {counted(usable, self.unit)} "
             f"that count gives the exact bound {bound:.3f}. At least {needed:,} are needed{in_all}. "
             "Add rows, relax the requirement, or lower the confidence.",
-            {str(requirement): bound},
+            nearest={str(requirement): bound},
         )

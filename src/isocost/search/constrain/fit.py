@@ -6,9 +6,8 @@ import numpy as np
 
 from isocost.base.errors import InfeasibleError
 from isocost.base.text import number
-from isocost.goal.search import Settings
 from isocost.rule.rule import Rule
-from isocost.rule.stages.cuts import Offsets
+from isocost.rule.stages.offsets import Offsets
 from isocost.search.constrain.multipliers import Pricing, objective_costs
 from isocost.search.cuts.best import fit_cuts
 from isocost.search.problem.folds import class_sample
@@ -21,25 +20,27 @@ _FEW_CELLS = 3_000
 _RESTARTS_ON_FEW_CELLS = 12
 
 
-def fit_constrained(problem: Problem, settings: Settings, free: Rule) -> Rule:
+def fit_constrained(problem: Problem, free: Rule) -> Rule:
     """The best rule found that meets the requirements, or else the nearest. `free` ignores them."""
     if problem.takes_cuts:
-        return replace(fit_cuts(problem, midway=settings.method == "paper"), recalibration=free.recalibration)
+        return replace(
+            fit_cuts(problem, midway=problem.search.method == "paper"), recalibration=free.recalibration
+        )
     if not problem.outcome(free).shortfall:
         return free.recording("The requirements hold without any change to the rule.")
-    priced = _priced(problem, calibrated(problem, settings, free))
-    if settings.method == "auto" and not problem.outcome(priced).shortfall:
+    priced = _priced(problem, calibrated(problem, free))
+    if problem.search.method == "auto" and not problem.outcome(priced).shortfall:
         return priced.recording("The costs are adjusted just enough to meet the requirements.")
-    rule = _swept(problem, settings, priced, free)
+    rule = _swept(problem, priced, free)
     unproven = ["Under requirements, only rules made of thresholds are proven best."]
     return rule.recording(
-        "Offsets were searched under the requirements.", *unproven * (settings.method == "exact")
+        "Offsets were searched under the requirements.", *unproven * (problem.search.method == "exact")
     )
 
 
-def calibrated(problem: Problem, settings: Settings, free: Rule) -> Rule:
+def calibrated(problem: Problem, free: Rule) -> Rule:
     """`free`, or a rule with better probabilities: prices work only as well as those."""
-    if settings.method == "auto":
+    if problem.search.method == "auto":
         return free
     from isocost.search.calibrate.recalibrate import fit_recalibration
 
@@ -54,10 +55,10 @@ def _priced(problem: Problem, free: Rule) -> Rule:
     return pricing.rule(requirements, pricing.solve(requirements, start))
 
 
-def _swept(problem: Problem, settings: Settings, priced: Rule, free: Rule) -> Rule:
+def _swept(problem: Problem, priced: Rule, free: Rule) -> Rule:
     """Line sweeps that first close the shortfall and then improve the objective, from several starts."""
     few = len(problem) * problem.shape[1] <= _FEW_CELLS
-    restarts = max(settings.restarts, _RESTARTS_ON_FEW_CELLS * few)
+    restarts = max(problem.search.restarts, _RESTARTS_ON_FEW_CELLS * few)
     found: list[tuple[Rule, Outcome]] = []
     for rule, broad in [
         (priced, False),
@@ -65,7 +66,7 @@ def _swept(problem: Problem, settings: Settings, priced: Rule, free: Rule) -> Ru
         *((rule, True) for rule in (priced, *problem.plain_rules())),
     ]:
         met = any(not outcome.shortfall for _, outcome in found)
-        if met and (settings.method == "auto" or (broad and not restarts)):
+        if met and (problem.search.method == "auto" or (broad and not restarts)):
             break
         assert isinstance(rule.stage, Offsets)
         landscape = Landscape.of(problem, rule)
@@ -89,8 +90,8 @@ def refuse_if_unmet(problem: Problem, rule: Rule, outcome: Outcome) -> None:
     raise InfeasibleError(
         f"No rule {'meets' if proven else 'was found that meets'} {' and '.join(nearest)} on the tuning "
         f"rows. The nearest reaches {reached}. {verdict}. Relax a requirement, or improve the scores.",
-        nearest,
-        proven,
+        nearest=nearest,
+        proven=proven,
     )
 
 

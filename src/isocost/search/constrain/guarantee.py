@@ -1,6 +1,6 @@
 """Requirements that hold on new rows with a stated confidence, however the rule was searched for.
 
-The error rate is split evenly among the requirements. docs/requirements.md explains why each route is valid.
+The error rate is split evenly among the requirements. docs/deciding/requirements.md says why that is valid.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,6 @@ from isocost.base.arrays import Floats, Ints
 from isocost.base.errors import InfeasibleError
 from isocost.base.text import counted
 from isocost.goal.requirements import Requirement
-from isocost.goal.search import Settings
 from isocost.rule.rule import Rule
 from isocost.rule.stages.cuts import Cuts
 from isocost.search.constrain.evidence import Evidence, p_value, rows_needed
@@ -31,12 +30,12 @@ _MARGINS = np.arange(0, 5.01, 0.25)  # in standard errors
 _EXTRA_PRICES = 1.3 ** np.arange(1, 40) - 1
 
 
-def fit_guaranteed(problem: Problem, settings: Settings, free: Rule) -> Rule:
-    assert settings.confidence is not None
-    error = (1 - settings.confidence) / len(problem.requirements)
+def fit_guaranteed(problem: Problem, free: Rule) -> Rule:
+    assert problem.goal.confidence is not None
+    error = (1 - problem.goal.confidence) / len(problem.requirements)
     if problem.takes_cuts and problem.shape == (2, 2):
         return replace(_one_cut(problem, error), recalibration=free.recalibration)
-    return _search_then_test(problem, settings, error)
+    return _search_then_test(problem, error)
 
 
 def _one_cut(problem: Problem, error: float) -> Rule:
@@ -129,14 +128,14 @@ def _test_in_turn(requirement: Requirement, pilot: Floats, confusions: Floats, e
     return passed
 
 
-def _search_then_test(problem: Problem, settings: Settings, error: float) -> Rule:
+def _search_then_test(problem: Problem, error: float) -> Rule:
     """Some rows give a list of rules, safest first. The others test them until one fails."""
     searching, testing = (problem.take(rows) for rows in _split(problem, error))
     tests = [Evidence.of(testing, each) for each in problem.requirements]
     for evidence in tests:
         evidence.check_enough(error, share=len(testing) / len(problem))
     pilots = [Evidence.of(searching, each) for each in problem.requirements]
-    rules = _candidates(searching, settings, pilots)
+    rules = _candidates(searching, pilots)
     doubts = [max(pilot.p_value(rule) for pilot in pilots) for rule in rules]
     ordered = [rules[place] for place in sorted(range(len(rules)), key=doubts.__getitem__)]
     passed: list[Rule] = []
@@ -163,10 +162,10 @@ def _split(problem: Problem, error: float) -> tuple[Ints, Ints]:
     return (~testing).nonzero()[0], testing.nonzero()[0]
 
 
-def _candidates(problem: Problem, settings: Settings, pilots: Sequence[Evidence]) -> list[Rule]:
+def _candidates(problem: Problem, pilots: Sequence[Evidence]) -> list[Rule]:
     """Rules that clear the requirements by narrowing margins, the widest first."""
-    method = settings.method if problem.takes_cuts else "auto"  # prices need calibrated probabilities
-    free = fit_unconstrained(problem.unconstrained(), replace(settings, method=method))
+    method = problem.search.method if problem.takes_cuts else "auto"  # prices need calibrated probabilities
+    free = fit_unconstrained(problem.unconstrained().with_search(method=method))
     first = fit_cuts(problem) if problem.takes_cuts else free
     errors = [pilot.standard_error(first) for pilot in pilots]
     levels = [
@@ -196,5 +195,5 @@ def _not_guaranteed(problem: Problem, nearest_rule: Rule) -> InfeasibleError:
         f"No rule could be shown to meet {' and '.join(nearest)} on new rows with that confidence. "
         f"The nearest reaches {reached} on the tuning rows. "
         "Add rows, relax a requirement, or lower the confidence.",
-        nearest,
+        nearest=nearest,
     )

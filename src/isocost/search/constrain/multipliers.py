@@ -5,6 +5,7 @@ cost matrix, and the least expected cost under the changed matrix is the best ru
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from isocost.goal.objectives import MeanCost
 from isocost.goal.requirements import Requirement
 from isocost.inputs.scores import softmax
 from isocost.rule.rule import Rule
-from isocost.rule.stages.cuts import Offsets
+from isocost.rule.stages.offsets import Offsets
 from isocost.search.problem.problem import Problem
 
 _LOWEST, _HIGHEST = 1e-4, 1e7  # prices, relative to the costs
@@ -45,9 +46,7 @@ class Pricing:
     def rule(self, requirements: Sequence[Requirement], prices: Floats) -> Rule:
         costs = self.costs.with_constant(self.costs.constant - self._rebate(requirements, prices))
         plain = self.problem.plain_rule(costs, self.free.recalibration)
-        return Rule(
-            plain.format, plain.actions, plain.stage, self.free.floor, plain.recalibration, plain.costs
-        )
+        return replace(plain, floor=self.free.floor)
 
     def _rebate(self, requirements: Sequence[Requirement], prices: Floats) -> Floats:
         tables = (price * each.slack_table for each, price in zip(requirements, prices, strict=True) if price)

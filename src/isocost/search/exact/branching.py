@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from isocost.base.arrays import Array, Floats, Ints
-from isocost.rule.stages.cuts import TIE, Offsets
+from isocost.rule.stages.offsets import TIE, Offsets
 from isocost.search.exact.contests import count_contests, list_contests, merge_duplicates
 from isocost.search.exact.differences import CLEARANCE
 from isocost.search.exact.tree import Budget, Tree

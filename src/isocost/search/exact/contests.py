@@ -11,7 +11,7 @@ import numpy as np
 
 from isocost.base.arrays import Array, Floats, Ints
 from isocost.base.kernels import in_threads, inner
-from isocost.rule.stages.cuts import TIE
+from isocost.rule.stages.offsets import TIE
 
 
 def record_type(**fields: str) -> np.dtype[Any]:

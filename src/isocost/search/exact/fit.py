@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from isocost.base.arrays import Floats
-from isocost.base.errors import InputError
+from isocost.base.errors import InputError, Option
 from isocost.base.progress import Progress
 from isocost.base.text import number
 from isocost.rule.record import Certificate
 from isocost.rule.rule import Rule
-from isocost.rule.stages.cuts import Offsets
+from isocost.rule.stages.offsets import Offsets
 from isocost.search.exact.branching import TOO_LARGE, Optimum, best_offsets, fits, paid
 from isocost.search.exact.differences import leads, point_inside
 from isocost.search.exact.tree import Budget
@@ -56,8 +56,10 @@ def fit_exact(problem: Problem, limits: Limits) -> Rule:
     objective, totals = problem.objective, problem.totals
     if objective.loss_table(totals) is None and objective.ratio_tables(totals) is None:
         raise InputError(
-            f'method="exact" cannot prove the best {objective} on these scores. Use method="ascent", or one '
-            "of accuracy, balanced_accuracy, costs, kappa and the F-score of one class."
+            Option("method", "exact"),
+            f" cannot prove the best {objective} on these scores. Use ",
+            Option("method", "ascent"),
+            ", or one of accuracy, balanced_accuracy, costs, kappa and the F-score of one class.",
         )
     search = _Search(problem, limits)
     search.run()

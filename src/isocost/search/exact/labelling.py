@@ -11,7 +11,7 @@ from isocost.base.text import exp_number, json_number, number, printable, table
 from isocost.inputs.frames import to_frame
 from isocost.inputs.labels import Label
 from isocost.inputs.score_input import read_labelled
-from isocost.rule.stages.cuts import TIE
+from isocost.rule.stages.offsets import TIE
 from isocost.search.exact.differences import leads, point_inside, tightest_cycle
 
 MAX_LABELLING_CLASSES = 1_000

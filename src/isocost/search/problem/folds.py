@@ -1,7 +1,6 @@
 """Folds and samples of the rows of a score table."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -41,9 +40,7 @@ def class_sample(problem: Problem, rows: int) -> Problem:
     draws = np.random.default_rng(problem.seed).random(len(problem), dtype=np.float32)
     sample = problem.take((draws < chances.take(problem.codes)).nonzero()[0])
     factors = share(problem.sample_totals, sample.sample_totals)[sample.codes]
-    return replace(
-        sample, sample_weight=factors if sample.sample_weight is None else factors * sample.sample_weight
-    )
+    return sample.with_rows(weights=factors if sample.rows.weights is None else factors * sample.rows.weights)
 
 
 def _deal(strata: Ints, folds: int, rng: np.random.Generator) -> Ints:

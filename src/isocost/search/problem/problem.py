@@ -2,27 +2,26 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
-from isocost.base.errors import InputError, check_choice
 from isocost.base.kernels import in_threads, row_parts
 from isocost.base.lazy import lazy
-from isocost.base.text import listing
-from isocost.goal.confusion import count_confusion
-from isocost.goal.costs import Amounts, Costs, take_amounts
-from isocost.goal.objectives import Objective, bind_objective, share
-from isocost.goal.requirements import Requirement, parse_requirements, total_shortfall
-from isocost.inputs.frames import check_length, row_weights
-from isocost.inputs.labels import as_label, factorize, sort_labels
-from isocost.inputs.mixes import read_mix
-from isocost.inputs.score_input import read_labelled
-from isocost.inputs.scores import Kind, ScoreFormat, Scores
+from isocost.goal.costs import Amounts, Costs
+from isocost.goal.goal import Goal
+from isocost.goal.objectives import Objective
+from isocost.goal.requirements import Requirement, total_shortfall
+from isocost.goal.search import Search
+from isocost.goal.totals import Totals, count_confusion, mix_factors
+from isocost.inputs.rows import Rows
+from isocost.inputs.scores import ScoreFormat, Scores
 from isocost.rule.recalibration import Recalibration
 from isocost.rule.rule import Rule
-from isocost.rule.stages.cuts import Cuts, Offsets, least_cost_cuts
+from isocost.rule.stages.cuts import Cuts, least_cost_cuts
+from isocost.rule.stages.offsets import Offsets
+from isocost.rule.stages.stage import Stage
 
 _LEAST_CELLS_PER_THREAD = 200_000
 
@@ -61,40 +60,72 @@ def best_of(standings: Sequence[Standing]) -> int:
 class Problem:
     """Everything that a search needs. Classes and actions are codes into their sorted names."""
 
-    codes: Ints
+    rows: Rows
     scores: Scores
-    objective: Objective
-    requirements: tuple[Requirement, ...] = ()
-    sample_weight: Floats | None = None  # as given; `weights` also has the priors
-    priors: Floats | None = None  # the class mix in use
-    trained_priors: Floats | None = None  # the class mix that the scores assume
-    groups: Ints | None = None  # codes from 0, in the groups' sorted order
-    amounts: Amounts = field(default_factory=dict)
-    ordered: bool = False  # whether the user declared the classes' order
-    seed: int = 0
+    goal: Goal
+    search: Search = field(default_factory=Search)
+    requirements: tuple[
+        Requirement, ...
+    ] = ()  # those being worked to: the goal's, unless a search moves them
 
     def __len__(self) -> int:
-        return len(self.codes)
+        return len(self.rows)
 
-    def take(self, rows: Ints | slice) -> "Problem":
-        """Some of the rows. Nothing derived from the others carries over."""
-        return replace(
-            self,
-            codes=self.codes[rows],
-            scores=self.scores.take(rows),
-            sample_weight=None if self.sample_weight is None else self.sample_weight[rows],
-            groups=None if self.groups is None else self.groups[rows],
-            amounts=take_amounts(self.amounts, rows),
-        )
+    def take(self, index: Ints | slice, counts: Ints | None = None) -> "Problem":
+        """As `Rows.take`. Nothing derived from the other rows carries over."""
+        rows, scores = self.rows.take(index, counts), self.scores.take(index)
+        return Problem(rows, scores, self.goal, self.search, self.requirements)
+
+    def with_rows(self, **columns: Any) -> "Problem":
+        return replace(self, rows=replace(self.rows, **columns))
+
+    def with_goal(self, **checked: Any) -> "Problem":
+        return replace(self, goal=replace(self.goal, **checked))
+
+    def with_search(self, **checked: Any) -> "Problem":
+        return replace(self, search=replace(self.search, **checked))
 
     def without_weightless_rows(self) -> "Problem":
         """A row of weight zero must not even move a cut within its gap."""
-        if self.sample_weight is None or self.sample_weight.all():
-            return self
-        return self.take(self.sample_weight.nonzero()[0])
+        mass = self.rows.mass
+        return self if mass is None or mass.all() else self.take(mass.nonzero()[0])
 
     def unconstrained(self) -> "Problem":
         return replace(self, requirements=())
+
+    @property
+    def codes(self) -> Ints:
+        return self.rows.codes
+
+    @property
+    def sample_weight(self) -> Floats | None:
+        """Each row's weight times its count; `weights` also has the priors."""
+        return self.rows.mass
+
+    @property
+    def groups(self) -> Ints | None:
+        return self.rows.groups
+
+    @property
+    def objective(self) -> Objective:
+        return self.goal.objective
+
+    @property
+    def priors(self) -> Floats | None:
+        return self.goal.priors
+
+    @property
+    def seed(self) -> int:
+        return self.search.random_state
+
+    @lazy
+    def amounts(self) -> Amounts:
+        """Empty unless costs vary by row."""
+        return (
+            {}
+            if self.objective.costs is None or not self.rows.numbers
+            else self.objective.costs.amounts(self.rows)
+        )
 
     @property
     def format(self) -> ScoreFormat:
@@ -121,9 +152,7 @@ class Problem:
     @lazy
     def class_factors(self) -> Floats:
         """What turns each class's weight here into its weight at the class mix in use."""
-        if self.priors is None:
-            return np.ones(self.shape[0])
-        return share(self.priors * self.sample_totals.sum(), self.sample_totals)
+        return mix_factors(self.priors, self.sample_totals)
 
     @lazy
     def totals(self) -> Floats:
@@ -147,14 +176,13 @@ class Problem:
     @lazy
     def prior_shift(self) -> Floats | None:
         """What the stated change from the trained class mix to the mix in use adds to the log scores."""
-        if self.trained_priors is None or self.format.kind == "raw":
+        if self.goal.trained_priors is None or self.format.kind == "raw":
             return None
         in_use = self.priors if self.priors is not None else (self.totals + 0.5) / (self.totals + 0.5).sum()
-        return np.log(np.maximum(in_use, 1e-300) / self.trained_priors)
+        return np.log(np.maximum(in_use, 1e-300) / self.goal.trained_priors)
 
-    def rule(self, stage: Cuts | Offsets, recalibration: Recalibration | None = None) -> Rule:
-        objective = self.objective
-        return Rule(self.format, objective.actions, stage, self.scores.floor, recalibration, objective.costs)
+    def rule(self, stage: Stage, recalibration: Recalibration | None = None) -> Rule:
+        return Rule(self.goal, self.scores.floor, recalibration, stage, self.search)
 
     def plain_rule(self, costs: Costs | None, recalibration: Recalibration | None = None) -> Rule:
         """Offsets of zero on the log scores or, with `costs`, on the expected costs."""
@@ -201,20 +229,15 @@ class Problem:
         return row_parts(len(self), least=_LEAST_CELLS_PER_THREAD // max(self.shape))
 
     def decide(self, rule: Rule) -> Ints:
-        if isinstance(rule.stage, Cuts):
-            return rule.decide(self.scores, self.amounts)
+        if isinstance(rule.stage, Cuts) or not rule.stage.row_by_row:
+            return rule.decide(self.scores, self.rows)
         parts = map(self.take, self.parts())
-        return np.concatenate(in_threads(lambda part: rule.decide(part.scores, part.amounts), parts))
+        return np.concatenate(in_threads(lambda part: rule.decide(part.scores, part.rows), parts))
 
     def outcome(self, rule: Rule, decide: Callable[[Rule], Ints] | None = None) -> Outcome:
         """Measure the rule on these rows, applied exactly as `Rule.predict` does; `decide` may be quicker."""
-        stage = rule.stage
-        key = (
-            stage
-            if isinstance(stage, Cuts)
-            else (id(rule.recalibration), stage.costs, stage.offsets.tobytes())
-        )
-        if key not in self._outcomes:  # keeping the rule keeps its recalibration's id from being reused
+        key = rule.stage.identity(rule)
+        if key not in self._outcomes:  # keeping the rule keeps the ids in its key from being reused
             self._outcomes[key] = rule, self.measure((decide or self.decide)(rule))
         return self._outcomes[key][1]
 
@@ -227,11 +250,13 @@ class Problem:
         return counts if self.priors is None else counts * self.class_factors[:, None]
 
     def measure(self, decisions: Ints) -> Outcome:
-        confusion = self.confusion(decisions)
-        if self.row_costs is None:
-            merit = float(self.objective.merit(confusion))
-        else:
-            merit = -float(np.average(self.paid(decisions), weights=self.weights))
+        paid = None if self.row_costs is None else self.paid(decisions)
+        return self.judge(Totals.of(self.rows, decisions, self.objective, paid=paid))
+
+    def judge(self, totals: Totals) -> Outcome:
+        """What `totals` come to under this goal, whether they are of these rows or of a whole table."""
+        totals = totals.at_mix(self.priors)
+        merit, confusion = totals.merit(self.objective), totals.confusion
         shortfall = float(total_shortfall(self.requirements, confusion)) if self.requirements else 0.0
         return Outcome(merit, shortfall, confusion, merit if self.objective.maximize else 0.0 - merit)
 
@@ -239,85 +264,3 @@ class Problem:
         """What each row's decision costs, where costs vary by row."""
         assert self.row_costs is not None
         return self.row_costs.ravel().take(np.arange(len(self)) * self.shape[1] + decisions)
-
-
-def read_problem(
-    y: Any,
-    scores: Any,
-    *,
-    classes: Any = None,
-    positive: Any = None,
-    kind: str = "probability",
-    objective: Any = "accuracy",
-    require: Any = (),
-    reject: Any = None,
-    reject_cost: float | None = None,
-    priors: Any = None,
-    trained_priors: Any = None,
-    sample_weight: Any = None,
-    groups: Any = None,
-    data: Any = None,
-    random_state: int | None = 0,
-    **unknown: Any,
-) -> Problem:
-    """Check `tune`'s arguments."""
-    if unknown:
-        raise InputError(f"There is no option {listing(unknown)}. See help(isocost.tune) for the options.")
-    check_choice("kind", kind, get_args(Kind))
-    codes, checked = read_labelled(y, scores, classes=classes, positive=positive, kind=kind)
-    format = checked.format
-    ordered = classes is not None or (format.single and len(format.classes) == 2)
-    goal = bind_objective(
-        objective,
-        format.classes,
-        positive=format.positive,
-        order=format.declared if ordered else None,
-        reject=None if reject is None else as_label(reject),
-        reject_cost=reject_cost,
-    )
-    problem = Problem(
-        codes,
-        checked,
-        goal,
-        parse_requirements(require, goal, format.positive),
-        row_weights(sample_weight, len(codes)),
-        read_mix(priors, "priors", format, ordered),
-        read_mix(trained_priors, "trained_priors", format, ordered),
-        None if groups is None else read_groups(groups, len(codes)),
-        goal.costs.amounts(scores if data is None else data, len(codes)) if goal.costs else {},
-        ordered,
-        read_seed(random_state),
-    )
-    check_mixes(problem)
-    return problem
-
-
-def read_seed(random_state: Any) -> int:
-    """None is the default seed, not a fresh one: the same input always gives the same rule."""
-    seed = 0 if random_state is None else random_state
-    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
-        raise InputError(f"random_state must be a whole number, 0 or more; got {random_state!r}.")
-    return int(seed)
-
-
-def read_groups(groups: Any, rows: int) -> Ints:
-    """Codes that follow the groups' sorted names, so that folds do not depend on row order."""
-    found, codes = factorize(groups, "groups")
-    check_length(codes, "groups", rows)
-    names = [name if isinstance(name, str | int | float) else str(name) for name in found]
-    places = {name: place for place, name in enumerate(sort_labels(names))}
-    return np.array([places[name] for name in names])[codes]
-
-
-def check_mixes(problem: Problem) -> None:
-    if problem.trained_priors is not None and not problem.trained_priors.all():
-        raise InputError(
-            "trained_priors gives a class the share 0, which cannot be corrected. Use a small share."
-        )
-    if problem.priors is not None:
-        absent = np.flatnonzero((problem.priors > 0) & (problem.sample_totals == 0))
-        if absent.size:
-            names = listing(problem.format.classes[code] for code in absent)
-            raise InputError(
-                f"priors gives a share to {names}, but no row has that class. Add rows, or use 0."
-            )

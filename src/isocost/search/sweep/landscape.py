@@ -7,11 +7,11 @@ import numpy as np
 from isocost.base.arrays import Flags, Floats, Ints
 from isocost.base.kernels import fixed, in_threads
 from isocost.base.lazy import lazy
-from isocost.goal.confusion import count_confusion
 from isocost.goal.objectives import MacroF1, Matthews, share
 from isocost.goal.requirements import ROUNDING
+from isocost.goal.totals import count_confusion
 from isocost.rule.rule import Rule
-from isocost.rule.stages.cuts import Offsets
+from isocost.rule.stages.offsets import Offsets
 from isocost.search.problem.problem import Outcome, Problem
 from isocost.search.sweep import kernels
 
@@ -124,7 +124,7 @@ class Landscape:
         def decide(rows: slice) -> Ints:
             columns = self.values[:, rows]
             blocks = self.problem.scores.take(rows).blocks(len(columns))
-            return np.concatenate([rule.stage.choose(columns[:, block].T) for block in blocks])
+            return np.concatenate([rule.as_offsets.choose(columns[:, block].T) for block in blocks])
 
         return np.concatenate(in_threads(decide, self.problem.parts()))
 

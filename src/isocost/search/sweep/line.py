@@ -6,7 +6,7 @@ import numpy as np
 
 from isocost.base.arrays import Floats, Ints
 from isocost.roc.ordering import in_order
-from isocost.rule.stages.cuts import TIE
+from isocost.rule.stages.offsets import TIE
 from isocost.search.sweep import kernels
 from isocost.search.sweep.landscape import Landscape
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from isocost.base.arrays import Floats
-from isocost.base.errors import InputError
+from isocost.base.errors import InputError, Option
 from isocost.base.text import listing
 from isocost.inputs.labels import LabelIndex, distinct_labels
 from isocost.rule.rule import Rule
@@ -41,7 +41,7 @@ def _order(landscape: Landscape, class_order: Any) -> list[int]:
             for name in distinct_labels(class_order, "class_order")
         ]
         if len(set(order)) != len(actions):
-            raise InputError(f"class_order must list each of {listing(actions)} once.")
+            raise InputError(Option("class_order"), f" must list each of {listing(actions)} once.")
         return order
     if class_order == "random":
         sizes = np.random.default_rng(landscape.problem.seed).random(len(sizes))

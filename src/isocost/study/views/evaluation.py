@@ -30,6 +30,9 @@ from isocost.display.view import (
     long_table,
     span,
 )
+from isocost.goal.goal import Goal
+from isocost.goal.search import Search
+from isocost.inputs.rows import Rows
 from isocost.inputs.scores import ScoreFormat, Scores
 from isocost.rule.markup import rule_html
 from isocost.rule.rule import Rule
@@ -71,14 +74,9 @@ class EvaluationView(View):
         outcomes, codes = result.outcomes, tuple(range(len(result.classes)))
         kind = "probability" if found.kind == "probability" else "logit"
         format = ScoreFormat(result.classes, codes, kind, False, outcomes.positive, None)  # type: ignore[arg-type]
-        return Problem(
-            outcomes.actual,
-            Scores(format, found.scores, codes),
-            result.objective,
-            sample_weight=outcomes.weights,
-            groups=outcomes.units,
-            seed=result.seed,
-        )
+        rows = Rows(len(outcomes.actual), outcomes.actual, outcomes.weights, groups=outcomes.units)
+        goal = Goal(format, result.objective.name, result.objective)
+        return Problem(rows, Scores(format, found.scores, codes), goal, Search(random_state=result.seed))
 
     @cached_property
     def ranking(self) -> Ranking | None:

@@ -71,7 +71,7 @@ def read_arff(lines: Iterable[str], file: str, options: ReadOptions) -> Table:
     try:
         columns = list(map(_column, text, [*attributes, _Attribute(ROW_WEIGHT, "numeric")]))
     except RowError as error:
-        raise InputError(f"{file}, line {numbers[error.row]}: {error.problem}") from None
+        raise InputError(f"{file}, line {numbers[error.row]}: ", *error.problem) from None
     weights = columns.pop()
     cells = pl.DataFrame([*columns, weights.fill_null(1.0)] if weights.count() else columns)
     return Table(cells, file, np.array(numbers, np.int64), (f"{file}, line",), typed=True, options=options)

@@ -47,7 +47,7 @@ def parse_times(cells: pl.Series, date_order: str | None) -> pl.Series:
     try:
         days = _parse_any_spelling(cells.gather(firsts), date_order)
     except RowError as error:
-        raise RowError(firsts[error.row], error.problem) from None
+        raise RowError(firsts[error.row], *error.problem) from None
     return cells.replace_strict(cells.gather(firsts), days, return_dtype=pl.Float64)
 
 

@@ -1,4 +1,4 @@
-"""Reading a `Database` from a TOML schema or a SQLite file. docs/relational.md describes both."""
+"""Reading a `Database` from a TOML schema or a SQLite file. docs/classifiers/relational.md describes both."""
 
 import tomllib
 from collections import defaultdict

@@ -1,0 +1,128 @@
+"""How the methods do on held-out rows of real tasks.
+
+    python -m benchmarks.rules.quality DATA/extra
+
+A cell is a task, a model and an objective. Scores, and the decisions of other packages, are cached in
+benchmarks/.cache. The table of metrics needs optimal-classification-cutoffs.
+"""
+
+import argparse
+import zlib
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import stats
+
+from benchmarks.harness import print_header, print_row
+from benchmarks.rules import quality_methods as methods
+from benchmarks.rules.quality_scores import CACHE, MODELS, splits
+from benchmarks.tasks import read_tasks
+
+LOSS_FLOOR = 0.002  # keeps a nearly perfect model from ruling the geometric mean
+OWN = {name: partial(methods.tuned, name) for name in ("auto", "ascent", "paper")}
+FOR_LOSSES = {**OWN, "isotonic": methods.isotonic}
+FOR_METRICS = {
+    "auto": OWN["auto"],
+    "ascent": OWN["ascent"],
+    "optimal-classification-cutoffs": methods.optimal_cutoffs,
+    "Powell": methods.powell,
+    "dividing by the priors": methods.divide_by_priors,
+}
+SLOW = {methods.optimal_cutoffs, methods.powell}
+
+
+@dataclass(frozen=True)
+class Case:
+    """A task and a model."""
+
+    task: str
+    model: str
+    folds: list
+
+    @property
+    def y(self):
+        return np.concatenate([split.test_y for split in self.folds])
+
+    def decide(self, method, goal):
+        if method not in SLOW:
+            return np.concatenate([method(split, goal) for split in self.folds])
+        path = CACHE / f"{self.task}-{self.model}-{len(self.y)}-{method.__name__}-{goal}.npy"
+        if not path.exists():
+            np.save(path, np.concatenate([method(split, goal) for split in self.folds]))
+        return np.load(path)
+
+    def cost_matrices(self, seed):
+        """Those of accuracy, and random ones: whole numbers from 1 to 10, with a zero diagonal."""
+        mistakes = 1 - np.eye(self.folds[0].scores.shape[1])
+        rng = np.random.default_rng([seed, zlib.crc32(self.task.encode())])
+        return mistakes, mistakes * rng.integers(1, 11, mistakes.shape)
+
+
+def against_default(case, method, costs):
+    """The log of the ratio of the losses, and whether a one-sided paired test finds the method worse."""
+    ours, default = (costs[case.y, case.decide(each, costs)] for each in (method, methods.default))
+    worse = (ours != default).any() and stats.ttest_rel(ours, default, alternative="greater").pvalue < 0.05
+    return np.log((ours.mean() + LOSS_FLOOR) / (default.mean() + LOSS_FLOOR)), worse
+
+
+def saved(log_ratios):
+    return f"{1 - np.exp(np.mean(log_ratios)):.1%}"
+
+
+def print_losses(cases, models, names, seed):
+    print_header("Method", "Loss saved", "Accuracy", "Costs", *models, f"Worse, of {2 * len(cases)}")
+    for name in filter(names.__contains__, FOR_LOSSES):
+        cells = np.array(
+            [
+                [against_default(case, FOR_LOSSES[name], costs) for costs in case.cost_matrices(seed)]
+                for case in cases
+            ]
+        )
+        ratios, worse = cells[..., 0], cells[..., 1]
+        by_model = [ratios[[case.model == model for case in cases]] for model in models]
+        print_row(name, *map(saved, [ratios, *ratios.T, *by_model]), int(worse.sum()))
+
+
+def gain(case, method, goal):
+    ours, default = (
+        methods.metric(goal, case.y, case.decide(each, goal)) for each in (method, methods.default)
+    )
+    return ours - default
+
+
+def print_metrics(cases, models, names):
+    goals = ("macro_f1", "balanced_accuracy")
+    print_header("Mean gain, in points", *(f"{goal}: {model}" for goal in goals for model in models))
+    for name in filter(names.__contains__, FOR_METRICS):
+        gains = [
+            np.mean([gain(case, FOR_METRICS[name], goal) for case in cases if case.model == model])
+            for goal in goals
+            for model in models
+        ]
+        print_row(name, *(f"{100 * each:+.2f}" for each in gains))
+
+
+def main():
+    every_method = list({**FOR_LOSSES, **FOR_METRICS})
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", help="a folder of tasks, with a tasks.csv")
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=["bayes", "forest", "logistic"])
+    parser.add_argument("--methods", nargs="+", choices=every_method, default=every_method)
+    parser.add_argument("--tables", nargs="+", choices=["losses", "metrics"], default=["losses", "metrics"])
+    parser.add_argument("--rows", type=int, default=6_000, help="cut each task to this many rows")
+    parser.add_argument("--seed", type=int, default=0, help="of the random cost matrices")
+    options = parser.parse_args()
+    cases = [
+        Case(task.name, model, splits(task, model, options.rows))
+        for task in read_tasks(options.data)
+        for model in options.models
+    ]
+    if "losses" in options.tables:
+        print_losses(cases, options.models, options.methods, options.seed)
+    if "metrics" in options.tables:
+        print_metrics(cases, options.models, options.methods)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,184 @@
+"""What is wanted of a rule: checked once, saved with the rule, and read back whole."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from isocost.base.arrays import Floats
+from isocost.base.envelope import Strict
+from isocost.base.errors import InputError, Option
+from isocost.base.lazy import lazy
+from isocost.goal.costs import Costs, SavedCosts
+from isocost.goal.objectives import Objective, bind_objective
+from isocost.goal.options import Metric, with_defaults
+from isocost.goal.requirements import Requirement, parse_requirements, requirement_texts
+from isocost.goal.search import is_number
+from isocost.inputs.labels import Label, as_label
+from isocost.inputs.mixes import read_mix
+from isocost.inputs.rows import Reads, column_names
+from isocost.inputs.scores import ScoreFormat
+
+
+class SavedGoal(Strict, frozen=True):
+    objective: str  # a metric's name, or "cost", or "function"
+    function: str | None  # the function's name; the function itself cannot be saved
+    costs: SavedCosts | None  # without the column for `reject`
+    ordered: bool
+    require: tuple[str, ...]
+    confidence: float | None
+    priors: tuple[float, ...] | None  # for the sorted classes
+    trained_priors: tuple[float, ...] | None
+    reject: Label | None
+    reject_cost: float | None
+    by: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """The checked `GoalOptions`, for scores of one `format`."""
+
+    format: ScoreFormat
+    stated: Metric  # the objective as the user gave it
+    objective: Objective  # the same, bound to the classes and with any reject option
+    ordered: bool = False  # whether the user declared the classes' order
+    require: tuple[str, ...] = ()
+    confidence: float | None = None
+    priors: Floats | None = None  # the class mix in use
+    trained_priors: Floats | None = None  # the class mix that the scores assume
+    reject: Label | None = None
+    reject_cost: float | None = None
+    by: tuple[str, ...] = ()  # the columns by which the rule may differ
+
+    @classmethod
+    def read(cls, format: ScoreFormat, options: Mapping[str, Any]) -> "Goal":
+        """Check the goal's options among `options`. Those left out have their defaults."""
+        options = with_defaults(options)
+        ordered = options["classes"] is not None or (format.single and len(format.classes) == 2)
+        reject = None if options["reject"] is None else as_label(options["reject"])
+        objective = bind_objective(
+            options["objective"],
+            format.classes,
+            positive=format.positive,
+            order=format.declared if ordered else None,
+            reject=reject,
+            reject_cost=options["reject_cost"],
+        )
+        trained = read_mix(options["trained_priors"], "trained_priors", format, ordered)
+        if trained is not None and not trained.all():
+            raise InputError(
+                Option("trained_priors"),
+                " gives a class the share 0, which cannot be corrected. Use a small share.",
+            )
+        return cls(
+            format,
+            options["objective"],
+            objective,
+            ordered,
+            requirement_texts(options["require"]),
+            _confidence(options["confidence"]),
+            read_mix(options["priors"], "priors", format, ordered),
+            trained,
+            reject,
+            None if options["reject_cost"] is None else float(options["reject_cost"]),
+            column_names(options["by"], "by"),
+        )
+
+    def options(self) -> dict[str, Any]:
+        """The options of `tune` that give this goal for an array of scores."""
+        format, classes = self.format, self.format.classes
+        return {
+            "classes": [classes[code] for code in format.declared] if self.ordered else None,
+            "positive": None if format.positive is None else classes[format.positive],
+            "objective": self.stated,
+            "require": self.require,
+            "confidence": self.confidence,
+            "priors": _named(classes, self.priors),
+            "trained_priors": _named(classes, self.trained_priors),
+            "reject": self.reject,
+            "reject_cost": self.reject_cost,
+            "by": self.by or None,
+        }
+
+    def changed(self, **options: Any) -> "Goal":
+        """The goal with other values, as a user would give them, for some options."""
+        return Goal.read(self.format, self.options() | options)
+
+    @lazy
+    def requirements(self) -> tuple[Requirement, ...]:
+        return parse_requirements(self.require, self.objective, self.format.positive)
+
+    @property
+    def title(self) -> str:
+        return str(self.objective)
+
+    @property
+    def order(self) -> tuple[int, ...] | None:
+        """The codes as the user declared the classes, for metrics that depend on their order."""
+        return self.format.declared if self.ordered else None
+
+    @property
+    def reads(self) -> Reads:
+        """The columns of `data` that it takes to learn the rule and judge its decisions."""
+        costs = self.objective.costs
+        return Reads(keys=self.by) | (Reads() if costs is None else costs.reads)
+
+    def to_saved(self) -> SavedGoal:
+        stated, classes = self.stated, self.format.classes
+        costs = stated.aligned(classes).to_saved() if isinstance(stated, Costs) else None
+        name = str(stated) if isinstance(stated, str) else "function" if costs is None else "cost"
+        return SavedGoal(
+            name,
+            str(self.objective) if name == "function" else None,
+            costs,
+            self.ordered,
+            self.require,
+            self.confidence,
+            _shares(self.priors),
+            _shares(self.trained_priors),
+            self.reject,
+            self.reject_cost,
+            self.by,
+        )
+
+    @classmethod
+    def from_saved(cls, saved: SavedGoal, format: ScoreFormat, actions: tuple[Label, ...]) -> "Goal":
+        stated: Metric = saved.objective if saved.function is None else _LostFunction(saved.function)
+        if saved.costs is not None:
+            added = "reject" if saved.reject is None and saved.reject_cost is not None else saved.reject
+            stated = Costs.from_saved(saved.costs, format.classes, [a for a in actions if a != added])
+        options = {
+            "classes": format.classes if saved.ordered else None,
+            "objective": stated,
+            "priors": _named(format.classes, saved.priors),
+            "trained_priors": _named(format.classes, saved.trained_priors),
+        }
+        same = ("require", "confidence", "reject", "reject_cost", "by")
+        return cls.read(format, options | {name: getattr(saved, name) for name in same})
+
+
+class _LostFunction:
+    """Stands in for a user's objective in a rule that was read from a file."""
+
+    def __init__(self, name: str) -> None:
+        self.__name__ = name
+
+    def __call__(self, confusion: Floats) -> NoReturn:
+        raise InputError(
+            "A rule's file cannot hold its objective function. Pass it again, or another, as ",
+            Option("objective"),
+            ".",
+        )
+
+
+def _confidence(level: Any) -> float | None:
+    if level is not None and not (is_number(level) and 0.5 <= level < 1):
+        raise InputError(Option("confidence"), f" must be from 0.5 to below 1, such as 0.95; got {level!r}.")
+    return None if level is None else float(level)
+
+
+def _shares(mix: Floats | None) -> tuple[float, ...] | None:
+    return None if mix is None else tuple(mix.tolist())
+
+
+def _named(classes: tuple[Label, ...], mix: Iterable[float] | None) -> dict[Label, float] | None:
+    return None if mix is None else dict(zip(classes, map(float, mix), strict=False))

@@ -1,0 +1,24 @@
+"""Every kind of stage that a file can hold."""
+
+from typing import Any
+
+import msgspec
+
+from isocost.base.envelope import expect
+from isocost.rule.stages.cuts import Cuts
+from isocost.rule.stages.offsets import Offsets
+from isocost.rule.stages.stage import Basis, Stage
+
+MAX_NESTING = 8
+
+_KINDS: tuple[type[Stage], ...] = (Cuts, Offsets)
+_BY_TAG = {kind.saved_shape.__struct_config__.tag: kind for kind in _KINDS}
+
+
+def load_stage(saved: Any, basis: Basis, depth: int = 0) -> Stage:
+    """`saved` is plain JSON content."""
+    tag = saved.get("type") if isinstance(saved, dict) else None
+    expect(isinstance(tag, str) and tag in _BY_TAG and depth < MAX_NESTING, "stages")
+    kind = _BY_TAG[tag]
+    checked = msgspec.convert(saved, kind.saved_shape)
+    return kind.from_saved(checked, basis, lambda inner: load_stage(inner, basis, depth + 1))

@@ -1,0 +1,41 @@
+"""From the arguments of `tune` to a `Problem`. Every interface comes through here."""
+
+from typing import Any, get_args
+
+import numpy as np
+
+from isocost.base.errors import InputError, Option, check_choice
+from isocost.base.text import listing
+from isocost.goal.goal import Goal
+from isocost.goal.options import LabelOptions, ScaleOptions, only, with_defaults
+from isocost.goal.search import Search
+from isocost.inputs.aliases import Kind
+from isocost.inputs.rows import NOTHING, Reads, Rows, read_rows
+from isocost.inputs.score_input import read_labelled
+from isocost.inputs.scores import Scores
+from isocost.search.problem.problem import Problem
+
+
+def read_problem(y: Any, scores: Any, *, also_reads: Reads = NOTHING, **options: Any) -> Problem:
+    """`also_reads` names columns of ``data`` that the caller needs beside those of the goal."""
+    options = with_defaults(options)
+    search = Search.read(options)
+    check_choice(Option("kind"), options["kind"], get_args(Kind))
+    codes, checked = read_labelled(y, scores, **only(LabelOptions, options), **only(ScaleOptions, options))
+    goal = Goal.read(checked.format, options)
+    rows = read_rows(len(codes), options, labels=codes, reads=goal.reads | also_reads, beside=scores)
+    return checked_problem(rows, checked, goal, search)
+
+
+def checked_problem(rows: Rows, scores: Scores, goal: Goal, search: Search) -> Problem:
+    """Refuse rows that cannot serve the goal."""
+    problem = Problem(rows, scores, goal, search, goal.requirements)
+    _ = problem.amounts  # refuses an undefined cost, while row numbers are still the user's
+    if goal.priors is not None:
+        absent = np.flatnonzero((goal.priors > 0) & (problem.sample_totals == 0))
+        if absent.size:
+            names = listing(problem.format.classes[code] for code in absent)
+            raise InputError(
+                Option("priors"), f" gives a share to {names}, but no row has that class. Add rows, or use 0."
+            )
+    return problem
