@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PEERS := .venv-peers
 
-.PHONY: demo test lint peers
+.PHONY: demo test test-torch lint peers
 
 # First plain class weights, from the compiled search; then the default method, assessed on held-out rows.
 demo: .venv/.product
@@ -15,6 +15,12 @@ demo: .venv/.product
 test: .venv/.test
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 	NUMBA_DISABLE_JIT=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 -m twin tests
+
+# Real tensors and a real Hugging Face pipeline, in an environment of their own. It downloads a model of 270 MB.
+test-torch:
+	$(PYTHON) -m venv .venv-torch
+	.venv-torch/bin/python -m pip install -q -e ".[test-torch]"
+	.venv-torch/bin/pytest -q -m heavy tests/inputs
 
 lint: .venv/.lint
 	$(BIN)/ruff check .
