@@ -28,6 +28,20 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value + 0.0:.4g}"
 
 
+def percent(part: float) -> str:
+    """Three significant digits. Only everything is 100%."""
+    if part != part:
+        return "undefined"
+    if 0.9995 <= part < 1:
+        return ">99.9%"
+    return f"{100 * part + 0.0:.3g}%" if abs(part) < 9.99 else f"{part:,.0%}"
+
+
+def capitalised(text: object) -> str:
+    """Only the first letter changes, as the rest may be a class's name."""
+    return str(text)[:1].upper() + str(text)[1:]
+
+
 def exp_number(log: float) -> str:
     """The number with this logarithm, left as a power where it is too large or small to read."""
     return number(math.exp(log)) if abs(log) < 30 else f"exp({log:.4g})"
@@ -40,14 +54,14 @@ def json_number(value: float) -> float | None:
 
 def table(rows: Sequence[Sequence[object]], *, text_columns: int = 1) -> str:
     """Align cells in columns: the first `text_columns` to the left, the others to the right."""
+    from rich.cells import cell_len  # some characters are two columns wide
+
     cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
 
     def line(row: list[str]) -> str:
-        aligned = (
-            cell.ljust(width) if place < text_columns else cell.rjust(width)
-            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        aligned = (cell + gaps[at] if at < text_columns else gaps[at] + cell for at, cell in enumerate(row))
         return "  ".join(aligned).rstrip()
 
     return "\n".join(map(line, cells))

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from isocost.assess.assessment import Assessment
 from isocost.assess.views.assessment import AssessmentView
 from isocost.base.errors import InputError
+from isocost.display import displayed
 from isocost.display.faces import Displayed
 from isocost.display.plots.base import Plot
 from isocost.display.plots.confusion import ConfusionPlot
@@ -63,6 +64,8 @@ def view_of(result: Displayed) -> View:
 
 
 def _plots_of(result: Any) -> Plots:
+    if isinstance(result, displayed.Displayed):
+        return result.plots()
     if isinstance(result, Displayed):
         return view_of(result).plots()
     if isinstance(result, RocCurve):

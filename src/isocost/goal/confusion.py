@@ -8,18 +8,27 @@ import numpy as np
 
 from isocost.base.arrays import Floats
 from isocost.base.errors import InputError
-from isocost.base.text import number, table
-from isocost.display.markup import WIDEST_TABLE, fragment, html_table, paragraph, text_block
-from isocost.goal.objectives import Objective, bind_objective, share
+from isocost.base.text import percent
+from isocost.display.displayed import Displayed
+from isocost.display.document import Document, OnPage, Table
+from isocost.display.markup import html_table
+from isocost.display.plots.base import Plots
+from isocost.display.plots.confusion import ConfusionPlot
+from isocost.display.plots.data import row_shares
+from isocost.goal.objectives import Objective, bind_objective
 from isocost.goal.requirements import is_proportion, parse_proportion
 from isocost.goal.totals import count_confusion
+from isocost.inputs.aliases import Backend, Frame
 from isocost.inputs.frames import check_length, row_weights, to_frame
 from isocost.inputs.labels import Label, LabelIndex, distinct_labels, encode_labels, sort_labels
 from isocost.inputs.score_input import class_codes
 
+WIDEST_TABLE = 12
+_MOST_MISTAKES = 30
 
-@dataclass(frozen=True, eq=False)
-class Confusion:
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Confusion(Displayed):
     """Rows (or their weight) by actual class and decision.
 
     Attributes
@@ -46,7 +55,7 @@ class Confusion:
             raise InputError(f"{objective} cannot be computed from this confusion matrix alone.")
         return float(objective.value(self.counts))
 
-    def frame(self, backend: str = "polars") -> Any:
+    def frame(self, backend: Backend = "polars") -> Frame:
         """One row for each cell, with the columns ``actual``, ``decision`` and ``rows``."""
         actual = [label for label in _one_type(self.classes) for _ in self.actions]
         decision = _one_type(self.actions) * len(self.classes)
@@ -55,39 +64,36 @@ class Confusion:
     def to_dict(self) -> dict[str, Any]:
         return {"classes": list(self.classes), "actions": list(self.actions), "counts": self.counts.tolist()}
 
-    def __repr__(self) -> str:
-        if len(self.actions) > WIDEST_TABLE:
-            return self._commonest_mistakes()
-        return table(self._cells())
+    def document(self) -> Document:
+        return Document("Decisions", [self.table() or "No mistakes.", OnPage(self.plots()["confusion"])])
 
-    def _repr_html_(self) -> str:
-        return fragment(self.html())
+    def plots(self) -> Plots:
+        rows = "On the rows given"
+        return {"confusion": lambda: ConfusionPlot(title="Decisions", rows=rows, matrices={"": self})}
+
+    def table(self, caption: str = "") -> Table:
+        """The matrix, shaded by each cell's share of its class; of many classes, the commonest mistakes."""
+        if len(self.actions) > WIDEST_TABLE:
+            return self._commonest_mistakes(caption)
+        rows = [[label, *row] for label, row in zip(self.classes, self.counts.tolist(), strict=True)]
+        heading = ["actual \\ decided", *self.actions]
+        return Table(heading, rows, caption, shades=np.sqrt(row_shares(self.counts)))
 
     def html(self, caption: str = "") -> str:
-        """A table shaded by each cell's share of its class; for many classes, the commonest mistakes."""
-        if len(self.actions) > WIDEST_TABLE:
-            return paragraph(caption) + text_block(repr(self))
-        shades = np.sqrt(share(self.counts, self.counts.sum(axis=1, keepdims=True)))
-        return html_table(self._cells(), caption, shades)
+        table = self.table(caption)
+        return html_table([table.heading, *table.cells(10)], table.caption, table.shades)
 
-    def _cells(self) -> list[list[Label]]:
-        rows = [[label, *map(number, row)] for label, row in zip(self.classes, self.counts, strict=True)]
-        return [["actual \\ decided", *self.actions], *rows]
-
-    def _commonest_mistakes(self) -> str:
+    def _commonest_mistakes(self, caption: str) -> Table:
         wrong = self.counts * [[label != action for action in self.actions] for label in self.classes]
-        cells = np.argsort(-wrong, axis=None, kind="stable")[:10]
+        cells = np.argsort(-wrong, axis=None, kind="stable")[: min(np.count_nonzero(wrong), _MOST_MISTAKES)]
+        shares = row_shares(self.counts)
         rows = [
-            [self.classes[row], self.actions[column], number(wrong[row, column])]
+            [self.classes[row], self.actions[column], wrong[row, column], percent(shares[row, column])]
             for row, column in zip(*np.unravel_index(cells, wrong.shape), strict=True)
-            if wrong[row, column]
         ]
-        heading = f"The commonest mistakes among {len(self.classes):,} classes:\n"
-        return (
-            heading + table([["actual", "decided", "rows"], *rows], text_columns=2)
-            if rows
-            else "No mistakes."
-        )
+        opening = f"{caption}: the" if caption else "The"
+        caption = f"{opening} commonest mistakes among {len(self.classes):,} classes"
+        return Table(["actual", "decided", "rows", "of the class"], rows, caption, text_columns=2, brief=10)
 
 
 def confusion(y: Any, decisions: Any, *, classes: Any = None, sample_weight: Any = None) -> Confusion:

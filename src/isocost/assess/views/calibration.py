@@ -4,15 +4,20 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from isocost.base.arrays import Floats, Ints
+from isocost.base.arrays import Flags, Floats, Ints
 from isocost.display.plots.base import Look, short
-from isocost.display.plots.reliability import Reliability, ReliabilityPlot
+from isocost.display.plots.reliability import RARE, Reliability, ReliabilityPlot
 from isocost.inputs.scores import softmax
 from isocost.rule.rule import Rule
 from isocost.search.problem.problem import Problem
+from isocost.stats.intervals import share_intervals
 
 _MOST_CELLS = 4_000_000
 _BLOCK_CELLS = 1 << 16
+_EVEN_EDGES = np.linspace(0.1, 0.9, 9)
+_RARE_EDGES = np.append(10.0 ** np.arange(-7, -0.9, 0.5), [0.25, 0.5, 0.75])
+_FEWEST_ROWS = 25
+_FEWEST_EXPECTED = 3
 
 _READING = (
     "Rows with similar probabilities are grouped; the bars are 95% intervals. Points on the dotted line mean "
@@ -44,7 +49,32 @@ def reliability_of(problem: Problem, parts: Iterable[tuple[Rule, Ints]], look: L
     weights = None if problem.weights is None else problem.weights[rows]
     groups = None if problem.groups is None else problem.groups[rows]
     happened = np.concatenate(claimed) == problem.codes[rows]
-    return Reliability.of(np.concatenate(stated), happened, weights, groups, look)
+    return _binned(np.concatenate(stated), happened, weights, groups, look)
+
+
+def _binned(
+    stated: Floats, happened: Flags, weights: Floats | None, groups: Ints | None, look: Look
+) -> Reliability:
+    rare = bool(np.average(happened, weights=weights) < RARE)
+    bins = _merged((_RARE_EDGES if rare else _EVEN_EDGES).searchsorted(stated, "right"), stated, rare)
+    totals = np.bincount(bins, weights).astype(np.float64)
+    sums = np.bincount(bins, stated if weights is None else stated * weights)
+    observed = share_intervals(happened, bins, len(totals), weights=weights, groups=groups)
+    used = totals.nonzero()[0]
+    return Reliability(sums[used] / totals[used], [observed[place] for place in used], totals[used], look)
+
+
+def _merged(bins: Ints, stated: Floats, rare: bool) -> Ints:
+    """Join neighbours until each has rows enough to say something. The outcomes have no say in this."""
+    rows, expected = np.bincount(bins), np.bincount(bins, stated)
+    fewest = min(_FEWEST_ROWS, len(bins) / 5)
+    merged, start = np.zeros(len(rows), np.intp), 0
+    for end in range(1, len(rows)):
+        full = rows[start:end].sum() >= fewest and (not rare or expected[start:end].sum() >= _FEWEST_EXPECTED)
+        if full and rows[end:].sum() >= fewest:
+            merged[end:] += 1
+            start = end
+    return merged[bins]
 
 
 def _claimed_classes(problem: Problem, probabilities: Floats) -> Ints:

@@ -38,6 +38,7 @@ class Explorer:
         format, actions = ranking.problem.format, ranking.objective.actions
         decisions = [actions[ranking.ladder[end]] for end in (0, -1)]
         return {
+            "rows": self.rows,
             "classes": short_names(format.classes[code] for code in format.ladder),
             "decisions": short_names(decisions),
             "falsePositives": alarms.tolist(),

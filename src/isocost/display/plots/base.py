@@ -1,17 +1,20 @@
 """What every plot shares: a title that says which rows it shows, safe text, and the palette."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Any, Self
-
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from isocost.base.errors import InputError
-from isocost.base.text import printable
+from isocost.base.text import listing, printable
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 INK, GREY, FAINT = "#1f2933", "#66727f", "#e4e8ec"
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -89,6 +92,8 @@ class Plot:
 
     def draw(self, ax: Axes | None = None) -> Self:
         """Draw on `ax`, or in a new pyplot figure."""
+        from matplotlib.axes import Axes
+
         if ax is None:
             from matplotlib import pyplot
 
@@ -119,6 +124,24 @@ class Plot:
 
     def __repr__(self) -> str:
         return printable(f"<{type(self).__name__}: {self.title}. {self.rows}>")
+
+
+# How to make each kind of plot that a result has. The first is its default.
+Plots: TypeAlias = dict[str, Callable[[], Plot]]
+
+
+def chosen(plots: Plots, kind: str | None) -> Plot:
+    if not plots:
+        raise InputError("This result has no plots. Plot the result of isocost.assess, which has the rows.")
+    if kind is not None and (not isinstance(kind, str) or kind not in plots):
+        known = listing(plots, most=len(plots))
+        raise InputError(f"This result has no plot called {kind!r}. It has {known}.")
+    return plots[kind or next(iter(plots))]()
+
+
+def made(plots: Plots, *kinds: str) -> list[Plot]:
+    """Those of these kinds that there are."""
+    return [plots[kind]() for kind in kinds if kind in plots]
 
 
 def literal(text: object) -> str:

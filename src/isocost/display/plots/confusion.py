@@ -1,13 +1,13 @@
 """Confusion matrices side by side."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.colors import PowerNorm
-from matplotlib.ticker import PercentFormatter
 
 from isocost.base.arrays import Floats
 from isocost.base.text import number
@@ -23,8 +23,10 @@ from isocost.display.plots.base import (
     short_names,
     text_at,
 )
-from isocost.goal.confusion import Confusion
-from isocost.goal.objectives import share
+from isocost.display.plots.data import Matrix, row_shares
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_SHOWN = 30
 _KEPT_OF_MANY = 25
@@ -45,7 +47,7 @@ class _Window:
 class ConfusionPlot(Plot):
     """`matrices` by name, shaded by each cell's share of its class. Of many classes, the worst are drawn."""
 
-    matrices: dict[str, Confusion]
+    matrices: Mapping[str, Matrix]
 
     def __post_init__(self) -> None:
         classes = len(next(iter(self.matrices.values())).classes)
@@ -88,12 +90,15 @@ class ConfusionPlot(Plot):
         return 17.0 if len(self.matrices) > 1 else 0.0
 
     def _draw(self, ax: Axes) -> None:
+        from matplotlib.colors import PowerNorm
+        from matplotlib.ticker import PercentFormatter
+
         window = self._window
         rows, columns = window.counts[0].shape
         starts = np.arange(len(self.matrices)) * (columns + max(0.25, columns / 20))
         side = max(rows, columns)
         for start, name, counts in zip(starts.tolist(), self.matrices, window.counts, strict=True):
-            shares = share(counts, counts.sum(axis=1, keepdims=True))
+            shares = row_shares(counts)
             extent = (start, start + columns, rows, 0)
             # The square root keeps rare mistakes visible beside a full diagonal.
             image = ax.imshow(shares, "Blues", PowerNorm(0.5, 0, 1.15), extent=extent, interpolation="none")

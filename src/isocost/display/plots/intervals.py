@@ -1,10 +1,11 @@
 """Named figures with their intervals: rules, models, metrics, and the change for each class."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from isocost.base.arrays import Floats
 from isocost.display.plots.base import (
@@ -21,7 +22,10 @@ from isocost.display.plots.base import (
     short_names,
     text_at,
 )
-from isocost.stats.intervals import Interval
+from isocost.display.plots.data import Span
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MOST_LINES = 30
 
@@ -33,7 +37,7 @@ class Estimate:
     """One line of an `IntervalPlot`. `note` is printed beside it."""
 
     name: object
-    interval: Interval
+    interval: Span
     note: str
     look: Look = LEARNED
 
@@ -56,6 +60,8 @@ class IntervalPlot(Plot):
         return HALF_WIDTH, 1.25 + min(0.42 * lines, 1.0 + 0.17 * lines)
 
     def _draw(self, ax: Axes) -> None:
+        from matplotlib.ticker import MaxNLocator
+
         shown = self.estimates[:MOST_LINES]
         figures = np.array([[each.interval.value, each.interval.low, each.interval.high] for each in shown])
         left, right = self._limits(figures)

@@ -1,21 +1,21 @@
 """Reliability: how often what was given a probability came true."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import NullLocator, StrMethodFormatter
 
-from isocost.base.arrays import Flags, Floats, Ints
+from isocost.base.arrays import Floats
 from isocost.display.plots.base import FAINT, GREY, Look, Plot, add_legend, label_axes
-from isocost.stats.intervals import Interval, share_intervals
+from isocost.display.plots.data import Span
 
-_RARE = 0.03
-_EVEN_EDGES = np.linspace(0.1, 0.9, 9)
-_RARE_EDGES = np.append(10.0 ** np.arange(-7, -0.9, 0.5), [0.25, 0.5, 0.75])
-_FEWEST_ROWS = 25
-_FEWEST_EXPECTED = 3
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+RARE = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,21 +23,9 @@ class Reliability:
     """Bins of rows: each one's mean probability, the share that came true, and its weight."""
 
     stated: Floats
-    observed: list[Interval]
+    observed: Sequence[Span]
     weights: Floats
     look: Look
-
-    @classmethod
-    def of(
-        cls, stated: Floats, happened: Flags, weights: Floats | None, groups: Ints | None, look: Look
-    ) -> "Reliability":
-        rare = bool(np.average(happened, weights=weights) < _RARE)
-        bins = _merged((_RARE_EDGES if rare else _EVEN_EDGES).searchsorted(stated, "right"), stated, rare)
-        totals = np.bincount(bins, weights).astype(np.float64)
-        sums = np.bincount(bins, stated if weights is None else stated * weights)
-        observed = share_intervals(happened, bins, len(totals), weights=weights, groups=groups)
-        used = totals.nonzero()[0]
-        return cls(sums[used] / totals[used], [observed[place] for place in used], totals[used], look)
 
     @property
     def shares(self) -> Floats:
@@ -47,19 +35,6 @@ class Reliability:
     def mean_gap(self) -> float:
         """The expected calibration error."""
         return float(np.average(np.abs(self.shares - self.stated), weights=self.weights))
-
-
-def _merged(bins: Ints, stated: Floats, rare: bool) -> Ints:
-    """Join neighbours until each has rows enough to say something. The outcomes have no say in this."""
-    rows, expected = np.bincount(bins), np.bincount(bins, stated)
-    fewest = min(_FEWEST_ROWS, len(bins) / 5)
-    merged, start = np.zeros(len(rows), np.intp), 0
-    for end in range(1, len(rows)):
-        full = rows[start:end].sum() >= fewest and (not rare or expected[start:end].sum() >= _FEWEST_EXPECTED)
-        if full and rows[end:].sum() >= fewest:
-            merged[end:] += 1
-            start = end
-    return merged[bins]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -85,9 +60,11 @@ class ReliabilityPlot(Plot):
         add_legend(ax, [*entries, (diagonal, "perfectly reliable")], "best")
 
     def _scale(self, ax: Axes) -> None:
+        from matplotlib.ticker import NullLocator, StrMethodFormatter
+
         first = next(iter(self.series.values()))
         rate = float(np.average(first.shares, weights=first.weights))
-        if not 0 < rate < _RARE:
+        if not 0 < rate < RARE:
             ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
             return
         even_below = 10 ** np.floor(np.log10(rate / 3))

@@ -1,11 +1,12 @@
 """The ROC curve with its hull and iso-cost lines, and its dual, the cost curve."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from isocost.base.arrays import Floats, Ints
 from isocost.base.text import number
@@ -19,11 +20,13 @@ from isocost.display.plots.base import (
     Plot,
     add_legend,
     label_axes,
-    short,
     short_names,
 )
-from isocost.goal.objectives import share
-from isocost.roc.curve import RocCurve
+from isocost.display.plots.data import Curve
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
 
 _SILVER = "#c3cad2"
 _STEPS_DRAWN = 600
@@ -53,23 +56,33 @@ def spread_along(distances: Floats, steps: int) -> Ints:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class _CurvesPlot(Plot):
-    curves: dict[str, RocCurve]
+    curves: Mapping[str, Curve]
     marks: list[Mark] = field(default_factory=list)
 
     @property
-    def _series(self) -> list[tuple[str, RocCurve, Look]]:
+    def _series(self) -> list[tuple[str, Curve, Look]]:
         """A lone curve is drawn in ink, which leaves the colours to the rules on it."""
         looks = [Look(INK, "", "-")] if len(self.curves) == 1 else LOOKS
         return list(zip(short_names(self.curves), self.curves.values(), looks, strict=False))
 
     @property
-    def _first(self) -> RocCurve:
+    def _first(self) -> Curve:
         return next(iter(self.curves.values()))
+
+    @property
+    def _names(self) -> list[str]:
+        """The negative class and the positive one."""
+        return short_names(self._first.format.classes[code] for code in self._first.format.ladder)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class RocPlot(_CurvesPlot):
-    """`curves` by name, and the `marks` of rules. A lone curve also gets its convex hull."""
+    """`curves` by name, and the `marks` of rules. A lone curve also gets its convex hull.
+
+    `hull` is the false- and true-positive rates of the corners of several curves' joint hull.
+    """
+
+    hull: tuple[Floats, Floats] | None = None
 
     def _draw(self, ax: Axes) -> None:
         right = self._right_edge()
@@ -81,9 +94,11 @@ class RocPlot(_CurvesPlot):
         if len(self.curves) == 1:
             (hull,) = ax.plot(*_outline(self._first.hull(), right), color=_SILVER, linewidth=4, zorder=2)
             entries.append((hull, "convex hull"))
+        elif self.hull is not None:
+            (hull,) = ax.plot(*self.hull, color=_SILVER, linewidth=4, zorder=2)
+            entries.append((hull, "the best of them all (convex hull)"))
         entries += [(self._draw_mark(ax, mark), mark.name) for mark in self.marks]
-        format = self._first.format
-        negative, positive = short_names(format.classes[code] for code in format.ladder)
+        negative, positive = self._names
         zoomed = "" if right == 1 else "; left end only"
         label_axes(ax, f"False-positive rate (of {negative}){zoomed}", f"True-positive rate (of {positive})")
         ax.set(xlim=(-0.025 * right, 1.01 * right), ylim=(-0.02, 1.03))
@@ -95,9 +110,11 @@ class RocPlot(_CurvesPlot):
         rates = [mark.fpr for mark in self.marks if mark.fpr > 0]
         if not rates or min(rates) > _CROWDED / 4 or max(rates) > 1.5 * _CROWDED:
             return 1.0
-        return min(max(3 * max(rates), _FEWEST_POINTS / len(self._first.thresholds)), 1.0)
+        return min(max(3 * max(rates), _FEWEST_POINTS / len(self._first.fpr)), 1.0)
 
     def _draw_mark(self, ax: Axes, mark: Mark) -> Line2D:
+        from matplotlib.lines import Line2D
+
         size = 9 if mark.look == LOOKS[0] else 11  # a point that hides another leaves its rim in view
         layer = 6 if mark.look == LOOKS[0] else 5
         ax.plot(mark.fpr, mark.tpr, clip_on=False, zorder=layer, **mark.look.point(size))
@@ -108,7 +125,7 @@ class RocPlot(_CurvesPlot):
         return Line2D([], [], linestyle=dashes, linewidth=1.3, **mark.look.point())
 
 
-def _outline(curve: RocCurve, right: float) -> tuple[Floats, Floats]:
+def _outline(curve: Curve, right: float) -> tuple[Floats, Floats]:
     fpr, tpr = curve.fpr, curve.tpr
     kept = spread_along(tpr + fpr + np.minimum(fpr / right, 1), _STEPS_DRAWN)
     return fpr[kept], tpr[kept]
@@ -130,11 +147,11 @@ class CostPlot(_CurvesPlot):
     cost_ratio: float | None = None
 
     @staticmethod
-    def envelope(curve: RocCurve) -> tuple[Floats, Floats]:
+    def envelope(curve: Curve) -> tuple[Floats, Floats]:
         """The corners of a curve's lower envelope: the probability cost and the normalised cost."""
         hull = curve.hull()
         across, up = np.diff(hull.fpr), np.diff(hull.tpr)
-        stakes = np.append(np.append(0.0, share(across, across + up)), 1.0)
+        stakes = np.append(np.append(0.0, across / np.maximum(across + up, 1e-300)), 1.0)
         fpr, tpr = np.append(hull.fpr, 1.0), np.append(hull.tpr, 1.0)
         return stakes, stakes * (1 - tpr) + (1 - stakes) * fpr
 
@@ -175,7 +192,7 @@ class CostPlot(_CurvesPlot):
         ax.set(xlim=(left, right), ylim=(0, min(max(2 * highest, 0.02 * (right - left)), 0.8)))
         ax.grid(axis="y", color=FAINT, linewidth=0.6)
         zoomed = "; one end only" * (right - left < 1)
-        label_axes(ax, f"Share of the stakes on {short(self._first.positive)}{zoomed}", "Normalised cost")
+        label_axes(ax, f"Share of the stakes on {self._names[1]}{zoomed}", "Normalised cost")
         self._draw_ratios(ax, left, right)
         add_legend(ax, entries, "upper center", ncols=2, columnspacing=1.2)
 

@@ -1,16 +1,20 @@
 """The objective against the threshold, with its uncertainty."""
 
+from __future__ import annotations
+
+import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from scipy.special import expit, logit
 
 from isocost.base.arrays import Flags, Floats
 from isocost.base.text import number
 from isocost.display.plots.base import FAINT, GREY, INK, RED, Look, Plot, add_legend, label_axes
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
 
 _MOST_TICKS = 6
 
@@ -72,8 +76,8 @@ class ThresholdPlot(Plot):
     def _text(self, threshold: float) -> str:
         if not self.log_odds:
             return number(threshold)
-        rest = float(expit(-threshold))
-        return f"1 − {number(rest)}" if rest < 0.0009 else number(float(expit(threshold)))
+        rest = 1 / (1 + math.exp(threshold))
+        return f"1 − {number(rest)}" if rest < 0.0009 else number(1 / (1 + math.exp(-threshold)))
 
     def _draw_requirements(self, ax: Axes) -> Artist:
         for each in self.profiles:
@@ -116,5 +120,5 @@ def _round_log_odds(low: float, high: float) -> list[float]:
     first, last = int(np.ceil(low / np.log(10))), int(np.floor(high / np.log(10)))
     step = max(1, -(-(last - first + 1) // _MOST_TICKS))
     powers = [power for power in range(first, last + 1) if power % step == 0]
-    ticks = [float(-np.sign(power) * logit(10.0 ** -abs(power))) if power else 0.0 for power in powers]
+    ticks = [math.copysign(math.log(10.0 ** abs(power) - 1), power) if power else 0.0 for power in powers]
     return [tick for tick in ticks if low <= tick <= high]
