@@ -50,7 +50,7 @@ def test_time_zones_months_and_plain_numbers(table_of):
 
 def test_an_ambiguous_date_asks_for_the_order(table_of):
     cells = {"t": ["01/02/1970", "03/01/1970"], "y": [0, 1]}
-    with pytest.raises(InputError, match=r"line 2: .*--date-order"):
+    with pytest.raises(InputError, match=r"line 2: .*date_order"):
         table_of(**cells).times("t")
     assert table_of(ReadOptions(date_order="dmy"), **cells).times("t").to_list() == in_1970(31, 2)
     assert table_of(ReadOptions(date_order="mdy"), **cells).times("t").to_list() == in_1970(1, 59)

@@ -107,7 +107,7 @@ def test_a_legacy_code_page_is_named_and_can_be_overridden(saved):
     assert source.read().labels("y")[0] == "très sûr après le succès"
     assert "encoding cp1252" in source.describe(2)
     assert read_table(path, ReadOptions(encoding="cp1251")).labels("y")[-1].endswith("йtait")
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="Give its encoding"):
         read_table(path, ReadOptions(encoding="utf-8"))
 
 
@@ -161,7 +161,7 @@ def test_an_error_about_a_row_names_its_line_after_rows_are_set_aside(saved):
 
 @pytest.mark.parametrize("text", ['y,n\na,"1,234"\nb,5\n', "y;n\na;1.234\nb;5\n"])
 def test_an_ambiguous_number_asks_for_the_decimal_mark(saved, text):
-    with pytest.raises(InputError, match=r"line 2: .*--decimal"):
+    with pytest.raises(InputError, match=r"line 2: .*decimal="):
         read_table(saved(text)).numbers(["n"])
     read = {read_table(saved(text), ReadOptions(decimal=mark)).number_column("n")[0] for mark in ".,"}
     assert read == {1.234, 1234}

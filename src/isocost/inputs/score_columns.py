@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from isocost.base.errors import InputError
+from isocost.base.errors import InputError, Words
 from isocost.base.text import listing
 from isocost.inputs.labels import Label, LabelIndex, label_text
 from isocost.inputs.scores import ScoreFormat
@@ -33,18 +33,20 @@ def match_columns(names: Sequence[Any], classes: Sequence[Label]) -> tuple[str, 
     return None
 
 
-def columns_for(format: ScoreFormat, names: Sequence[Any]) -> list[Any]:
+def columns_for(
+    format: ScoreFormat, names: Sequence[Any], advice: Sequence[Words] = ("Rename or select them",)
+) -> list[Any]:
     """The columns among `names` that a rule with this format reads, in the order of its classes."""
     if format.columns and (saved := match_saved(names, format.columns)):
         return saved
-    if format.single and len(names) == 1:
+    if format.single and len(names) == 1 and not format.columns:
         return list(names)
     comparable = not format.single or format.kind == "probability"
     if comparable and (match := match_columns(names, format.classes)):
         return [match[1][format.ladder[-1]]] if format.single else match[1]
     wanted = listing(format.columns or format.classes)
     need = "one score column" if format.single and not format.columns else f"the score columns {wanted}"
-    raise InputError(f"The rule needs {need}, but the columns are {listing(names)}. Rename or select them.")
+    raise InputError(f"The rule needs {need}, but the columns are {listing(names)}. ", *advice, ".")
 
 
 def match_saved(names: Sequence[Any], wanted: Sequence[str]) -> list[Any] | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from isocost.base.errors import InputError, check_choice
+from isocost.base.errors import InputError, Option, check_choice
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,10 @@ class ReadOptions:
         The name of a workbook's sheet.
     keep_case : bool
         Accept labels that differ only by letter case as different classes.
+    header : bool
+        Whether a CSV file or a sheet names its columns. If not, they are numbered from 0.
+    every_row : bool
+        Keep empty rows and a last row of totals, so that results line up with the file row for row.
 
     Examples
     --------
@@ -36,22 +40,26 @@ class ReadOptions:
     date_order: str | None = None
     sheet: str | None = None
     keep_case: bool = False
+    header: bool | None = None
+    every_row: bool = False
 
     def for_other_file(self) -> "ReadOptions":
         """For a cost file or list that comes with the table: it has a layout of its own."""
-        return replace(self, separator=None, sheet=None)
+        return replace(self, separator=None, sheet=None, header=None, every_row=False)
 
     def __post_init__(self) -> None:
         if self.decimal is not None:
-            check_choice("--decimal", self.decimal, (".", ","))
+            check_choice(Option("decimal"), self.decimal, (".", ","))
         if self.date_order is not None:
-            check_choice("--date-order", self.date_order, ("dmy", "mdy", "ymd"))
+            check_choice(Option("date_order"), self.date_order, ("dmy", "mdy", "ymd"))
         if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n'):
-            raise InputError(f"--separator must be one character, such as ';'; got {self.separator!r}.")
+            raise InputError(
+                Option("separator"), f" must be one character, such as ';'; got {self.separator!r}."
+            )
         if self.encoding is not None:
             try:
                 "".encode(self.encoding)
             except (LookupError, UnicodeError):
                 raise InputError(
-                    f"--encoding {self.encoding!r} is unknown. Give a name such as utf-8 or cp1252."
+                    Option("encoding"), f" {self.encoding!r} is unknown. Give a name such as utf-8 or cp1252."
                 ) from None

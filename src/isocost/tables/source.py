@@ -4,9 +4,11 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
 
+import numpy as np
 import polars as pl
 
 from isocost.base.atomic import FilePath
@@ -19,9 +21,10 @@ from isocost.tables.formats.delimited import DelimitedReader
 from isocost.tables.options import ReadOptions
 from isocost.tables.parsing.names import Columns
 from isocost.tables.reader import Part, Reader
-from isocost.tables.table import Table, concatenate
+from isocost.tables.table import FileTable, concatenate
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".jsonl", ".ndjson", ".arff", ".npy"}
+_HEAD_STEPS = 64
 _SPARK_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -38,6 +41,7 @@ class Source:
     ----------
     names : list of str
         The columns.
+    files : list of Path
     columns : Columns
         ``columns.require(name)`` gives the file's own spelling of a name.
     """
@@ -47,8 +51,8 @@ class Source:
         self.options = options or ReadOptions()
         self.name = "standard input" if str(path) == "-" else str(path)
         is_folder = str(path) != "-" and path.is_dir()
-        self._files = _table_files(path) if is_folder else [path]
-        self._constants = [_partition_values(file, path) if is_folder else {} for file in self._files]
+        self.files = _table_files(path) if is_folder else [path]
+        self._constants = [_partition_values(file, path) if is_folder else {} for file in self.files]
         self._readers: dict[int, Reader] = {}
         self.names = list(dict.fromkeys([*self._reader(0).names, *self._constants[0]]))
         self.columns = Columns(self.names, self.name)
@@ -62,7 +66,7 @@ class Source:
 
     def describe(self, rows: int) -> str:
         """A sentence on what was read, given the number of rows."""
-        files = [counted(len(self._files), "file")] if len(self._files) > 1 else []
+        files = [counted(len(self.files), "file")] if len(self.files) > 1 else []
         details = dict.fromkeys(detail for reader in self._readers.values() for detail in reader.details)
         return (
             f"Read {counted(rows, 'row')} and {counted(len(self.names), 'column')} "
@@ -74,32 +78,47 @@ class Source:
 
         Only the columns in `names` are read. Those in `numeric` may come as floats, which is faster.
         """
+        return self._parts(names, numeric, 1)
+
+    def head(self, rows: int = 1_000) -> FileTable:
+        """The first rows with all the columns, or fewer if they are very wide. It reads little else."""
+        tables: list[FileTable] = []
+        for part in islice(self._parts(None, (), 1 / _HEAD_STEPS), _HEAD_STEPS):
+            tables.append(part())
+            if sum(map(len, tables)) >= rows:
+                break
+        table = concatenate(tables)
+        return table.filter(np.arange(len(table)) < rows)
+
+    def _parts(self, names: Sequence[str] | None, numeric: Collection[str], share: float) -> Iterator[Part]:
         wanted = self.names if names is None else list(dict.fromkeys(map(self.columns.require, names)))
         numeric = set(map(self.columns.require, numeric))
         for index, constants in enumerate(self._constants):
             reader = self._reader(index)
             added = constants.keys() - reader.names
-            columns = Columns([*reader.names, *added], str(self._files[index]))
+            columns = Columns([*reader.names, *added], str(self.files[index]))
             own = {name: columns.require(name) for name in wanted}
             stored = [name for name in own.values() if name not in added] or reader.names[:1]
-            for part in reader.parts(stored, {own[name] for name in numeric if name in own}):
+            for part in reader.parts(stored, {own[name] for name in numeric if name in own}, share):
                 yield partial(_read_part, part, self.name, own, constants)
 
-    def chunks(self, names: Sequence[str] | None = None, *, numeric: Collection[str] = ()) -> Iterator[Table]:
+    def chunks(
+        self, names: Sequence[str] | None = None, *, numeric: Collection[str] = ()
+    ) -> Iterator[FileTable]:
         """The rows in order, in tables of bounded size. There is at least one."""
         return (part() for part in self.parts(names, numeric=numeric))
 
-    def read(self, names: Sequence[str] | None = None, *, numeric: Collection[str] = ()) -> Table:
+    def read(self, names: Sequence[str] | None = None, *, numeric: Collection[str] = ()) -> FileTable:
         """All the rows in one table."""
         return concatenate(list(self.chunks(names, numeric=numeric)))
 
     def _reader(self, index: int) -> Reader:
         if index not in self._readers:
-            self._readers[index] = _open(self._files[index], self.options)
+            self._readers[index] = _open(self.files[index], self.options)
         return self._readers[index]
 
 
-def read_table(path: FilePath, options: ReadOptions | None = None) -> Table:
+def read_table(path: FilePath, options: ReadOptions | None = None) -> FileTable:
     """Read a whole table, as every command does.
 
     Parameters
@@ -149,16 +168,20 @@ def _open_text(content: Content, options: ReadOptions) -> Reader:
     return DelimitedReader(content, options)
 
 
+def would_read(folder: Path, path: Path) -> bool:
+    """Whether a file at `path` counts as part of the table in `folder`. Hidden files and markers do not."""
+    folder, path = folder.absolute(), path.absolute()
+    return (
+        path.is_relative_to(folder)
+        and Path(path.name.lower().removesuffix(".gz")).suffix in _TABLE_SUFFIXES
+        and not any(name.startswith((".", "_", "~$")) for name in path.relative_to(folder).parts)
+    )
+
+
 def _table_files(folder: Path) -> list[Path]:
-    """The tables at any depth, with part 2 before part 10. Hidden files and markers are passed over."""
-    files = [
-        file
-        for file in folder.rglob("*")
-        if Path(file.name.lower().removesuffix(".gz")).suffix in _TABLE_SUFFIXES
-        and not any(name.startswith((".", "_", "~$")) for name in file.relative_to(folder).parts)
-        and file.is_file()
-        and file.stat().st_size
-    ]
+    """The tables at any depth, with part 2 before part 10."""
+    files = [file for file in folder.rglob("*") if would_read(folder, file) and file.is_file()]
+    files = [file for file in files if file.stat().st_size]
     if not files:
         raise InputError(f"The folder {folder} holds no CSV, Parquet or other table files.")
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
@@ -170,7 +193,7 @@ def _partition_values(file: Path, folder: Path) -> dict[str, str | None]:
     return {unquote(name): None if value == _SPARK_NULL else unquote(value) for name, value in pairs}
 
 
-def _read_part(part: Part, source: str, own: dict[str, str], constants: dict[str, str | None]) -> Table:
+def _read_part(part: Part, source: str, own: dict[str, str], constants: dict[str, str | None]) -> FileTable:
     """A file's chunk, under the names that the first file gives the columns."""
     table = part()
     columns = [

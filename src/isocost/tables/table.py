@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from isocost.base.arrays import Flags, Floats, Ints
-from isocost.base.errors import InputError, RowError
+from isocost.base.errors import InputError, Option, RowError, Words
 from isocost.base.text import counted, listing
 from isocost.inputs.labels import MAX_CLASSES
 from isocost.tables.options import ReadOptions
@@ -22,7 +22,7 @@ _LINES_IN_A_FILE = 1 << 40
 
 
 @dataclass(frozen=True)
-class Table:
+class FileTable:
     """A table, or a chunk of one. Columns are found whatever their letter case or spacing.
 
     Attributes
@@ -149,6 +149,10 @@ class Table:
         if text not in self.notes:
             self.notes.append(text)
 
+    def error(self, rows: pl.Series, *problem: Words) -> InputError:
+        """An error about the first of the `rows` that is true."""
+        return InputError(f"{self.where(int(rows.arg_true()[0]))}: ", *problem)
+
     def point_out_look_alikes(self, name: str, distinct: Iterable[str]) -> None:
         """Values that differ by letter case, a full stop or the width of their letters are likely slips."""
         if twins := twins_among(distinct, lambda text: fold(text).rstrip(".")):
@@ -180,9 +184,13 @@ class Table:
         if twins := twins_among(distinct, str.casefold):
             raise InputError(
                 f"{self.where(max(column.index_of(twin) or 0 for twin in twins))}: the labels "
-                f"{listing(twins)} differ only by letter case. Spell them alike, or give --keep-case if they "
-                "are different classes."
+                f"{listing(twins)} differ only by letter case. Spell them alike, or give ",
+                Option("keep_case"),
+                " if they are different classes.",
             )
+
+
+Table = FileTable
 
 
 def label_type(distinct: pl.Series) -> type[pl.DataType]:
@@ -204,7 +212,7 @@ def unlabelled_note(rows: int, first: str) -> str:
     return f"Set aside {counted(rows, 'row')} with no label (the first: {first})."
 
 
-def concatenate(tables: Sequence[Table]) -> Table:
+def concatenate(tables: Sequence[FileTable]) -> FileTable:
     """One table from chunks with the same columns."""
     if len(tables) == 1:
         return tables[0]

@@ -12,7 +12,7 @@ from isocost.base.errors import InputError, RowError
 from isocost.base.text import listing
 from isocost.tables.options import ReadOptions
 from isocost.tables.parsing.names import ROW_WEIGHT, check_width, column_names
-from isocost.tables.table import Table
+from isocost.tables.table import FileTable
 
 MAX_ARFF_CELLS = 200_000_000
 
@@ -46,7 +46,7 @@ class _Attribute:
         return "0" if self.kind == "numeric" else next(iter(self.values), None)
 
 
-def read_arff(lines: Iterable[str], file: str, options: ReadOptions) -> Table:
+def read_arff(lines: Iterable[str], file: str, options: ReadOptions) -> FileTable:
     """Numbers become floats, dates datetimes, and nominal and string attributes text."""
     attributes: list[_Attribute] = []
     rows: list[list[str | None]] = []
@@ -74,7 +74,9 @@ def read_arff(lines: Iterable[str], file: str, options: ReadOptions) -> Table:
         raise InputError(f"{file}, line {numbers[error.row]}: ", *error.problem) from None
     weights = columns.pop()
     cells = pl.DataFrame([*columns, weights.fill_null(1.0)] if weights.count() else columns)
-    return Table(cells, file, np.array(numbers, np.int64), (f"{file}, line",), typed=True, options=options)
+    return FileTable(
+        cells, file, np.array(numbers, np.int64), (f"{file}, line",), typed=True, options=options
+    )
 
 
 def _content_lines(lines: Iterable[str]) -> Iterator[tuple[int, str]]:

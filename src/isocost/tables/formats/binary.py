@@ -1,6 +1,7 @@
 """The formats that a library reads for us: Parquet, NumPy arrays and JSON Lines."""
 
 import io
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -12,12 +13,12 @@ import polars as pl
 
 from isocost.base.arrays import Array
 from isocost.base.errors import InputError
-from isocost.tables.formats.content import Block, Content
+from isocost.tables.formats.content import Block, Content, with_last
 from isocost.tables.options import ReadOptions
 from isocost.tables.parsing.names import check_width, column_names, numbered
 from isocost.tables.parsing.numbers import Decimal
 from isocost.tables.reader import Part, chunk_rows
-from isocost.tables.table import Table
+from isocost.tables.table import FileTable
 
 _JSON_OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
@@ -36,10 +37,10 @@ def reading(file: str, kind: str, *errors: type[BaseException]) -> Iterator[None
         ) from None
 
 
-def _typed_table(cells: pl.DataFrame, file: str, start: int, options: ReadOptions) -> Table:
+def _typed_table(cells: pl.DataFrame, file: str, start: int, options: ReadOptions) -> FileTable:
     lines = np.arange(start + 1, start + 1 + cells.height)
     decimal = Decimal(options.decimal or Decimal.LIKELY_POINT)
-    return Table(cells, file, lines, (f"{file}, row",), typed=True, decimal=decimal, options=options)
+    return FileTable(cells, file, lines, (f"{file}, row",), typed=True, decimal=decimal, options=options)
 
 
 class ParquetReader:
@@ -54,8 +55,8 @@ class ParquetReader:
         self._places = {name: place for place, name in enumerate(self.names)}
         self.details = ["Parquet"]
 
-    def parts(self, names: Sequence[str], numeric: Collection[str]) -> Iterator[Part]:
-        step = chunk_rows(len(names))
+    def parts(self, names: Sequence[str], numeric: Collection[str], share: float) -> Iterator[Part]:
+        step = chunk_rows(len(names), share)
         places = {name: self._places[name] for name in names}
         for start in range(0, max(1, self._rows), step):
             yield partial(_read_parquet, self._data, self._content.name, places, start, step, self._options)
@@ -67,7 +68,7 @@ def _scan_parquet(data: Path | bytes) -> pl.LazyFrame:
 
 def _read_parquet(
     data: Path | bytes, file: str, places: dict[str, int], start: int, rows: int, options: ReadOptions
-) -> Table:
+) -> FileTable:
     with reading(file, "Parquet", OSError):
         wanted = [pl.nth(place).alias(name) for name, place in places.items()]
         cells = _scan_parquet(data).slice(start, rows).select(wanted).collect()
@@ -86,8 +87,8 @@ class ArrayReader:
         self.names = numbered(columns)
         self.details = ["NumPy array"]
 
-    def parts(self, names: Sequence[str], numeric: Collection[str]) -> Iterator[Part]:
-        step = chunk_rows(len(self.names))
+    def parts(self, names: Sequence[str], numeric: Collection[str], share: float) -> Iterator[Part]:
+        step = chunk_rows(len(self.names), share)
         for start in range(0, max(1, self._rows), step):
             yield partial(_read_array, self._data, self._content.name, names, start, step, self._options)
 
@@ -104,7 +105,7 @@ def _load_array(data: Path | bytes, file: str) -> Array:
 
 def _read_array(
     data: Path | bytes, file: str, names: Sequence[str], start: int, rows: int, options: ReadOptions
-) -> Table:
+) -> FileTable:
     array = _load_array(data, file)[start : start + rows]
     native = array.dtype.newbyteorder("=")
     cells = pl.DataFrame({name: np.array(array[:, int(name)], dtype=native) for name in names})
@@ -127,10 +128,10 @@ class JsonLinesReader:
         self._keys = dict(zip(self.names, keys, strict=True))
         self.details = ["JSON Lines"]
 
-    def parts(self, names: Sequence[str], numeric: Collection[str]) -> Iterator[Part]:
+    def parts(self, names: Sequence[str], numeric: Collection[str], share: float) -> Iterator[Part]:
         keys = {name: self._keys[name] for name in names}
-        for block in self._content.blocks(quoted=False):
-            yield partial(_read_json_lines, block, self._content.name, keys, self._options)
+        for block, is_last in with_last(self._content.blocks(quoted=False, share=share)):
+            yield partial(_read_json_lines, block, is_last, self._content.name, keys, self._options)
 
 
 @contextmanager
@@ -157,8 +158,12 @@ def _is_json_object(line: bytes) -> bool:
     return True
 
 
-def _read_json_lines(block: Block, file: str, keys: dict[str, str], options: ReadOptions) -> Table:
+def _read_json_lines(
+    block: Block, is_last: bool, file: str, keys: dict[str, str], options: ReadOptions
+) -> FileTable:
     data = block.read()
+    if options.every_row and data.strip():
+        data = re.sub(rb"(?m)^[ \t]*\n", b"{}\n", data.rstrip() + b"\n" if is_last else data)
     lines = np.flatnonzero([bool(line.strip()) for line in data.split(b"\n")]) + block.first_line
     schema = dict.fromkeys(keys.values(), pl.String)
     with _json_lines(block, file):
@@ -166,18 +171,16 @@ def _read_json_lines(block: Block, file: str, keys: dict[str, str], options: Rea
         if cells.height != len(lines):
             raise InputError(f"{file} must have one JSON object on each line.")
     cells.columns = list(keys)
-    return Table(cells, file, lines, (f"{file}, line",), options=options)
+    return FileTable(cells, file, lines, (f"{file}, line",), options=options)
 
 
 class LoadedReader:
     """A format that is read all at once."""
 
-    has_names = True
-
-    def __init__(self, table: Table, details: list[str]) -> None:
-        self._table = table
+    def __init__(self, table: FileTable, details: list[str], has_names: bool = True) -> None:
+        self._table, self.has_names = table, has_names
         self.names = table.cells.columns
         self.details = details
 
-    def parts(self, names: Sequence[str], numeric: Collection[str]) -> Iterator[Part]:
+    def parts(self, names: Sequence[str], numeric: Collection[str], share: float) -> Iterator[Part]:
         yield partial(self._table.select, names)

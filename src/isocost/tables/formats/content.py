@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import math
 import os
 import re
 import shutil
@@ -10,16 +11,17 @@ import sys
 import tempfile
 import weakref
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import BinaryIO, cast
 
 import numpy as np
 
-from isocost.base.errors import InputError
+from isocost.base.errors import InputError, Option
 
 MAX_LINE_BYTES = 1 << 24
 BLOCK_BYTES = 1 << 23
@@ -123,12 +125,14 @@ class Content:
                     raise self._long_line()
                 yield line
 
-    def blocks(self, *, quoted: bool) -> Iterator[Block]:
-        """The text in blocks of whole lines. If `quoted`, a line break between quotes ends no block."""
-        if self._addresses is not None:
-            return iter(self._addresses)
-        in_place = self.is_lasting and not self.is_gzip and self.encoding in ("utf-8", "utf-8-sig")
-        return self._blocks_in_place(quoted) if in_place else self._decoded_blocks(quoted)
+    def blocks(self, *, quoted: bool, share: float = 1) -> Iterator[Block]:
+        """The text in blocks of whole lines, each of that `share` of the usual size.
+
+        If `quoted`, a line break between quotes ends no block.
+        """
+        if share < 1 or not self.is_lasting or self.is_gzip or self.encoding not in ("utf-8", "utf-8-sig"):
+            return self._decoded_blocks(quoted, math.ceil(share * BLOCK_BYTES))
+        return self._blocks_in_place(quoted) if self._addresses is None else iter(self._addresses)
 
     def _blocks_in_place(self, quoted: bool) -> Iterator[Block]:
         addresses: list[Block] = []
@@ -144,11 +148,11 @@ class Content:
                 size = BLOCK_BYTES if end else size + BLOCK_BYTES
         self._addresses = addresses
 
-    def _decoded_blocks(self, quoted: bool) -> Iterator[Block]:
+    def _decoded_blocks(self, quoted: bool, size: int) -> Iterator[Block]:
         line, data = 1, b""
         with self.open_text() as text:
-            while data := data + (piece := text.read(BLOCK_BYTES)).encode():
-                end = self._block_end(data, quoted) if len(piece) == BLOCK_BYTES else len(data)
+            while data := data + (piece := text.read(size)).encode():
+                end = self._block_end(data, quoted) if len(piece) == size else len(data)
                 if end:
                     yield Block(line, data[:end])
                 line, data = line + _count_lines(data, end), data[end:]
@@ -164,6 +168,11 @@ class Content:
         return InputError(f"{self.name} has a line longer than the limit of {MAX_LINE_BYTES:,} bytes.")
 
 
+def with_last(blocks: Iterable[Block]) -> Iterator[tuple[Block, bool]]:
+    """Each block, and whether it is the last."""
+    return ((block, after is None) for block, after in pairwise(chain(blocks, [None])) if block is not None)
+
+
 def scratch_folder() -> str | None:
     """Where large temporary files go, or None for Python's choice. On many systems /tmp is held in memory."""
     return "/var/tmp" if "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK) else None
@@ -171,8 +180,9 @@ def scratch_folder() -> str | None:
 
 def undecodable(file: str, encoding: str) -> InputError:
     return InputError(
-        f"{file} is not all text in {encoding}. Give its --encoding, or a table as CSV, TSV, Parquet, xlsx, "
-        "JSON Lines, ARFF or .npy."
+        f"{file} is not all text in {encoding}. Give its ",
+        Option("encoding"),
+        ", or a table as CSV, TSV, Parquet, xlsx, JSON Lines, ARFF, .npy or .npz.",
     )
 
 

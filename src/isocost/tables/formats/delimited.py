@@ -12,21 +12,16 @@ import numpy as np
 import polars as pl
 
 from isocost.base.arrays import Ints
-from isocost.base.errors import InputError
-from isocost.tables.formats.content import MAX_LINE_BYTES, Block, Content, count_bytes, undecodable
+from isocost.base.errors import InputError, Option
+from isocost.tables.formats.content import MAX_LINE_BYTES, Block, Content, count_bytes, undecodable, with_last
+from isocost.tables.formats.fillers import is_empty, without_totals
 from isocost.tables.options import ReadOptions
-from isocost.tables.parsing.layout import (
-    SAMPLE_ROWS,
-    find_header,
-    is_data,
-    is_empty,
-    title_notes,
-    without_totals,
-)
-from isocost.tables.parsing.names import check_width, column_names, numbered, unnamed
+from isocost.tables.parsing.guards import unguarded
+from isocost.tables.parsing.layout import SAMPLE_ROWS, Layout
+from isocost.tables.parsing.names import check_width, column_names, unnamed
 from isocost.tables.parsing.numbers import Decimal, find_decimal, is_number
 from isocost.tables.reader import Part
-from isocost.tables.table import Table
+from isocost.tables.table import FileTable
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}  # the first of equals wins
 NO_SEPARATOR = "\x1f"
@@ -54,10 +49,10 @@ class DelimitedReader:
         lines = _sample_lines(content)
         separator = options.separator or _find_separator(lines)
         starts, rows = _sample_rows(lines, separator, content.name)
-        header = find_header(rows)
-        self.has_names = not is_data(rows[header])
-        body = rows[header + self.has_names :]
-        names = column_names(rows[header] if self.has_names else numbered(len(rows[header])), content.name)
+        layout = Layout.of(rows, content.name, options.header)
+        self.has_names, names, body = layout.has_names, layout.names, rows[layout.start :]
+        if any(name.startswith("'") for name in names):
+            names = column_names(unguarded(pl.Series(names)).to_list(), content.name)
         used = {place for row in body for place, cell in enumerate(row) if cell}
         self.names = [name for place, name in enumerate(names) if name != unnamed(place) or place in used]
         shown = find_decimal((cell for row in body for cell in row), separator)
@@ -65,10 +60,10 @@ class DelimitedReader:
             file=content.name,
             separator=separator,
             header=tuple(names),
-            first_line=starts[header + self.has_names],
+            first_line=starts[layout.start],
             decimal=Decimal(options.decimal or shown),
             options=options,
-            notes=tuple(title_notes(rows, header, content.name)),
+            notes=tuple(layout.notes),
             encoding=content.encoding,
         )
         self.details = ["CSV", *self._oddities()]
@@ -81,13 +76,9 @@ class DelimitedReader:
         if self._dialect.decimal is Decimal.COMMA:
             yield "decimal commas"
 
-    def parts(self, names: Sequence[str], numeric: Collection[str]) -> Iterator[Part]:
-        blocks = self._content.blocks(quoted=True)
-        block: Block | None = next(blocks)
-        while block is not None:
-            following = next(blocks, None)
-            yield partial(_read_block, block, self._dialect, names, numeric, is_last=following is None)
-            block = following
+    def parts(self, names: Sequence[str], numeric: Collection[str], share: float) -> Iterator[Part]:
+        for block, is_last in with_last(self._content.blocks(quoted=True, share=share)):
+            yield partial(_read_block, block, self._dialect, names, numeric, is_last=is_last)
 
 
 def _sample_lines(content: Content) -> list[str]:
@@ -108,9 +99,7 @@ def _sample_rows(lines: Sequence[str], separator: str, file: str) -> tuple[list[
         starts.append(line)
         is_marker = row and re.fullmatch("sep=.?|```.*", row[0])  # for Excel, or copied with the table
         rows.append([] if is_marker else [cell.strip() for cell in row])
-    if not any(map(any, rows)):
-        raise InputError(f"{file} is empty.")
-    check_width(max(map(len, rows)), file)
+    check_width(max(map(len, rows), default=0), file)
     return [*starts, len(lines) + 1], rows
 
 
@@ -149,7 +138,7 @@ def _find_separator(lines: Sequence[str]) -> str:
 
 def _read_block(
     block: Block, dialect: Dialect, names: Sequence[str], numeric: Collection[str], *, is_last: bool
-) -> Table:
+) -> FileTable:
     data, first_line = block.read(), max(block.first_line, dialect.first_line)
     start = 0
     for _ in range(first_line - block.first_line):
@@ -158,7 +147,7 @@ def _read_block(
     if is_last:
         data = data.rstrip(b"\n \x1a").removesuffix(b"\n```")
         data += b"\n" if data else b""
-    is_whole = is_last and block.first_line == 1
+    is_whole = is_last and block.first_line == 1 and not dialect.options.every_row
     if is_whole and re.search(rb"(?i)tota|sum|gesamt", data[data.rfind(b"\n", 0, -1) + 1 :]):
         table = without_totals(_table(data, first_line, dialect, dialect.header, ()))
         return table.select(names)
@@ -167,7 +156,7 @@ def _read_block(
 
 def _table(
     data: bytes, first_line: int, dialect: Dialect, names: Sequence[str], numeric: Collection[str]
-) -> Table:
+) -> FileTable:
     cells = None
     if numeric and dialect.decimal.reads_plainly:
         cells = _regular_cells(data, dialect, names, numeric)
@@ -177,7 +166,9 @@ def _table(
         cells, lines = _irregular_cells(data, first_line, dialect)
     else:
         lines = np.arange(first_line, first_line + cells.height)
-    table = Table(
+    if b"'" in data:
+        cells = pl.DataFrame([unguarded(column) if column.dtype == pl.String else column for column in cells])
+    table = FileTable(
         cells,
         dialect.file,
         lines,
@@ -187,7 +178,7 @@ def _table(
         notes=list(dialect.notes),
     )
     # In a file of one column, an empty line is a missing value.
-    if len(dialect.header) > 1 and (empty := is_empty(cells)).any():
+    if len(dialect.header) > 1 and not dialect.options.every_row and (empty := is_empty(cells)).any():
         if cells.width < len(dialect.header):  # the row may have something in a column that was not read
             return _table(data, first_line, dialect, dialect.header, numeric).select(names)
         table = table.filter(~empty.to_numpy())
@@ -233,7 +224,9 @@ def _irregular_cells(data: bytes, first_line: int, dialect: Dialect) -> tuple[pl
         if len(row) > width and any(map(str.strip, row[width:])):
             raise InputError(
                 f"{dialect.file}, line {lines[-1]}: the row has {len(row):,} cells, but the header has "
-                f"{width:,}. Put quotes around a cell that holds {dialect.separator!r}, or give --separator."
+                f"{width:,}. Put quotes around a cell that holds {dialect.separator!r}, or give ",
+                Option("separator"),
+                ".",
             )
         rows.append(row[:width] + [""] * (width - len(row)))
     if rows.pop()[0] != _END:

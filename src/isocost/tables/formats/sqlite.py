@@ -13,7 +13,7 @@ from isocost.base.errors import InputError
 from isocost.models.relational.links import Link
 from isocost.tables.options import ReadOptions
 from isocost.tables.parsing.times import is_time
-from isocost.tables.table import Table
+from isocost.tables.table import FileTable
 
 _SIGNATURE = b"SQLite format 3\x00"
 _CHUNK_ROWS = 100_000
@@ -68,7 +68,7 @@ class SqliteFile:
                 links.append(Link(table, tuple(column for column, _ in named), parent, keys))
         return links
 
-    def read(self, table: str, options: ReadOptions) -> Table:
+    def read(self, table: str, options: ReadOptions) -> FileTable:
         """A column that mixes numbers and text is read as text, as in a CSV file."""
         names = list(self.columns[table])
         cursor = self._connection.execute(f"SELECT {', '.join(map(_quoted, names))} FROM {_quoted(table)}")
@@ -76,9 +76,9 @@ class SqliteFile:
         while rows := cursor.fetchmany(_CHUNK_ROWS):
             chunks.append(pl.DataFrame(dict(zip(names, map(_series, zip(*rows, strict=True)), strict=True))))
         cells, where = pl.concat(chunks, how="vertical_relaxed"), f"{self._path}, table {table}"
-        return Table(cells, where, np.arange(1, len(cells) + 1), (f"{where}, row",), options=options)
+        return FileTable(cells, where, np.arange(1, len(cells) + 1), (f"{where}, row",), options=options)
 
-    def declared_types(self, name: str, table: Table) -> dict[str, str]:
+    def declared_types(self, name: str, table: FileTable) -> dict[str, str]:
         """Primary keys and blobs are no inputs. Text is categories, unless it holds dates."""
         types = {}
         for column, declared in self.columns[name].items():

@@ -15,11 +15,12 @@ from isocost.base.errors import InputError
 from isocost.base.text import listing
 from isocost.tables.formats.binary import LoadedReader, reading
 from isocost.tables.formats.content import Content
+from isocost.tables.formats.fillers import is_empty, without_totals
 from isocost.tables.options import ReadOptions
-from isocost.tables.parsing.layout import SAMPLE_ROWS, find_header, is_empty, title_notes, without_totals
-from isocost.tables.parsing.names import column_names, unnamed
+from isocost.tables.parsing.layout import SAMPLE_ROWS, Layout
+from isocost.tables.parsing.names import unnamed
 from isocost.tables.parsing.numbers import Decimal, find_decimal
-from isocost.tables.table import Table
+from isocost.tables.table import FileTable
 
 MAX_WORKBOOK_BYTES = 1 << 30
 MAX_SHEET_CELLS = 60_000_000
@@ -33,29 +34,28 @@ def read_workbook(content: Content, options: ReadOptions) -> LoadedReader:
     file = content.name
     sheet, others, cells = _load_sheet(content, options.sheet)
     rows = [[(cell or "").strip() for cell in row] for row in cells.head(SAMPLE_ROWS).rows()]
-    if not any(map(any, rows)):
-        raise InputError(f"{file} is empty.")
-    header = find_header(rows)
-    cells.columns = column_names(rows[header], file)
-    cells = cells[header + 1 :]
+    layout = Layout.of(rows, file, options.header)
+    cells.columns = layout.names
+    cells = cells[layout.start :]
     used = [column for place, column in enumerate(cells) if column.name != unnamed(place) or column.count()]
-    notes = title_notes(rows, header, file)
+    notes = layout.notes
     if others and options.sheet is None:
-        notes.append(f"Read the sheet {sheet!r}; --sheet chooses another: {listing(others)}.")
-    decimal = Decimal(options.decimal or find_decimal(cell for row in rows[header + 1 :] for cell in row))
+        notes.append(f"Read the sheet {sheet!r}, and not {listing(others)}.")
+    decimal = Decimal(options.decimal or find_decimal(cell for row in rows[layout.start :] for cell in row))
     if decimal is Decimal.COMMA:  # a cell that holds a number still comes with a point, as in 1.125
         used = [column.str.replace(r"^-?[1-9]\d{0,2}\.\d{3}$", "${0}0") for column in used]
-    table = Table(
+    table = FileTable(
         pl.DataFrame(used),
         file,
-        np.arange(header + 2, header + 2 + cells.height),
+        np.arange(cells.height) + layout.start + 1,
         (f"{file}, row",),
         decimal=decimal,
         options=options,
         notes=notes,
     )
-    table = without_totals(table.filter(~is_empty(cells).to_numpy()))
-    return LoadedReader(table, ["workbook", f"sheet {sheet!r}"])
+    if not options.every_row:
+        table = without_totals(table.filter(~is_empty(cells).to_numpy()))
+    return LoadedReader(table, ["workbook", f"sheet {sheet!r}"], layout.has_names)
 
 
 def _load_sheet(content: Content, wanted: str | None) -> tuple[str, list[str], pl.DataFrame]:

@@ -1,20 +1,16 @@
-"""Finding the table among a sheet's rows: below its titles, above its totals."""
+"""Finding the table among a sheet's rows: below its titles, with or without a header."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 
-import numpy as np
-import polars as pl
-
-from isocost.base.errors import RowError
+from isocost.base.errors import InputError
 from isocost.base.text import counted
-from isocost.tables.parsing.numbers import BLANK_WORDS, is_number, try_numbers
-from isocost.tables.table import Table
+from isocost.tables.parsing.names import column_names, numbered
+from isocost.tables.parsing.numbers import BLANK_WORDS, is_number
 
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 40
-_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totale|totaal)\W*", re.IGNORECASE)
 
 Row = Sequence[str]
 
@@ -59,50 +55,47 @@ def _heads_numbers(rows: Sequence[Row], index: int) -> bool:
     )
 
 
-def is_data(row: Row) -> bool:
-    """Whether a row that is in the header's place holds scores. Whole numbers may be the names of classes."""
-    if not all(map(is_number, row)):
-        return False
+def names_columns(row: Row, below: Sequence[Row]) -> bool:
+    """Whether the row in the header's place is one. Whole numbers may be the names of classes."""
     if len(row) == 1:
-        return row[0] not in ("0", "1")
-    return not all(re.fullmatch(r"-?\d+(\.0)?", cell) for cell in row)
-
-
-def title_notes(rows: Sequence[Row], header: int, file: str) -> list[str]:
-    titles = sum(map(any, rows[:header]))
-    return [f"Skipped {counted(titles, 'row')} above the header of {file}."] if titles else []
-
-
-def is_empty(cells: pl.DataFrame) -> pl.Series:
-    """Which rows have nothing in them."""
-    empty = pl.repeat(True, cells.height, eager=True)
-    for column in sorted(cells.get_columns(), key=lambda column: column.dtype == pl.String):
-        empty &= (
-            column.str.strip_chars().eq("").fill_null(True) if column.dtype == pl.String else column.is_null()
-        )
-        if not empty.any():
-            break
-    return empty
-
-
-def is_totals_row(row: Row) -> bool:
-    """Whether the row is the word "Total" and then numbers."""
-    cells = [cell.strip() for cell in row if cell.strip()]
-    return len(cells) > 1 and bool(_TOTAL.fullmatch(cells[0])) and all(map(is_number, cells[1:]))
-
-
-def without_totals(table: Table) -> Table:
-    """Leave out a last row of totals. "Total" can also be a class, so the sums must agree."""
-    if len(table) < 3 or not is_totals_row([str(cell or "") for cell in table.cells.row(-1)]):
-        return table
-    try:
-        columns = [try_numbers(column.cast(pl.String), table.decimal) for column in table.cells.get_columns()]
-    except RowError:
-        return table
-    sums = [(column[:-1].sum(), column[-1]) for column in columns if column[-1] is not None]
-    if not all(np.isclose(float(found), stated, rtol=1e-2, atol=1e-2) for found, stated in sums):
-        return table
-    table = replace(
-        table, notes=[*table.notes, f"Skipped the row of totals ({table.where(len(table) - 1)})."]
+        return not is_number(row[0]) or row[0] in ("0", "1")
+    columns = [
+        [cells[place] for cells in below if cells[place:] and cells[place]] for place in range(len(row))
+    ]
+    words = [(cell, column) for cell, column in zip(row, columns, strict=True) if not is_number(cell)]
+    if len(words) == len(row) or any(2 * sum(map(is_number, column)) > len(column) for _, column in words):
+        return True
+    if any(is_number(cell) and not _is_whole(cell) for cell in row):
+        return False
+    if words:
+        return not any(column.count(cell) > 1 for cell, column in words)
+    return list(row) == numbered(len(row)) or not any(
+        cells and all(map(_is_whole, cells)) for cells in columns
     )
-    return table.filter(np.arange(len(table)) < len(table) - 1)
+
+
+def _is_whole(cell: str) -> bool:
+    return re.fullmatch(r"-?\d+(\.0)?", cell) is not None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a table starts among the first rows of a sheet, and what its columns are called."""
+
+    names: list[str]
+    has_names: bool
+    start: int  # the first row of data
+    notes: list[str]
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], file: str, has_names: bool | None) -> "Layout":
+        if not any(map(any, rows)):
+            raise InputError(f"{file} is empty.")
+        first = next(index for index, row in enumerate(rows) if any(row))
+        header = first if has_names is False else find_header(rows)
+        if has_names is None:
+            has_names = names_columns(rows[header], rows[header + 1 :])
+        names = column_names(rows[header] if has_names else numbered(len(rows[header])), file)
+        titles = sum(map(any, rows[:header]))
+        notes = [f"Skipped {counted(titles, 'row')} above the header of {file}."] if titles else []
+        return cls(names, has_names, header + has_names, notes)

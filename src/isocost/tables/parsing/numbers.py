@@ -7,7 +7,7 @@ from enum import Enum
 import numpy as np
 import polars as pl
 
-from isocost.base.errors import RowError
+from isocost.base.errors import Option, RowError
 
 BLANK_WORDS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", ".", "\\n")
 """What stands for a missing value in a column of numbers, in lower case."""
@@ -117,7 +117,10 @@ def _refuse_ambiguous(text: pl.Series, decimal: Decimal) -> None:
         raise RowError(
             row,
             f"{text[row]!r} in column {text.name!r} could hold a decimal mark or a thousands mark. "
-            "Give the decimal mark: --decimal . or --decimal ,",
+            "Give the decimal mark: ",
+            Option("decimal", "."),
+            " or ",
+            Option("decimal", ","),
         )
 
 

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from isocost.base.errors import RowError
+from isocost.base.errors import Option, RowError
 from isocost.inputs.frames import EPOCH
 from isocost.tables.parsing.numbers import is_blank
 
@@ -88,8 +88,11 @@ def _find_order(parts: pl.DataFrame, cells: pl.Series) -> str:
     row = int(doubtful.arg_true()[0])
     raise RowError(
         row,
-        f"{cells[row]!r} in column {cells.name!r} could have the day or the month first. "
-        "Give --date-order dmy or --date-order mdy.",
+        f"{cells[row]!r} in column {cells.name!r} could have the day or the month first. Give ",
+        Option("date_order", "dmy"),
+        " or ",
+        Option("date_order", "mdy"),
+        ".",
     )
 
 

@@ -14,7 +14,7 @@ from isocost.tables.options import ReadOptions
 from isocost.tables.parsing.names import Columns, fold, is_unnamed
 from isocost.tables.parsing.numbers import Decimal, is_blank, try_numbers
 from isocost.tables.source import read_table
-from isocost.tables.table import Table
+from isocost.tables.table import FileTable
 
 _ACTUAL = re.compile(r"(actual|true|truth|real|class|label)(\b|_)")
 _DECISION = re.compile(r"(predict(ed|ion)|decision|decided|action)s?(\b|_)")
@@ -55,10 +55,10 @@ def read_costs(path: FilePath, options: ReadOptions | None = None) -> Costs:
     try:
         return Costs(matrix)
     except InputError as error:
-        raise InputError(f"{table.name}: {error}") from None
+        raise InputError(f"{table.name}: ", *error.words) from None
 
 
-def _class_column(table: Table) -> str:
+def _class_column(table: FileTable) -> str:
     """The column that is headed "actual" or names the other columns; otherwise the first."""
     names = table.cells.columns
     headed = [name for name in names if _ACTUAL.match(fold(name)) and fold(name) != "true"]
@@ -79,7 +79,7 @@ def _class_column(table: Table) -> str:
     return names[-1] if is_reversed else names[0]
 
 
-def _from_matrix(table: Table, actual: str, decisions: Sequence[str]) -> dict[str, dict[str, Cell]]:
+def _from_matrix(table: FileTable, actual: str, decisions: Sequence[str]) -> dict[str, dict[str, Cell]]:
     classes = _names(table, actual)
     for row, name in enumerate(classes):
         if classes.index(name) < row:
@@ -99,7 +99,7 @@ def _from_matrix(table: Table, actual: str, decisions: Sequence[str]) -> dict[st
     }
 
 
-def _is_aside(table: Table, name: str) -> bool:
+def _is_aside(table: FileTable, name: str) -> bool:
     """Whether a column that is not named after a class is empty, or holds remarks."""
     cells = table.texts(name).cast(pl.String)
     return not cells.count() or (
@@ -107,7 +107,7 @@ def _is_aside(table: Table, name: str) -> bool:
     )
 
 
-def _from_list(table: Table, actual: str, decision: str, cost: str) -> dict[str, dict[str, Cell]]:
+def _from_list(table: FileTable, actual: str, decision: str, cost: str) -> dict[str, dict[str, Cell]]:
     matrix: dict[str, dict[str, Cell]] = {}
     entries = zip(_names(table, actual), _names(table, decision), _cells(table, cost), strict=True)
     for row, (name, decided, cell) in enumerate(entries):
@@ -117,19 +117,18 @@ def _from_list(table: Table, actual: str, decision: str, cost: str) -> dict[str,
     return matrix
 
 
-def _names(table: Table, column: str) -> list[str]:
+def _names(table: FileTable, column: str) -> list[str]:
     names = table.texts(column).cast(pl.String)
     if names.null_count():
-        raise InputError(f"{table.where(int(names.is_null().arg_true()[0]))}: the row has no name. {_LAYOUT}")
+        raise table.error(names.is_null(), f"the row has no name. {_LAYOUT}")
     return names.to_list()
 
 
-def _cells(table: Table, column: str) -> list[Cell]:
+def _cells(table: FileTable, column: str) -> list[Cell]:
     text = table.texts(column).cast(pl.String)
     if (blank := is_blank(text)).any():
-        raise InputError(
-            f"{table.where(int(blank.arg_true()[0]))}: the cost in column {column!r} is missing. "
-            "Give every cell a number, 0 included."
+        raise table.error(
+            blank, f"the cost in column {column!r} is missing. Give every cell a number, 0 included."
         )
     with table.located():
         values = try_numbers(text, table.decimal)
@@ -139,12 +138,12 @@ def _cells(table: Table, column: str) -> list[Cell]:
     ]
 
 
-def _formula(table: Table, row: int, column: str, text: str) -> str:
+def _formula(table: FileTable, row: int, column: str, text: str) -> str:
     text = " ".join(text.replace("−", "-").split())
     if table.decimal is not Decimal.POINT and not re.search(r"\w\s*\(|[1-9]\d{0,2},\d{3}\b", text):
         text = re.sub(r"(?<=\d),(?=\d)", ".", text)  # not between a function's arguments, nor in 1,000
     try:
         parse_formula(text)
     except InputError as error:
-        raise InputError(f"{table.where(row)}, column {column!r}: {error}") from None
+        raise InputError(f"{table.where(row)}, column {column!r}: ", *error.words) from None
     return text

@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable
 import numpy as np
 import polars as pl
 
-from isocost.base.errors import InputError, RowError
+from isocost.base.errors import InputError, Option, RowError
 from isocost.base.text import counted, listing
 from isocost.tables.parsing.names import ROW_WEIGHT, fold, is_unnamed
 from isocost.tables.parsing.numbers import Decimal, is_blank, is_number, try_numbers
 from isocost.tables.parsing.times import is_time
-from isocost.tables.table import Table
+from isocost.tables.table import FileTable
 
 _FEW_VALUES = 10  # a column with no more numbers than this may be a scale such as 1, 2, 3, "more"
 _RARE = 0.05
@@ -21,7 +21,7 @@ _SAMPLE = 1_000
 
 
 def training_features(
-    table: Table, label: str | None, *, drop: Collection[str] = (), categorical: Collection[str] = ()
+    table: FileTable, label: str | None, *, drop: Collection[str] = (), categorical: Collection[str] = ()
 ) -> pl.DataFrame:
     """Every column but the label and those in `drop`, each with the type that its cells show.
 
@@ -46,7 +46,7 @@ def training_features(
     return pl.DataFrame(features)
 
 
-def known_features(table: Table, names: Iterable[str], *, numeric: Collection[str]) -> pl.DataFrame:
+def known_features(table: FileTable, names: Iterable[str], *, numeric: Collection[str]) -> pl.DataFrame:
     """The columns that a model was trained on, under the model's names: floats if `numeric`, else text."""
     with table.located():
         return pl.DataFrame(
@@ -54,7 +54,7 @@ def known_features(table: Table, names: Iterable[str], *, numeric: Collection[st
         )
 
 
-def _inferred(table: Table, name: str) -> pl.Series:
+def _inferred(table: FileTable, name: str) -> pl.Series:
     column = table.column(name)
     if column.dtype.is_numeric() or column.dtype.is_temporal():
         return _quantities(table, name)
@@ -83,7 +83,7 @@ def _has_a_number(sample: pl.Series) -> bool:
     )
 
 
-def _numbers_in(table: Table, column: pl.Series) -> pl.Series | None:
+def _numbers_in(table: FileTable, column: pl.Series) -> pl.Series | None:
     """The numbers that a column of text holds, or None if it holds categories."""
     values = try_numbers(column, Decimal.POINT if table.typed else table.decimal)
     if table.typed:
@@ -105,7 +105,7 @@ def _numbers_in(table: Table, column: pl.Series) -> pl.Series | None:
 
 
 def _check_words_are_categories(
-    table: Table, column: pl.Series, words: pl.Series, numbers: pl.Series
+    table: FileTable, column: pl.Series, words: pl.Series, numbers: pl.Series
 ) -> None:
     """Words that are rare, or that stand among many different numbers, are slips."""
     row, count = int(words.arg_true()[0]), int(words.sum())
@@ -113,7 +113,11 @@ def _check_words_are_categories(
         raise RowError(
             row,
             f"column {column.name!r} holds {column[row][:80]!r} among {counted(len(numbers), 'number')}. "
-            "Correct the cell, or name the column in --categorical or --drop.",
+            "Correct the cell, or name the column in ",
+            Option("categorical"),
+            " or ",
+            Option("drop"),
+            ".",
         )
     table.note(
         f"Column {column.name!r} mixes numbers with words such as {column[row][:80]!r} "
@@ -127,7 +131,7 @@ def _holds_times(sample: pl.Series) -> bool:
     return 2 * is_time(sample).sum() > (~is_blank(sample)).sum()
 
 
-def _quantities(table: Table, name: str) -> pl.Series:
+def _quantities(table: FileTable, name: str) -> pl.Series:
     column = table.column(name)
     if column.dtype.is_temporal() or (column.dtype == pl.String and _holds_times(_sample(column))):
         return table.times(name)
@@ -146,7 +150,7 @@ def _finite(values: pl.Series) -> pl.Series:
     return values
 
 
-def _categories(table: Table, name: str) -> pl.Series:
+def _categories(table: FileTable, name: str) -> pl.Series:
     """Text that is the same whichever format holds it: 3.0 is "3", and TRUE is "true"."""
     column = table.texts(name)
     if column.dtype.is_float():
@@ -162,20 +166,20 @@ def _categories(table: Table, name: str) -> pl.Series:
     return column
 
 
-def _is_row_index(table: Table, column: pl.Series) -> bool:
+def _is_row_index(table: FileTable, column: pl.Series) -> bool:
     if is_unnamed(column.name) and column.n_unique() == len(column):
         table.note(f"Left out {column.name}, which has no name and only numbers the rows.")
         return True
     return False
 
 
-def _point_out(table: Table, column: pl.Series, labels: pl.Series, classes: int) -> None:
+def _point_out(table: FileTable, column: pl.Series, labels: pl.Series, classes: int) -> None:
     sample = column.head(_SAMPLE)
     variety = sample.n_unique()
     if len(column) < _ENOUGH_ROWS:
         return
     if variety >= _NEARLY_ALL * len(sample) and _is_identifier(column):
-        table.note(f"Column {column.name!r} looks like an identifier. If it is one, name it in --drop.")
+        table.note(f"Column {column.name!r} looks like an identifier. If it is one, drop it.")
     elif (
         variety <= min(classes + len(sample) // 50, len(sample) // 3)
         and _copies(sample, labels.head(_SAMPLE))
@@ -183,7 +187,7 @@ def _point_out(table: Table, column: pl.Series, labels: pl.Series, classes: int)
     ):
         table.note(
             f"Column {column.name!r} looks like a copy of the label. "
-            "If it is not known before the label is, name it in --drop."
+            "If it is not known before the label is, drop it."
         )
 
 

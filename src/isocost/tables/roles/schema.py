@@ -21,7 +21,7 @@ from isocost.tables.options import ReadOptions
 from isocost.tables.parsing.names import Columns
 from isocost.tables.roles.features import known_features, training_features
 from isocost.tables.source import read_table
-from isocost.tables.table import Table
+from isocost.tables.table import FileTable
 
 if TYPE_CHECKING:
     from isocost.models.relational.bayes import RelationalBayes
@@ -98,7 +98,7 @@ def open_database(
     column_types: Mapping[str, Any] | None = None,
     like: "RelationalBayes | None" = None,
     options: ReadOptions | None = None,
-) -> tuple[Database, Table]:
+) -> tuple[Database, FileTable]:
     """`read_database`, and the individuals' rows as the file has them, with the notes of all the tables."""
     path, options = Path(path), options or ReadOptions()
     schema = _Schema(sqlite=path.name) if is_sqlite(path) else _read_schema(path)
@@ -165,7 +165,7 @@ def _add_linked_tables(
     file: SqliteFile,
     root: str,
     links: list[Link],
-    tables: dict[str, Table],
+    tables: dict[str, FileTable],
     types: dict[str, dict[str, Any]],
     options: ReadOptions,
 ) -> list[Link]:
@@ -192,7 +192,7 @@ def _keys(table: str, links: list[Link]) -> list[str]:
 
 
 def _frame(
-    table: Table, keys: list[str], label: str | None, types: dict[str, Any], infer: bool
+    table: FileTable, keys: list[str], label: str | None, types: dict[str, Any], infer: bool
 ) -> pl.DataFrame:
     """A table's columns as a `Database` wants them, spelled as the schema or the model spells them."""
     columns = {}
@@ -207,5 +207,5 @@ def _frame(
     return pl.DataFrame(columns or {"": pl.repeat(None, len(table), eager=True)})
 
 
-def _typed(table: Table, name: str, kind: Any = "category") -> pl.Series:
+def _typed(table: FileTable, name: str, kind: Any = "category") -> pl.Series:
     return known_features(table, [name], numeric=[name] if kind == "number" else []).to_series()

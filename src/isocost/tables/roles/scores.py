@@ -1,7 +1,7 @@
 """Score tables: which column plays which part, and the columns as the library's arguments."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,9 +11,10 @@ import numpy as np
 import polars as pl
 
 from isocost.base.atomic import FilePath
-from isocost.base.errors import InputError
+from isocost.base.errors import InputError, Option
 from isocost.base.text import counted, listing
 from isocost.inputs.labels import Label, label_text
+from isocost.inputs.rows import Reads
 from isocost.inputs.score_columns import columns_for, match_columns
 from isocost.rule.rule import Rule
 from isocost.tables.formats.content import Content
@@ -23,7 +24,7 @@ from isocost.tables.parsing.names import ROW_WEIGHT, Columns, fold, is_unnamed, 
 from isocost.tables.parsing.numbers import Decimal, is_blank, try_numbers
 from isocost.tables.reader import Part
 from isocost.tables.source import Source
-from isocost.tables.table import Table, label_type
+from isocost.tables.table import FileTable, label_type
 
 _SAMPLE = 1_000
 _ROUNDING = 0.005
@@ -41,43 +42,58 @@ class Roles:
     groups: str | None = None
     time: str | None = None
     by_position: bool = False  # whether the scores are an array's columns, whose names mean nothing
+    counts: str | None = None
+    keys: tuple[str, ...] = ()  # columns of categories, such as a segment or an earlier decision
 
     @property
     def numeric(self) -> list[str]:
         """The columns that are needed as numbers only."""
-        numbers = (*self.scores, *self.data, self.weight)
-        return [
-            name for name in numbers if name is not None and name not in (self.label, self.groups, self.time)
-        ]
+        numbers, others = (*self.scores, *self.data, self.weight, self.counts), self._not_numeric
+        return [name for name in dict.fromkeys(numbers) if name is not None and name not in others]
+
+    @property
+    def _not_numeric(self) -> list[str]:
+        return [name for name in dict.fromkeys((self.label, self.groups, self.time, *self.keys)) if name]
 
     @property
     def names(self) -> list[str]:
-        return [name for name in (self.label, self.groups, self.time) if name is not None] + self.numeric
+        return self._not_numeric + self.numeric
+
+    def reading(self, reads: Reads) -> "Roles":
+        """With these further columns of ``data``."""
+        reads |= Reads(self.data, self.keys)
+        return replace(self, data=reads.numbers, keys=reads.keys)
 
     def with_weights_of(self, columns: Columns) -> "Roles":
         """With the weights that an ARFF file gives its rows, unless a column is named for them."""
         return replace(self, weight=self.weight or columns.find(ROW_WEIGHT))
 
-    def score_values(self, table: Table) -> Any:
+    def score_values(self, table: FileTable) -> Any:
         frame = table.numbers(self.scores)
         return frame.to_numpy() if self.by_position else frame
 
-    def arguments(self, table: Table) -> dict[str, Any]:
-        """The table's labelled rows as arguments of `isocost.assess`. A part with no column is left out."""
+    def data_values(self, table: FileTable) -> dict[str, pl.Series]:
+        """The ``data`` argument."""
+        keys = {name: table.keys(name) for name in self.keys}
+        return keys | {name: table.number_column(name) for name in self.data}
+
+    def row_options(self, table: FileTable) -> dict[str, Any]:
+        """The options of `isocost.tune` that hold rows. A part with no column is left out."""
+        readers: dict[str, tuple[str | None, Callable[[str], Any]]] = {
+            "sample_weight": (self.weight, table.weights),
+            "counts": (self.counts, table.number_column),
+            "groups": (self.groups, table.keys),
+            "time": (self.time, table.times),
+        }
+        options = {option: read(name) for option, (name, read) in readers.items() if name is not None}
+        if "time" in options and (blank := options["time"].is_null()).any():
+            raise table.error(blank, f"{self.time!r} is missing. Fill it in or drop the row.")
+        return options | ({"data": self.data_values(table)} if self.data or self.keys else {})
+
+    def arguments(self, table: FileTable) -> dict[str, Any]:
+        """The table's labelled rows as arguments of `isocost.assess`."""
         assert self.label is not None
-        arguments = {"y": table.labels(self.label), "scores": self.score_values(table)}
-        if self.data:
-            arguments["data"] = table.numbers(self.data)
-        if self.weight is not None:
-            arguments["sample_weight"] = table.weights(self.weight)
-        if self.groups is not None:
-            arguments["groups"] = table.keys(self.groups)
-        if self.time is not None:
-            arguments["time"] = times = table.times(self.time)
-            if times.null_count():
-                row = int(times.is_null().arg_true()[0])
-                raise InputError(f"{table.where(row)}: {self.time!r} is missing. Fill it in or drop the row.")
-        return arguments
+        return {"y": table.labels(self.label), "scores": self.score_values(table), **self.row_options(table)}
 
 
 def roles_for_rule(
@@ -91,11 +107,8 @@ def roles_for_rule(
     if saved and all(map(columns.find, saved)):
         return replace(others, scores=saved)
     taken = set(map(columns.require, others.names))
-    try:
-        free = [name for name in columns if name not in taken and not is_unnamed(name)]
-        return replace(others, scores=tuple(columns_for(rule.format, free)))
-    except InputError as error:
-        raise InputError(str(error).replace("Rename or select them", "Name them in --scores")) from None
+    free = [name for name in columns if name not in taken and not is_unnamed(name)]
+    return replace(others, scores=tuple(columns_for(rule.format, free, ("Name them in ", Option("scores")))))
 
 
 def _named_for(rule: Rule, names: Sequence[str]) -> bool:
@@ -107,7 +120,7 @@ def _named_for(rule: Rule, names: Sequence[str]) -> bool:
 
 
 def find_scores(
-    table: Table, classes: Sequence[Label], taken: Collection[str], kind: str, positive: Label | None
+    table: FileTable, classes: Sequence[Label], taken: Collection[str], kind: str, positive: Label | None
 ) -> tuple[str, ...]:
     """The columns named after `classes` (commonest first), or the only numeric one of a two-class table."""
     table = table.filter(np.arange(len(table)) < _SAMPLE)
@@ -128,8 +141,11 @@ def find_scores(
             raise NoScoreColumnError(classes[count], match[1])
     raise InputError(
         f"Cannot tell which columns of {table.name} hold the scores: the classes are {listing(classes)}, and "
-        f"the numeric columns are {listing(numeric) or 'none'}. Name them in --scores, and if they are not "
-        "named after the classes, give each one's class in --classes."
+        f"the numeric columns are {listing(numeric) or 'none'}. Name them in ",
+        Option("scores"),
+        ", and if they are not named after the classes, give each one's class in ",
+        Option("classes"),
+        ".",
     )
 
 
@@ -159,16 +175,14 @@ def _is_numeric(column: pl.Series) -> bool:
 
 
 def _unseen_classes(
-    table: Table, named: Sequence[str], others: list[str], prefix: str, kind: str
+    table: FileTable, named: Sequence[str], others: list[str], prefix: str, kind: str
 ) -> list[str]:
     """Which of `others` are the scores of classes that no row has."""
     if kind != "probability":
         doubtful = [name for name in others if (try_numbers(_text(table, name), Decimal.POINT) % 1 > 0).any()]
         if prefix or not doubtful:
             return others if prefix else []
-        table.note(
-            f"Did not take {listing(doubtful)} for scores. If they are, name all the scores in --scores."
-        )
+        table.note(f"Did not take {listing(doubtful)} for scores. If they are, name all the score columns.")
         return []
     if not others:
         return []
@@ -181,7 +195,7 @@ def _unseen_classes(
     return list(filter(fits, others))
 
 
-def _text(table: Table, name: str) -> pl.Series:
+def _text(table: FileTable, name: str) -> pl.Series:
     return table.column(name).cast(pl.String)
 
 
@@ -191,16 +205,16 @@ class LabelledSource(Source):
     def __init__(self, path: FilePath, labels: FilePath, label: str | None, options: ReadOptions) -> None:
         super().__init__(path, options)
         self._own = self.names
-        rows = sum(len(part()) for part in super().parts(self._own[:1]))
+        rows = sum(len(part()) for part in super()._parts(self._own[:1], (), 1))
         self._beside, self.label = _read_labels(Path(labels), label, rows, options)
         self.names = list(dict.fromkeys([*self._own, *self._beside.columns]))
         self.columns = Columns(self.names, f"{self.name} with {labels}")
 
-    def parts(self, names: Sequence[str] | None = None, *, numeric: Collection[str] = ()) -> Iterator[Part]:
+    def _parts(self, names: Sequence[str] | None, numeric: Collection[str], share: float) -> Iterator[Part]:
         wanted = self.names if names is None else list(dict.fromkeys(map(self.columns.require, names)))
         own = [name for name in wanted if name not in self._beside] or self._own[:1]
         start = 0
-        for part in super().parts(own, numeric=numeric):
+        for part in super()._parts(own, numeric, share):
             table = part()
             beside = self._beside.slice(start, len(table))
             columns = [(beside if name in beside else table.cells).get_column(name) for name in wanted]
@@ -214,7 +228,9 @@ def _read_labels(path: Path, label: str | None, rows: int, options: ReadOptions)
     source = Source(path, replace(options.for_other_file(), separator=NO_SEPARATOR if is_list else None))
     table = source.read()
     if table.cells.width > 1 and label is None:
-        raise InputError(f"{path} has the columns {listing(source.names)}. Name one in --label.")
+        raise InputError(
+            f"{path} has the columns {listing(source.names)}. Name one in ", Option("label"), "."
+        )
     name = source.names[0] if table.cells.width == 1 else table.columns.require(label or "")
     labels = table.labels(name)
     if table.cells.width == 1 and len(table) == rows - 1 and not table.typed:
@@ -242,7 +258,11 @@ def open_scores(
     source = Source(path, options)
     if source.array_columns or label is None:
         raise InputError(
-            f"Give the true classes of {source.name}: a column in --label, or a file in --labels. "
-            + ("" if source.array_columns else f"Its columns are {listing(source.names, most=20)}.")
+            f"Give the true classes of {source.name}: a column in ",
+            Option("label"),
+            ", or a file in ",
+            Option("labels"),
+            ". ",
+            ("" if source.array_columns else f"Its columns are {listing(source.names, most=20)}."),
         )
     return source, source.columns.require(label)
