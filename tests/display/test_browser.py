@@ -14,7 +14,6 @@ playwright = pytest.importorskip("playwright.sync_api")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on the PATH")
 
-CELLS = ["true-negatives", "false-positives", "false-negatives", "true-positives"]
 Y, P = cases.two_classes(bias=-1.2)
 
 
@@ -30,7 +29,7 @@ def browser():
 def opened(browser, page_of):
     """Opens a case's page, which must then log no error and ask for nothing but itself."""
     page, troubles = browser.new_page(), []
-    page.set_default_timeout(120_000)
+    page.set_default_timeout(30_000)
     page.on("pageerror", lambda error: troubles.append(error))
     page.on("console", lambda message: troubles.append(message.text))
     page.on("request", lambda request: request.is_navigation_request() or troubles.append(request.url))
@@ -45,49 +44,108 @@ def opened(browser, page_of):
 
 
 def matrix(page):
-    return [float(page.inner_text(f"#{cell} b").replace(",", "")) for cell in CELLS]
+    cells = page.locator("#matrix tbody tr:not(:last-child) b").all_inner_texts()
+    return [float(cell.replace(",", "")) for cell in cells]
 
 
-def counts(decisions):
-    return isocost.confusion(Y, decisions).counts.ravel().tolist()
+def counts(decisions, actions=("ham", "spam"), y=Y):
+    return [np.sum((y == label) & (decisions == action)) for label in ("ham", "spam") for action in actions]
 
 
-def test_the_sliders_start_at_the_learned_rule(opened):
+def boxes(page):
+    return page.locator("#thresholds label input")
+
+
+def type_in(box, text):
+    box.fill(text)
+    box.press("Enter")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).click()
+
+
+def test_the_explorer_starts_at_the_learned_rule(opened):
     page, rule = opened("costs"), case("costs").rule
     assert matrix(page) == counts(rule.predict(P))
-    assert page.inner_text("#ratio-text") == "a miss costs as much as 5 false alarms"
     assert number(rule.value) in page.inner_text("#figures")
-
-
-def test_the_threshold_moves_the_point_and_the_matrix(opened):
-    page = opened("costs")
-    before = float(page.get_attribute("#point", "cx"))
-    page.fill("#threshold", "800")
-    threshold = float(page.inner_text("#threshold-text").rpartition("≥")[2])
-    assert matrix(page) == counts(np.where(threshold <= P, "spam", "ham"))
-    assert float(page.get_attribute("#point", "cx")) < before
-    page.locator("#threshold").press("Home")
-    assert page.inner_text("#threshold-text") == "decide spam always"
-    page.get_by_role("button", name="Default rule").click()
+    assert f"{np.sum(rule.predict(P) == 'spam')} rows" in page.inner_text("#figures")
+    press(page, "Default rule")
     assert matrix(page) == counts(np.where(P > 1 / 6, "spam", "ham"))
 
 
-@pytest.mark.parametrize("exponent", [-1, 0, 1])
-def test_the_cost_ratio_moves_to_the_cheapest_threshold(opened, exponent):
-    page, ratio = opened("costs"), 10.0**exponent
-    page.fill("#ratio", str(exponent))
+def test_a_typed_threshold_gives_its_exact_counts(opened):
+    page = opened("costs")
+    for threshold in (0.3, 0.123456, float(P[7]), float(np.nextafter(P[7], 1)), -1, 2):
+        type_in(boxes(page), repr(threshold))
+        assert matrix(page) == counts(np.where(threshold <= P, "spam", "ham"))
+    type_in(boxes(page), "high")
+    assert "Type a number" in page.inner_text("#notice")
+
+
+def test_of_many_scores_round_thresholds_are_exact_and_others_say_where_they_went(opened):
+    page, (y, scores) = opened("rare"), cases.two_classes(40_000, 0.004, 2.0)
+    for typed, moved in (("0.25", False), ("0.2512345", True)):
+        type_in(boxes(page), typed)
+        threshold = float(boxes(page).input_value())
+        assert (threshold != float(typed), "nearest" in page.inner_text("#notice")) == (moved, moved)
+        assert matrix(page) == counts(np.where(scores >= threshold, "spam", "ham"), y=y)
+
+
+def test_typed_costs_leave_the_threshold_until_the_least_cost_is_asked_for(opened):
+    page = opened("costs")
+    before = matrix(page)
+    page.get_by_label("Cost of deciding ham when really spam").fill("37.3")
+    assert matrix(page) == before
+    assert number(before[1] + 37.3 * before[2]) in page.inner_text("#figures")
+    press(page, "Least cost")
     _, alarms, misses, _ = matrix(page)
-    costs = isocost.Costs([[0, 1], [ratio, 0]], ["ham", "spam"])
+    costs = isocost.Costs([[0, 1], [37.3, 0]], ["ham", "spam"])
     best = isocost.tune(Y, P, positive="spam", objective=costs, method="exact")
-    assert (alarms + ratio * misses) / len(Y) == pytest.approx(best.value)
+    assert (alarms + 37.3 * misses) / len(Y) == pytest.approx(best.value)
 
 
-def test_the_sliders_of_a_model_start_at_its_own_decisions(opened):
+def test_three_actions_have_two_thresholds_that_name_their_actions(opened):
+    page, (y, scores) = opened("three actions"), cases.two_classes()
+    labels = page.locator("#thresholds label").all_inner_texts()
+    assert [label.partition(" when")[0] for label in labels] == [
+        "Decide review rather than pass",
+        "Decide block rather than review",
+    ]
+    press(page, "Least cost")
+    best = isocost.tune(y, scores, positive="spam", objective=cases.REVIEW, method="exact")
+    assert np.dot(matrix(page), [0, 1, 6, 12, 1, 0]) / len(y) == pytest.approx(best.value)
+
+
+def test_costs_by_row_are_what_the_rows_would_pay(opened):
+    page, (y, scores), amount = opened("amounts"), cases.two_classes(), cases.amounts()["amount"]
+    type_in(boxes(page).nth(1), "0.9")
+    type_in(boxes(page).nth(0), "0.2")
+    ends = np.where(scores < 0.2, (amount + 15) * (y == "spam"), (0.1 * amount + 2) * (y == "ham"))
+    total = np.where((scores >= 0.2) & (scores < 0.9), 4, ends).sum()
+    assert f"{number(total)}, or" in page.inner_text("#figures")
+
+
+def test_the_keyboard_works_the_explorer_and_back_leaves_one_state(opened):
+    page = opened("costs")
+    boxes(page).focus()
+    for key in ("Tab", "Home"):
+        page.keyboard.press(key)
+    assert (boxes(page).get_attribute("placeholder"), matrix(page)[0]) == ("always", 0)
+    for key in ("End", "ArrowLeft", "ArrowLeft"):
+        page.keyboard.press(key)
+    assert matrix(page) == counts(np.where(float(boxes(page).input_value()) <= P, "spam", "ham"))
+    page.goto("about:blank")
+    page.go_back()
+    assert matrix(page) == counts(np.where(float(boxes(page).input_value()) <= P, "spam", "ham"))
+
+
+def test_the_explorer_of_a_model_starts_at_its_own_decisions(opened):
     assert matrix(opened("model")) == case("model").confusion.counts.ravel().tolist()
 
 
-def test_names_stay_text_in_the_sliders(opened):
-    headings = opened("awkward pair").locator("#matrix tbody th").all_inner_texts()
+def test_names_stay_text_in_the_explorer(opened):
+    headings = opened("awkward pair").locator("#costs tbody th").all_inner_texts()
     assert headings == [f"really {name}" for name in AWKWARD[:2]]
 
 

@@ -65,8 +65,6 @@ def test_every_kind_of_result_gets_a_whole_page(name, page_of):
     assert f"Seed 0 Version isocost {isocost.__version__}" in page.text
     assert all(address.startswith("data:") for address in page.addresses)
     assert len(page.pictures) >= 2
-    for lines in page.pictures:
-        assert any(re.search("(held-out|tuning) row|no rows are shown", line) for line in lines)
     assert not re.search(r"\bnan\b", " ".join([page.text, *map(" ".join, page.pictures)]))
     assert verdict in Page(case(name)._repr_html_()).text
 
@@ -102,18 +100,15 @@ def test_the_title_stays_text(tmp_path):
     assert page.text.count(AWKWARD[0]) == 2
 
 
-@pytest.mark.parametrize("name", ["costs", "ties", "raw", "odds", "weights and groups"])
-def test_each_slider_stop_flags_the_rows_that_its_sentence_says(name, page_of):
+@pytest.mark.parametrize("name", ["costs", "ties", "raw", "odds", "weights and groups", "rare"])
+def test_each_stop_has_the_counts_of_its_threshold(name, page_of):
     data, problem = read(page_of(name)).data, case(name).held_out.problem
     line = problem.scores.line(problem.scores.axis)
     line = line / (1 + line) if problem.scores.axis == "odds" else line
     weights = np.ones(len(line)) if problem.weights is None else problem.weights
-    assert (data["tests"][0], data["tests"][-1]) == ("never", "always")
-    for test, *counts in list(zip(data["tests"], data["falsePositives"], data["truePositives"], strict=True))[
-        1:-1
-    ]:
-        flagged = line >= float(test.rpartition("≥")[2])
-        assert np.bincount(problem.codes, weights * flagged).tolist() == pytest.approx(counts)
+    assert (data["cuts"][0], data["cuts"][-1]) == ("Infinity", "-Infinity")
+    for cut, *counts in zip(data["cuts"], *data["flagged"], strict=True):
+        assert np.bincount(problem.codes, weights * (line >= float(cut))).tolist() == pytest.approx(counts)
 
 
 @pytest.mark.parametrize(
@@ -130,8 +125,7 @@ def test_the_sample_of_a_large_table_is_called_a_sample(tmp_path):
     pl.DataFrame({"y": y, "p": scores}).write_parquet(tmp_path / "large.parquet")
     tuning = isocost.tune_large(tmp_path / "large.parquet", "y", method="ascent")
     tuning.assessment.report(tmp_path / "page.html")
-    for lines in read(tmp_path / "page.html").pictures:
-        assert any(line.startswith(f"On a sample of {tuning.sampled:,}") for line in lines)
+    assert f"On a sample of {tuning.sampled:,}" in read(tmp_path / "page.html").text
 
 
 def test_the_same_result_gives_the_same_file_whatever_the_users_style(page_of, tmp_path):

@@ -27,6 +27,10 @@ class Headline:
         return ": ".join(filter(None, (self.answer, self.reason)))
 
 
+class Statement(str):
+    """A paragraph that the page sets off from the others, such as the rule itself."""
+
+
 @dataclass(frozen=True)
 class Tile:
     """A figure in large type. It is not printed, so a table or sentence should hold it too."""

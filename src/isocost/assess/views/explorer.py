@@ -1,111 +1,198 @@
-"""The data behind the page's sliders. Every stop is a real threshold, with its exact counts."""
+"""The data behind the page's explorer. Every stop is a real threshold, with its exact counts."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from isocost.assess.views.ranking import Ranking, score_name
 from isocost.base.arrays import Floats, Ints
-from isocost.base.text import number
+from isocost.base.text import capitalised, number
+from isocost.display import document
 from isocost.display.plots.base import short, short_names
 from isocost.display.plots.roc import spread_along
 from isocost.goal.objectives import MeanCost
 from isocost.goal.requirements import total_shortfall
+from isocost.rule.stages.stage import Stage
 
-_STEPS = 500
+_STEPS = 250
+_MOST_SCORES = 1_500  # up to here every score is a stop, so that any threshold can be typed
+_MOST_ACTIONS = 5
 _PLAIN_ODDS = 1e9  # beyond these odds, a probability has too few digits to name a threshold
+_LARGEST = 1e308
+
+
+def explorer_of(ranking: Ranking, presets: Mapping[str, Stage | None]) -> document.Explorer | None:
+    """Each of `presets` that is a set of thresholds gets a button. The explorer starts at the last."""
+    costs = ranking.problem.objective.costs
+    if len(ranking.ladder) > _MOST_ACTIONS or (costs and costs.formulas and not ranking.problem.amounts):
+        return None
+    cuts = {name: found for name, stage in presets.items() if (found := ranking.cuts_of(stage))}
+    return document.Explorer(_Stops(ranking, cuts).data())
 
 
 @dataclass(frozen=True)
 class Explorer:
-    """`presets` are thresholds on the problem's axis, each with a button. The sliders start at the last."""
-
     ranking: Ranking
     presets: dict[str, float]
 
-    @property
-    def rows(self) -> str:
-        return self.ranking.rows
+    def data(self) -> dict[str, Any]:
+        rungs = len(self.ranking.ladder) - 1
+        return _Stops(self.ranking, {name: [cut] * rungs for name, cut in self.presets.items()}).data()
+
+
+@dataclass(frozen=True)
+class _Stops:
+    """Thresholds, falling from one that flags nothing to one that flags every row.
+
+    They are on the page's scale, which is the problem's axis with odds turned into probabilities.
+    """
+
+    ranking: Ranking
+    presets: dict[str, list[float]]
 
     def data(self) -> dict[str, Any]:
-        """What explorer.js reads. Stops run from flagging nothing to flagging everything."""
-        ranking, curve = self.ranking, self.ranking.curve
-        places = {name: self._stop_at(cut) for name, cut in self.presets.items()}
-        stops = self._stops(list(places.values()))
-        alarms, hits = curve.false_positives[stops], curve.true_positives[stops]
-        named = {place: self.presets[name] for name, place in places.items()}
-        format, actions = ranking.problem.format, ranking.objective.actions
-        decisions = [actions[ranking.ladder[end]] for end in (0, -1)]
+        """What explorer.js reads."""
+        ranking, format = self.ranking, self.ranking.problem.format
+        flagged = self._flagged(self.cuts)
+        alarms, hits = ranking.curve.false_positives[flagged], ranking.curve.true_positives[flagged]
         return {
-            "rows": self.rows,
+            "rows": ranking.rows,
+            "score": self._score_name(),
+            "sign": -1 if format.direction == "lower" else 1,
             "classes": short_names(format.classes[code] for code in format.ladder),
-            "decisions": short_names(decisions),
-            "falsePositives": alarms.tolist(),
-            "truePositives": hits.tolist(),
-            "tests": [self._test(stop, named.get(stop)) for stop in stops.tolist()],
-            "presets": [[name, int(stops.searchsorted(place))] for name, place in places.items()],
-            **self._prices(),
+            "decisions": short_names(ranking.objective.actions[action] for action in ranking.ladder),
+            "cuts": _plain(self.cuts),
+            "scores": self.scores.clip(-_LARGEST, _LARGEST).tolist() if self._is_complete else None,
+            "flagged": [_rounded(alarms), _rounded(hits)],
+            "presets": [[name, _plain(np.array(cuts))] for name, cuts in self._preset_cuts.items()],
+            "costs": self._costs(flagged),
+            "statedCosts": isinstance(ranking.objective, MeanCost),
             **self._goal(ranking.confusions(alarms, hits)),
         }
 
-    def _stop_at(self, cut: float) -> int:
-        """A cut of inf flags nothing, not even rows whose odds are infinite."""
-        return 0 if cut == np.inf else int(np.count_nonzero(self.ranking.curve.thresholds[1:] >= cut))
+    @cached_property
+    def _as_probability(self) -> bool:
+        wanted = [cut for cuts in self.presets.values() for cut in cuts if cut < np.inf]
+        return self.ranking.problem.scores.axis == "odds" and max(wanted, default=0) < _PLAIN_ODDS
 
-    def _stops(self, wanted: list[int]) -> Ints:
-        """Even steps along the curve, and the hull's corners, which are where the least cost lies."""
-        curve = self.ranking.curve
-        hull = curve.hull()
+    def _score_name(self) -> str:
+        if self.ranking.problem.scores.axis == "odds" and not self._as_probability:
+            return f"the odds of {short(self.ranking.curve.positive)}"
+        return short(score_name(self.ranking.problem), 60)
+
+    def _scaled(self, points: Floats) -> Floats:
+        points = np.asarray(points, dtype=np.float64)
+        if not self._as_probability:
+            return points
+        return np.divide(points, 1 + points, out=np.ones(len(points)), where=np.isfinite(points))
+
+    @cached_property
+    def scores(self) -> Floats:
+        """The distinct scores, falling."""
+        return self._scaled(self.ranking.curve.thresholds[1:])
+
+    @property
+    def _is_complete(self) -> bool:
+        return len(self.scores) <= _MOST_SCORES
+
+    def _flagged(self, cuts: Floats) -> Ints:
+        """How many of the scores each cut flags. A cut of inf flags none, not even infinite ones."""
+        return (len(self.scores) - self.scores[::-1].searchsorted(cuts)) * (cuts < np.inf)
+
+    @cached_property
+    def _preset_cuts(self) -> dict[str, list[float]]:
+        def shown(cut: float) -> float:
+            if np.isinf(cut):
+                return cut
+            (cut,) = scaled = self._scaled(np.array([cut]))
+            return self._short(int(self._flagged(scaled)[0]), float(cut))
+
+        return {name: list(map(shown, cuts)) for name, cuts in self.presets.items()}
+
+    @cached_property
+    def cuts(self) -> Floats:
+        """Even steps along the curve, the hull's corners, where the least cost lies, and round numbers."""
+        curve, hull = self.ranking.curve, self.ranking.curve.hull()
         distances, to_corners = curve.fpr + curve.tpr, hull.fpr + hull.tpr
-        corners = distances.searchsorted(to_corners[spread_along(to_corners, 2 * _STEPS)])
-        return np.unique(
-            np.concatenate([spread_along(distances, _STEPS), corners, np.array(wanted, np.intp)])
-        )
+        corners = distances.searchsorted(to_corners[spread_along(to_corners, _STEPS)])
+        steps = spread_along(distances, _MOST_SCORES if self._is_complete else _STEPS)
+        found = [self._short(place) for place in np.union1d(steps, corners).tolist()[1:-1]]
+        wanted = [cut for cuts in self._preset_cuts.values() for cut in cuts]
+        round_ones = [] if self._is_complete else _round_numbers(np.array(found))
+        return np.unique([np.inf, *found, *wanted, *round_ones, -np.inf])[::-1]
 
-    def _test(self, stop: int, preset: float | None) -> str:
-        """Which rows a stop flags, in as few digits as still pick out just those rows."""
-        thresholds, problem = self.ranking.curve.thresholds, self.ranking.problem
-        if stop in (0, len(thresholds) - 1):
-            return "always" if stop else "never"
-        below, above = thresholds[[stop + 1, stop]].tolist()
-        name = short(score_name(problem), 60)
-        if problem.scores.axis == "odds" and below >= _PLAIN_ODDS:
-            name = f"the odds of {short(self.ranking.curve.positive)}"
-        elif problem.scores.axis == "odds":
-            below, above, preset = _chance(below), _chance(above), preset and _chance(preset)
-        wish = preset
+    def _short(self, flagged: int, wish: float | None = None) -> float:
+        """A cut that flags just so many of the scores, in few digits and near any `wish`."""
+        above = float(self.scores[flagged - 1]) if flagged else np.inf
+        below = float(self.scores[flagged]) if flagged < len(self.scores) else -np.inf
+        fewest = 2 if wish is None else 6
         if wish is None:
-            wish = below / 2 + above / 2 if above < np.inf else below + abs(below) + 1
-        rounded = (float(f"{wish:.{digits}g}") for digits in range(3 if preset is None else 4, 18))
-        cut = next((each for each in rounded if below < each <= above), above)
-        return f"when {name} ≥ {repr(cut).removesuffix('.0')}"
+            wish = max(below, -_LARGEST) / 2 + min(above, _LARGEST) / 2
+        rounded = (float(f"{wish:.{digits}g}") for digits in range(fewest, 18))
+        return next((each for each in rounded if below < each <= above), min(above, _LARGEST))
 
-    def _prices(self) -> dict[str, Any]:
-        """With stated costs, the page's cost is in their units; otherwise, in false alarms."""
-        ranking = self.ranking
-        alarm, miss = ranking.prices or (1.0, 1.0)
-        costs = ranking.objective.costs
-        stated = isinstance(ranking.objective, MeanCost) and ranking.is_one_cut and ranking.prices is not None
-        if costs is None or not stated:
-            return {"ratio": miss / alarm, "alarmCost": 1.0, "baseCost": 0.0, "statedCosts": False}
-        right = costs.constant[ranking.problem.format.ladder, ranking.ladder]
-        base = float(np.average(right, weights=ranking.totals))
-        return {"ratio": miss / alarm, "alarmCost": alarm, "baseCost": base, "statedCosts": True}
+    def _costs(self, flagged: Ints) -> list[list[Any]]:
+        """By class and rung: a number, or a formula with what it adds up to over each stop's rows."""
+        ranking, problem = self.ranking, self.ranking.problem
+        costs = problem.objective.costs
+        if costs is None:
+            alarm, miss = ranking.prices or (1.0, 1.0)
+            return [[0, 1], [float(f"{miss / alarm:.3g}"), 0]]
+
+        def cell(code: int, action: int) -> Any:
+            if not problem.amounts or (code, action) not in costs.formulas:
+                return float(costs.constant[code, action])
+            return {"formula": costs.cell(code, action), "paid": _rounded(self._paid(code, action, flagged))}
+
+        return [[cell(code, action) for action in ranking.ladder] for code in problem.format.ladder]
+
+    def _paid(self, code: int, action: int, flagged: Ints) -> Floats:
+        problem = self.ranking.problem
+        assert problem.row_costs is not None
+        weights = (problem.codes == code) * (1.0 if problem.weights is None else problem.weights)
+        paid = np.bincount(self._first_stops, problem.row_costs[:, action] * weights, len(flagged))
+        return paid.cumsum()
+
+    @cached_property
+    def _first_stops(self) -> Ints:
+        """For each row, the first stop that flags it."""
+        scores = self.ranking.problem.scores
+        line = self._scaled(scores.line(scores.axis))
+        return np.maximum(len(self.cuts) - self.cuts[::-1].searchsorted(line, "right"), 1)
 
     def _goal(self, confusions: Floats) -> dict[str, Any]:
-        """The objective at each stop, unless it is the cost, and whether the requirements hold there."""
-        objective, requirements = self.ranking.objective, self.ranking.problem.requirements
-        one_cut = self.ranking.is_one_cut
+        """For one threshold: the objective at each stop, unless it is a cost, and if requirements hold."""
+        objective, requirements = self.ranking.objective, self.ranking.pooled_requirements
+        one_cut = len(self.ranking.ladder) == 2
         own = one_cut and not isinstance(objective, MeanCost)
+        meets = total_shortfall(requirements, confusions) == 0 if one_cut and requirements else None
         return {
-            "objective": str(objective) if own else None,
+            "objective": capitalised(objective) if own else None,
             "values": list(map(number, objective.value(confusions).tolist())) if own else None,
-            "meets": (total_shortfall(requirements, confusions) == 0).tolist()
-            if one_cut and requirements
-            else None,
+            "meets": None if meets is None else meets.astype(int).tolist(),
+            "requirements": ", ".join(map(str, requirements)),
         }
 
 
-def _chance(odds: float) -> float:
-    return odds / (1 + odds) if odds < np.inf else 1.0
+def _round_numbers(cuts: Floats) -> list[float]:
+    """What a reader is likely to type: two digits near any cut, and even steps over the bulk of them."""
+    cuts = cuts[np.abs(cuts) < 1e300]
+    two_digits = [float(f"{cut:.2g}") for cut in cuts.tolist()]
+    low, high = np.quantile(cuts, [0.02, 0.98]).tolist() if len(cuts) else (0.0, 0.0)
+    if not high - low > 1e-300:
+        return two_digits
+    step = 10 ** np.ceil(np.log10((high - low) / 1000))
+    even = np.arange(np.floor(low / step), high / step + 1) * step
+    return two_digits + [float(f"{cut:.12g}") for cut in even.tolist()]
+
+
+def _plain(cuts: Floats) -> list[float | str]:
+    """JSON has no infinity, but JavaScript's Number reads these words."""
+    return [cut if np.isfinite(cut) else "Infinity" if cut > 0 else "-Infinity" for cut in cuts.tolist()]
+
+
+def _rounded(sums: Floats) -> list[float]:
+    return [int(each) if each.is_integer() else float(f"{each:.10g}") for each in sums.tolist()]

@@ -10,6 +10,7 @@ from isocost.display.plots.base import Look, short
 from isocost.display.plots.roc import CostPlot, Mark, RocPlot
 from isocost.goal.confusion import Confusion
 from isocost.goal.objectives import MeanCost, Objective
+from isocost.goal.requirements import Requirement
 from isocost.roc.curve import RocCurve
 from isocost.rule.stages.cuts import Cuts
 from isocost.rule.stages.stage import Stage
@@ -111,6 +112,20 @@ class Ranking:
         if stage.choices == (bottom, top):
             return stage.cuts[0]
         return np.inf if stage.choices == (bottom,) else -np.inf if stage.choices == (top,) else None
+
+    def cuts_of(self, stage: Stage | None) -> list[float]:
+        """Where each step up the ladder begins, if `stage` is such cuts. Never is inf, and always -inf."""
+        if not isinstance(stage, Cuts):
+            return []
+        rungs = [self.ladder.index(choice) for choice in stage.choices]
+        starts = np.array([-np.inf, *stage.cuts, np.inf])
+        steps = np.arange(1, len(self.ladder))
+        return starts[np.searchsorted(rungs, steps)].tolist() if rungs == sorted(rungs) else []
+
+    @property
+    def pooled_requirements(self) -> tuple[Requirement, ...]:
+        """Those that one confusion matrix settles."""
+        return self.problem.requirements
 
     def marks(self, name: str, confusion: Confusion, look: Look) -> list[Mark]:
         """A rule's point or, with more than two actions, one for each step up that it ever takes."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -19,10 +20,11 @@ if TYPE_CHECKING:
 INK, GREY, FAINT = "#1f2933", "#66727f", "#e4e8ec"
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, RED, SKY = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9"
-SMALL, NORMAL = 8.5, 9.5
-HALF_WIDTH, FULL_WIDTH, HEIGHT = 5.6, 11.6, 4.4
+# At these sizes, text is still ten pixels high when the picture is as narrow as a phone.
+SMALL, NORMAL = 9.5, 10
+HALF_WIDTH, FULL_WIDTH, HEIGHT = 4.8, 11.6, 4.2
 
-_LONGEST_NAME = 26
+_LONGEST_NAME = 22
 
 
 @dataclass(frozen=True)
@@ -90,8 +92,8 @@ class Plot:
     def figure(self) -> Figure | None:
         return None if self.ax is None else self.ax.get_figure(root=True)
 
-    def draw(self, ax: Axes | None = None) -> Self:
-        """Draw on `ax`, or in a new pyplot figure."""
+    def draw(self, ax: Axes | None = None, *, heading: bool = True) -> Self:
+        """Draw on `ax`, or in a new pyplot figure; with `heading`, under its title."""
         from matplotlib.axes import Axes
 
         if ax is None:
@@ -106,7 +108,8 @@ class Plot:
         ax.tick_params(labelsize=SMALL, color=GREY, length=3)
         ax.set_axisbelow(True)
         self._draw(ax)
-        self._draw_heading(ax)
+        if heading:
+            self._draw_heading(ax)
         return self
 
     def _draw(self, ax: Axes) -> None:
@@ -186,12 +189,13 @@ def text_at(
 
 
 def label_axes(ax: Axes, x: str, y: str) -> None:
-    ax.set_xlabel(literal(x), size=NORMAL)
-    ax.set_ylabel(literal(y), size=NORMAL)
+    ax.set_xlabel(textwrap.fill(literal(x), 46), size=NORMAL)
+    ax.set_ylabel(textwrap.fill(literal(y), 42), size=NORMAL)
 
 
 def add_legend(ax: Axes, entries: Sequence[tuple[Any, str]], loc: Any, **options: Any) -> None:
     if entries:
         handles, labels = zip(*entries, strict=True)
-        style = {"fontsize": SMALL, "edgecolor": "none", "framealpha": 0.85, "handlelength": 2.6} | options
-        ax.legend(handles, map(literal, labels), loc=loc, **style).set_in_layout(False)
+        style = {"fontsize": SMALL, "edgecolor": "none", "framealpha": 0.85, "handlelength": 2.2} | options
+        labels = tuple(textwrap.fill(literal(label), 38) for label in labels)
+        ax.legend(handles, labels, loc=loc, **style).set_in_layout(False)

@@ -1,129 +1,186 @@
-// The sliders. Their data is made by explorer.py; stop 0 flags nothing and the last stop flags everything.
+// The explorer. Its data is made by explorer.py; stop 0 flags nothing and the last stop flags everything.
+// Every control writes to `state`, and `show` redraws all of them from it.
 // Names are only ever written with textContent, so that they stay text.
 (() => {
   "use strict";
-  const WIDTH = 360, HEIGHT = 350;
-  const DECADES = 1.5; // how far the ratio slider reaches beyond 1, the stated ratio and the class ratio
+  const WIDTH = 360, HEIGHT = 280;
   const byId = (id) => document.getElementById(id);
   const data = JSON.parse(byId("explorer-data").textContent);
-  const alarms = data.falsePositives, hits = data.truePositives;
-  const last = hits.length - 1, negatives = alarms[last], positives = hits[last];
-  const state = { stop: 0, ratio: data.ratio };
+  const { flagged, classes, decisions, sign } = data;
+  const cuts = data.cuts.map(Number), last = cuts.length - 1;
+  const sizes = flagged.map((counts) => counts[last]), rows = sizes[0] + sizes[1];
+  // A cut for each step up from one decision to the next, and a cost for each class and decision.
+  const state = { cuts: [], costs: structuredClone(data.costs), notice: "" };
+  const controls = [], costInputs = [];
 
-  const digits = (value, most) => value.toLocaleString("en-US", { maximumSignificantDigits: most });
-  const amount = (value, most = 4) => (Math.abs(value) >= 1000 ? digits(Math.round(value), 21) : digits(value, most));
+  const digits = (value, most) => (value + 0).toLocaleString("en-US", { maximumSignificantDigits: most });
+  const amount = (value) => (Math.abs(value) >= 1000 ? digits(Math.round(value), 21) : digits(value, 4));
   const percent = (part, whole) => (whole ? `${digits((100 * part) / whole, part / whole > 0.999 ? 6 : 3)}%` : "undefined");
-  const x = (stop) => (WIDTH * alarms[stop]) / negatives;
-  const y = (stop) => HEIGHT * (1 - hits[stop] / positives);
+  const sum = (values) => values.reduce((total, value) => total + value, 0);
+  const firstNotAbove = (cut) => cuts.findIndex((each) => each <= cut);
 
-  function cost(stop) {
-    const mistakes = alarms[stop] + state.ratio * (positives - hits[stop]);
-    return data.baseCost + (data.alarmCost * mistakes) / (negatives + positives);
+  /** The stop that flags the same rows as this cut. */
+  function stopOf(cut) {
+    const stop = firstNotAbove(cut);
+    if (cuts[stop] === cut) return stop;
+    return data.scores.some((score) => cuts[stop] <= score && score < cut) ? stop - 1 : stop;
   }
 
-  function cheapestStop() {
-    return hits.reduce((best, _, stop) => (cost(stop) < cost(best) ? stop : best), 0);
+  /** What the rows of one class that a stop flags would cost under one decision. */
+  function paid(side, rung, stop) {
+    const cost = state.costs[side][rung];
+    return cost.paid ? cost.paid[stop] : cost * flagged[side][stop];
   }
 
-  function add(parent, tag, text) {
-    const child = parent.appendChild(document.createElement(tag));
+  const paidByAll = (rung, stop) => paid(0, rung, stop) + paid(1, rung, stop);
+  const bands = (stops) => decisions.map((_, rung) => [stops[rung - 1] ?? last, stops[rung] ?? 0]);
+  const totalCost = (stops) => sum(bands(stops).map(([from, to], rung) => paidByAll(rung, from) - paidByAll(rung, to)));
+
+  /** The stops of least cost. Each step up flags no more rows than the one below it. */
+  function cheapestStops() {
+    let plans = cuts.map(() => ({ cost: 0, stops: [] }));
+    for (let rung = decisions.length - 1; rung > 0; rung--) {
+      let best = { cost: Infinity };
+      plans = plans.map((above, stop) => {
+        const cost = above.cost + paidByAll(rung, stop) - paidByAll(rung - 1, stop);
+        return (best = cost < best.cost ? { cost, stops: [stop, ...above.stops] } : best);
+      });
+    }
+    return plans[last].stops;
+  }
+
+  function add(parent, tag, text = "", attributes = {}) {
+    const child = parent.appendChild(document.createElementNS(parent.namespaceURI, tag));
     child.textContent = text;
+    for (const [name, value] of Object.entries(attributes)) child.setAttribute(name, value);
     return child;
   }
 
-  function place(id, attributes) {
-    for (const [name, value] of Object.entries(attributes)) byId(id).setAttribute(name, value);
+  /** A line for each class and a column for each decision. */
+  function fillTable(table, fillCell) {
+    table.replaceChildren();
+    const heading = add(add(table, "thead"), "tr"), body = add(table, "tbody");
+    add(heading, "td");
+    for (const name of decisions) add(heading, "th", `decide ${name}`, { scope: "col" });
+    classes.forEach((name, side) => {
+      const line = add(body, "tr");
+      add(line, "th", `really ${name}`, { scope: "row" });
+      decisions.forEach((_, rung) => fillCell(add(line, "td"), side, rung));
+    });
+    return body;
   }
 
-  function showControls() {
-    const threshold = `decide ${data.decisions[1]} ${data.tests[state.stop]}`;
-    const ratio = state.ratio >= 1
-      ? `a miss costs as much as ${amount(state.ratio, 3)} false ${state.ratio === 1 ? "alarm" : "alarms"}`
-      : `a false alarm costs as much as ${amount(1 / state.ratio, 3)} misses`;
-    byId("threshold").value = last - state.stop;
-    byId("ratio").value = Math.log10(state.ratio);
-    for (const [id, text] of [["threshold", threshold], ["ratio", ratio]]) {
-      byId(`${id}-text`).textContent = text;
-      place(id, { "aria-valuetext": text });
-    }
+  function showControls(stops, typing) {
+    controls.forEach(({ box, slider }, step) => {
+      const cut = state.cuts[step], text = Number.isFinite(cut) ? String(sign * cut + 0) : "";
+      box.placeholder = text ? "" : cut > 0 ? "never" : "always";
+      if (box !== typing) box.value = text;
+      slider.value = sign > 0 ? last - stops[step] : stops[step];
+      slider.setAttribute("aria-valuetext", text || box.placeholder);
+    });
+    for (const { input, side, rung } of costInputs) if (input !== typing) input.value = state.costs[side][rung];
+    byId("notice").textContent = state.notice;
   }
 
-  function showMatrix() {
-    const cells = [
-      ["true-negatives", negatives - alarms[state.stop], negatives, "rightly passed"],
-      ["false-positives", alarms[state.stop], negatives, "false alarms"],
-      ["false-negatives", positives - hits[state.stop], positives, "missed"],
-      ["true-positives", hits[state.stop], positives, "caught"],
-    ];
-    for (const [id, count, total, meaning] of cells) {
-      const cell = byId(id);
-      cell.replaceChildren();
+  function showMatrix(stops) {
+    const counts = flagged.map((sums) => bands(stops).map(([from, to]) => sums[from] - sums[to]));
+    const write = (cell, count, whole) => {
       add(cell, "b", amount(count));
-      add(cell, "small", `${meaning} (${percent(count, total)})`);
-      cell.style.background = `rgba(0, 114, 178, ${0.4 * Math.sqrt(count / total)})`;
-    }
+      add(cell, "small", percent(count, whole));
+    };
+    const body = fillTable(byId("matrix"), (cell, side, rung) => {
+      write(cell, counts[side][rung], sizes[side]);
+      cell.style.background = `rgba(0, 114, 178, ${0.4 * Math.sqrt(counts[side][rung] / sizes[side])})`;
+    });
+    const totals = add(body, "tr");
+    add(totals, "th", "all rows", { scope: "row" });
+    decisions.forEach((_, rung) => write(add(totals, "td"), counts[0][rung] + counts[1][rung], rows));
   }
 
-  function showFigures(best) {
-    const { stop } = state, flagged = alarms[stop] + hits[stop];
-    const unit = data.statedCosts ? "Cost per row" : "Cost per row, in false alarms";
+  function showFigures(stops, best) {
+    const [stop] = stops, alerts = flagged[0][stop] + flagged[1][stop], cost = totalCost(stops);
     const figures = [
-      [unit, `${amount(cost(stop))} (least: ${amount(cost(best))})`],
-      ["Precision", percent(hits[stop], flagged)],
-      ["Rows flagged", percent(flagged, negatives + positives)],
+      [`Flagged (any decision but ${decisions[0]})`, `${amount(alerts)} rows, ${percent(alerts, rows)}`],
+      [`Of those, really ${classes[1]}`, `${amount(flagged[1][stop])} rows, ${percent(flagged[1][stop], alerts)}`],
+      [data.statedCosts ? "Total cost" : "Total at the costs typed", `${amount(cost)}, or ${amount(cost / rows)} per row`],
+      ["The least possible here", amount(totalCost(best))],
     ];
     if (data.values) figures.unshift([data.objective, data.values[stop]]);
-    if (data.meets) figures.push(["Requirements", data.meets[stop] ? "✓ met" : "✗ missed"]);
+    if (data.meets) figures.push([data.requirements, data.meets[stop] ? "met" : "not met"]);
     byId("figures").replaceChildren();
     for (const [name, text] of figures) {
-      add(byId("figures"), "dt", name[0].toUpperCase() + name.slice(1));
+      add(byId("figures"), "dt", name);
       add(byId("figures"), "dd", text);
     }
   }
 
-  function showChart(best) {
-    const { stop } = state;
-    const angle = Math.atan2(HEIGHT * negatives, WIDTH * state.ratio * positives);
-    const across = 2 * WIDTH * Math.cos(angle), up = 2 * WIDTH * Math.sin(angle);
-    place("iso-cost", { x1: x(stop) - across, y1: y(stop) + up, x2: x(stop) + across, y2: y(stop) - up });
-    place("point", { cx: x(stop), cy: y(stop) });
-    place("best", { cx: x(best), cy: y(best) });
+  const place = (stop) => ({ cx: (WIDTH * flagged[0][stop]) / sizes[0], cy: HEIGHT * (1 - flagged[1][stop] / sizes[1]) });
+
+  /** The box that is being typed in keeps its text. */
+  function show(typing) {
+    const stops = state.cuts.map(stopOf), best = cheapestStops();
+    showControls(stops, typing);
+    showMatrix(stops);
+    showFigures(stops, best);
+    byId("points").replaceChildren();
+    for (const stop of best) add(byId("points"), "circle", "", { class: "best", r: 10, ...place(stop) });
+    for (const stop of stops) add(byId("points"), "circle", "", { class: "point", r: 6, ...place(stop) });
   }
 
-  function moveTo(stop) {
-    const best = cheapestStop();
-    state.stop = stop ?? best;
-    showControls();
-    showMatrix();
-    showFigures(best);
-    showChart(best);
+  function change(changes, typing) {
+    Object.assign(state, { notice: "" }, changes);
+    show(typing);
+  }
+
+  /** A threshold pushes its neighbours along, so that they stay in order. */
+  const withCut = (step, cut) => state.cuts.map((old, at) => (at < step ? Math.min(old, cut) : at > step ? Math.max(old, cut) : cut));
+
+  function typeThreshold(step, box) {
+    const typed = box.value.trim() ? sign * Number(box.value) : NaN, stop = firstNotAbove(typed);
+    if (!Number.isFinite(typed)) return change({ notice: "Type a number, such as 0.25. The figures are for the last one." }, box);
+    if (data.scores || cuts[stop] === typed) return change({ cuts: withCut(step, typed) });
+    const nearest = cuts[stop - 1] - typed < typed - cuts[stop] ? cuts[stop - 1] : cuts[stop];
+    const notice = `The page holds exact counts for some thresholds only; this is the nearest to ${box.value}.`;
+    return change({ cuts: withCut(step, nearest), notice });
+  }
+
+  function addThreshold(step) {
+    const words = `Decide ${decisions[step + 1]} rather than ${decisions[step]} when ${data.score} ${sign > 0 ? "≥" : "≤"} `;
+    const box = add(add(byId("thresholds"), "label", words), "input", "", { inputmode: "decimal" });
+    const slider = add(byId("thresholds"), "input", "", { type: "range", min: 0, max: last, "aria-label": words });
+    box.onchange = () => typeThreshold(step, box);
+    slider.oninput = () => change({ cuts: withCut(step, cuts[sign > 0 ? last - slider.value : slider.value]) });
+    controls.push({ box, slider });
+  }
+
+  function addCost(cell, side, rung) {
+    const { formula } = data.costs[side][rung];
+    if (formula) return add(cell, "span", formula);
+    const label = `Cost of deciding ${decisions[rung]} when really ${classes[side]}`;
+    const input = add(cell, "input", "", { type: "number", step: "any", "aria-label": label });
+    input.oninput = () => {
+      if (Number.isFinite(input.valueAsNumber)) state.costs[side][rung] = input.valueAsNumber;
+      show(input);
+    };
+    input.onchange = () => show();
+    return costInputs.push({ input, side, rung });
   }
 
   function setUp() {
-    for (const side of [0, 1]) {
-      document.querySelector(`[data-class="${side}"]`).textContent = `really ${data.classes[side]}`;
-      document.querySelector(`[data-decision="${side}"]`).textContent = `decide ${data.decisions[side]}`;
-    }
-    const landmarks = [0, Math.log10(data.ratio), Math.log10(negatives / positives)];
-    const lowest = Math.floor(Math.min(...landmarks) - DECADES), highest = Math.ceil(Math.max(...landmarks) + DECADES);
-    place("ratio", { min: lowest, max: highest });
-    place("threshold", { max: last });
-    place("curve", { points: hits.map((_, stop) => `${x(stop).toFixed(1)},${y(stop).toFixed(1)}`).join(" ") });
-    byId("threshold").oninput = (event) => moveTo(last - event.target.valueAsNumber);
-    byId("ratio").oninput = (event) => {
-      state.ratio = Number((10 ** event.target.valueAsNumber).toPrecision(3));
-      moveTo(null);
-    };
-    byId("cheapest").onclick = () => moveTo(null);
-    for (const [name, stop] of data.presets) {
-      add(byId("presets"), "button", name).onclick = () => {
-        state.ratio = data.ratio;
-        moveTo(stop);
-      };
-    }
+    decisions.slice(1).forEach((_, step) => addThreshold(step));
+    fillTable(byId("costs"), addCost);
+    const buttons = [
+      ...data.presets.map(([name, preset]) => [name, () => ({ cuts: preset.map(Number) })]),
+      ["Least cost", () => ({ cuts: cheapestStops().map((stop) => cuts[stop]) })],
+      ["Reset costs", () => ({ costs: structuredClone(data.costs) })],
+    ];
+    for (const [name, changes] of buttons) add(byId("presets"), "button", name, { type: "button" }).onclick = () => change(changes());
+    byId("curve").setAttribute("points", cuts.map((_, stop) => Object.values(place(stop))).join(" "));
+    byId("explorer").onsubmit = (event) => event.preventDefault();
     byId("explorer").hidden = false;
+    addEventListener("pageshow", () => show()); // after Back, a browser may have refilled the controls
+    change(buttons[Math.max(data.presets.length - 1, 0)][1]());
   }
 
   setUp();
-  moveTo(data.presets.at(-1)?.[1]);
 })();
