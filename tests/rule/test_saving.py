@@ -23,7 +23,7 @@ def test_rules_of_every_format_version_open_whole(name, tmp_path):
     assert rule.predict_proba(case["scores"])[:, 0] == pytest.approx(case["first_probability"], abs=1e-8)
     old, new = json.loads((SAMPLES / name).read_text())["content"], rule.to_dict()
     assert all(new[key] == old[key] for key in ("actions", "floor", "recalibration", "stage"))
-    assert new["record"].items() <= old["record"].items()
+    assert all(value == old["record"].get(key) for key, value in new["record"].items())
     rule.save(tmp_path / "again.json")
     assert str(isocost.load(tmp_path / "again.json")) == str(rule)
 

@@ -10,6 +10,7 @@ from isocost.base.envelope import Strict, expect
 from isocost.base.errors import InputError, RowError
 from isocost.base.pickling import rebuilt_by
 from isocost.base.text import listing, printable
+from isocost.display.document import Block, Table
 from isocost.goal.formulas import Formula, parse_formula
 from isocost.inputs.frames import as_frame
 from isocost.inputs.labels import Label, LabelIndex, distinct_labels, sort_labels
@@ -192,6 +193,14 @@ class Costs:
         if formula is None:
             return f"{constant:,.10g}"
         return f"{formula.text} + {constant:.10g}" if constant else formula.text
+
+    def table(self) -> Block:
+        """The matrix, unless it is too wide to read."""
+        if max(self.constant.shape) > _MOST_SENTENCES:
+            return str(self).splitlines()
+        columns = range(len(self.actions))
+        lines = [[name, *(self.cell(row, at) for at in columns)] for row, name in enumerate(self.classes)]
+        return Table(["actual \\ decided", *self.actions], lines)
 
     def __str__(self) -> str:
         charged = self.constant != 0

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from isocost.base.errors import InputError
 from isocost.inputs.labels import Label
-from isocost.program.steps import in_order
+from isocost.program.nodes import in_order
 
 _MOST_INLINE_CHARACTERS = 4_000
 _MOST_DEPTH = 10  # SQLite's parser holds 100 tokens, and a level of nesting takes up to five

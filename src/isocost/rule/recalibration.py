@@ -9,6 +9,7 @@ import numpy as np
 from isocost.base.arrays import Floats
 from isocost.base.envelope import Strict
 from isocost.base.errors import InputError
+from isocost.program.nodes import Node, apply, below_best, exp, side_by_side, where
 
 MAX_KNOTS = 64
 
@@ -38,6 +39,10 @@ class Curve(Strict, frozen=True):
         for (low, high), slope in zip(pairwise(self.knots), self.slopes, strict=True):
             total += np.multiply(values.clip(low, high, out=piece), slope, out=piece)
         return total
+
+    def program(self, values: Node) -> Node:
+        terms = zip(_piece_nodes(values, self.knots), self.slopes, strict=True)
+        return apply("Sum", *(piece * slope for piece, slope in terms))
 
     def is_sound(self) -> bool:
         return _rises(self.knots) and len(self.slopes) == len(self.knots) - 1
@@ -111,6 +116,32 @@ class Recalibration(Strict, frozen=True):
             corrected += self.matrix(normalised)
         return corrected
 
+    def program(self, log: Node) -> Node:
+        """As `apply`."""
+        scaled, count = log * self.slope, len(self.bias)
+        if self.curve is not None and count == 2:
+            scaled = side_by_side([scaled[0], scaled[1] + self.curve.program(log[1] - log[0])])
+        elif self.curve is not None and self.unlearned:
+            learned = np.delete(np.arange(count), self.unlearned)
+            corrected = below_best(self._corrected_node(scaled[learned])) + apply(
+                "ReduceMax", scaled[learned]
+            )
+            scaled = side_by_side([corrected, scaled[self.unlearned]])[
+                np.argsort([*learned, *self.unlearned])
+            ]
+        elif self.curve is not None:
+            scaled = self._corrected_node(scaled)
+        return scaled + self.bias
+
+    def _corrected_node(self, scaled: Node) -> Node:
+        assert self.curve is not None
+        log = below_best(scaled)
+        log -= apply("Log", apply("ReduceSum", exp(log)))
+        corrected = self.curve.program(log) + self.intercepts
+        if (matrix := self.matrix) is None:
+            return corrected
+        return corrected + side_by_side(_piece_nodes(log, matrix.knots)) @ np.transpose(matrix.weights)
+
     def check(self, classes: int) -> None:
         """Refuse saved values that do not fit a rule with this many classes."""
         if len(self.bias) != classes or self.slope <= 0 or not self._parts_fit(classes):
@@ -125,6 +156,10 @@ class Recalibration(Strict, frozen=True):
         learned = len(set(range(classes)) - set(self.unlearned))
         counts_agree = 0 < learned == len(self.intercepts) == classes - len(self.unlearned)
         return counts_agree and (self.matrix is None or self.matrix.is_sound(learned))
+
+
+def _piece_nodes(values: Node, knots: tuple[float, ...]) -> list[Node]:
+    return [where(values <= low, low, where(values >= high, high, values)) for low, high in pairwise(knots)]
 
 
 def _rises(knots: tuple[float, ...]) -> bool:

@@ -30,6 +30,7 @@ class Record(Strict, frozen=True):
     rows: int = 0
     value: float | None = None
     default_value: float | None = None
+    default_action: Label | None = None  # for a raw score: the best constant decision on the tuning rows
     notes: tuple[str, ...] = ()  # sentences
     unlearned: tuple[Label, ...] = ()  # classes with no tuning rows
     certificate: Certificate | None = None

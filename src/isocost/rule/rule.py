@@ -1,7 +1,7 @@
 """The decision rule that every method returns."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import numpy as np
@@ -11,13 +11,18 @@ from isocost.base.atomic import FilePath
 from isocost.base.envelope import SavedFile, as_plain, save_file, sealed, unsealed
 from isocost.base.errors import InputError, Option
 from isocost.base.pickling import rebuilt_by
+from isocost.display.displayed import Displayed
+from isocost.display.document import Block, Document, Folded, OnPage
+from isocost.display.plots.base import Plots, made
 from isocost.goal.costs import Amounts
 from isocost.goal.search import Search
-from isocost.inputs.aliases import Data, ScoreTable
+from isocost.inputs.aliases import Backend, Data, Frame, ScoreTable
+from isocost.inputs.frames import to_frame
 from isocost.inputs.labels import Label, label_array
 from isocost.inputs.rows import Rows, read_rows
 from isocost.inputs.score_input import read_scores
 from isocost.inputs.scores import Scores, softmax
+from isocost.rule.history import history
 from isocost.rule.profile import Profile
 from isocost.rule.record import Certificate, Record
 from isocost.rule.saved import RULE_FORMAT, RULE_VERSION, SavedRule, migrated
@@ -30,7 +35,7 @@ _MOST_ACTIONS_INDENTED = 50
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rule(Basis):
+class Rule(Basis, Displayed):
     """Turns scores into decisions. Get one from `isocost.tune` or `isocost.load`; print it for a summary.
 
     Attributes
@@ -109,18 +114,28 @@ class Rule(Basis):
 
     def summary(self) -> str:
         """The rule and how it was learned, in words."""
-        from isocost.rule.summary import summarize
+        return repr(self)
 
-        return summarize(self)
+    def description(self) -> list[Block]:
+        """What the rule does: a sentence, and then any details."""
+        columns = ", ".join(self.data_columns)
+        return [*self.stage.describe(self), columns and f"Beside the scores, the rule reads: {columns}."]
 
-    def __repr__(self) -> str:
-        return self.summary()
+    def history(self) -> list[str]:
+        """How it was learned, and what it reached on the tuning rows."""
+        return history(self.goal, self.search, self.record)
 
-    def _repr_html_(self) -> str:
-        from isocost.display.markup import fragment
-        from isocost.rule.markup import rule_html
+    def document(self) -> Document:
+        costs = Folded("What each decision costs", [None if self.costs is None else self.costs.table()])
+        pictures = OnPage(lambda: made(self.plots(), *self.plots()))
+        return Document("Decision rule", [[*self.description(), *self.history()], pictures, costs])
 
-        return fragment(*rule_html(self))
+    def frame(self, backend: Backend = "polars") -> Frame:
+        """The rule's numbers: the scores that get each decision, or each decision's offset."""
+        return to_frame(self.stage.figures(self), backend)
+
+    def plots(self) -> Plots:
+        return self.stage.plots(self)
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -140,29 +155,33 @@ class Rule(Basis):
     @property
     def thresholds(self) -> tuple[float, ...]:
         """The cuts, as the positive class's score; for two columns of logits, as its lead over the other."""
-        if not isinstance(self.stage, Cuts):
-            return ()
-        return tuple(self.format.shown(cut, self.stage.axis) for cut in self.stage.cuts)
+        return () if self.cuts is None else self.cuts.shown(self.format)
 
     @property
     def threshold(self) -> float | None:
-        """The cut, if there is exactly one. Scores at or above it get the upper decision."""
+        """The cut, if there is exactly one. Scores from it up are positive, or down if lower is worse."""
         return self.thresholds[0] if len(self.thresholds) == 1 else None
 
     @property
-    def offsets(self) -> dict[Label, float] | None:
-        """The offset of each action, unless the rule is a set of cuts."""
-        if not isinstance(self.stage, Offsets):
+    def threshold_interval(self) -> tuple[float, ...] | None:
+        """A 95% interval for the best `threshold`, if the method gives one."""
+        if (ends := self.record.threshold_interval) is None or self.threshold is None:
             return None
-        return dict(zip(self.actions, self.stage.offsets.tolist(), strict=True))
+        return tuple(sorted(self.format.shown(end, self.as_cuts.axis) for end in ends))
+
+    @property
+    def offsets(self) -> dict[Label, float] | None:
+        """The offset of each action, if the rule is one set of offsets."""
+        return self._by_action("offset")
 
     @property
     def weights(self) -> dict[Label, float] | None:
         """The paper's class weights, the largest being 1, if the offsets act on log scores."""
-        if not isinstance(self.stage, Offsets) or self.stage.costs is not None:
-            return None
-        weights = np.exp(self.stage.offsets - self.stage.offsets.max())
-        return dict(zip(self.actions, weights.tolist(), strict=True))
+        return self._by_action("weight")
+
+    def _by_action(self, figure: str) -> dict[Label, float] | None:
+        values = self.stage.figures(self).get(figure) if self.stage is self.stage.core else None
+        return None if values is None else dict(zip(self.actions, values, strict=True))
 
     @property
     def data_columns(self) -> list[str]:
@@ -180,16 +199,19 @@ class Rule(Basis):
         return self.stage.decide(self, scores, rows)
 
     @property
+    def cuts(self) -> Cuts | None:
+        """The stage, if it is one set of cuts and nothing more."""
+        return self.as_cuts if self.stage.is_cuts else None
+
+    @property
     def as_cuts(self) -> Cuts:
-        """The stage, for a search that knows it to be cuts."""
-        assert isinstance(self.stage, Cuts)
-        return self.stage
+        """The innermost stage, for a search that knows it to be cuts."""
+        return cast(Cuts, self.stage.core)
 
     @property
     def as_offsets(self) -> Offsets:
-        """The stage, for a search that knows it to be offsets."""
-        assert isinstance(self.stage, Offsets)
-        return self.stage
+        """The innermost stage, for a search that knows it to be offsets."""
+        return cast(Offsets, self.stage.core)
 
     def values(self, scores: Scores, amounts: Amounts, rows: Ints | slice) -> Floats:
         return self.as_offsets.values(self, scores, amounts, rows)

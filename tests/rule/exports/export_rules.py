@@ -1,9 +1,11 @@
 """One rule of every kind, and rows that are hard to decide alike."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 
 from isocost.goal.costs import Costs
 from isocost.goal.goal import Goal
@@ -83,6 +85,11 @@ def by_row(*formulas):
     )
 
 
+def lower(rule):
+    """The same rule, for a marker whose small values mean positive."""
+    return replace(rule, goal=replace(rule.goal, format=structs.replace(rule.format, direction="lower")))
+
+
 _SPREAD = np.sort(np.random.default_rng(0).random(60) * 10.0 ** np.linspace(-320, 0, 60))
 _FRAUD = by_row("0.1*amount + 2", "amount + 15")
 _NESTED = "max(1, min(amount, " * 9 + "days" + ") - 1)" * 9
@@ -125,6 +132,7 @@ RULES = {
     ),
     "long formulas": offset_rule("ab", single=True, costs=by_row(_NESTED, "+".join(["days-1"] * 70))),
 }
+RULES |= {f"{name}, lower": lower(RULES[name]) for name in ("raw cuts", "amounts on a raw score")}
 
 
 def hard_rows(rule, rows=300):

@@ -8,8 +8,8 @@ import pytest
 
 import isocost
 from benchmarks.harness import class_scores
+from isocost.program import sql
 from isocost.program.sql_text import number
-from isocost.rule.exports import sql
 from tests.rule.exports.export_engines import SQL_ENGINES, TARGETS, exported, on_sqlite, onnx_session
 from tests.rule.exports.export_rules import RULES, hard_rows, offset_rule, predictions
 

@@ -1,21 +1,25 @@
 """Cuts on one number for each row."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
 from isocost.base.envelope import Strict, expect
-from isocost.inputs.labels import code_type
+from isocost.display.document import Block, Table
+from isocost.inputs.labels import code_type, label_text
 from isocost.inputs.rows import Rows
 from isocost.inputs.scores import Axis, ScoreFormat, Scores
+from isocost.program.nodes import LARGEST, Node, as_node, first_true, where
 from isocost.rule.stages.stage import Basis, LoadStage, Stage
+from isocost.rule.stages.wording import axis_name, reaching
+from isocost.rule.terms import Terms
 
-_LARGEST = float(np.finfo(np.float64).max)
+_SMALLEST = float(np.finfo(np.float64).smallest_subnormal)
 
 
 class SavedCuts(Strict, frozen=True, tag="cuts"):
@@ -36,6 +40,7 @@ class Cuts(Stage):
     choices: tuple[int, ...]
 
     saved_shape = SavedCuts
+    is_cuts = True
 
     @classmethod
     def of(cls, axis: Axis, cuts: list[float], choices: list[int]) -> "Cuts":
@@ -66,6 +71,36 @@ class Cuts(Stage):
     def decide(self, basis: Basis, scores: Scores, rows: Rows) -> Ints:
         return self.choose(scores.line(self.axis))
 
+    def program(self, basis: Basis, terms: Terms) -> Node:
+        if not self.cuts:
+            return as_node(self.choices)
+        return first_true(reached(terms, self.axis, np.array(self.cuts[::-1]), as_node), self.choices[::-1])
+
+    def describe(self, basis: Basis) -> list[Block]:
+        actions = [basis.actions[choice] for choice in self.choices]
+        tests = [f"{axis_name(basis.format, self.axis)} {reaching(basis.format, cut)}" for cut in self.cuts]
+        if not tests:
+            return [f"Always decide {actions[0]}, whatever the score."]
+        if len(tests) == 1:
+            return [f"Decide {actions[1]} when {tests[0]}; otherwise {actions[0]}."]
+        rows = [[action, f"when {test}"] for action, test in zip(actions[1:], tests, strict=True)]
+        rows = [*reversed(rows), [actions[0], "otherwise"]]
+        return ["Decide the first that applies:", Table([], rows, text_columns=2)]
+
+    def figures(self, basis: Basis) -> dict[str, list[Any]]:
+        """A line for each band, in rising order on the user's scale."""
+        order = -1 if basis.format.direction == "lower" else 1
+        edges = [-math.inf, *self.shown(basis.format), math.inf]
+        actions = [label_text(basis.actions[choice]) for choice in self.choices[::order]]
+        return {"decision": actions, "from": edges[:-1], "to": edges[1:]}
+
+    def shown(self, format: ScoreFormat) -> tuple[float, ...]:
+        """The cuts on the user's scale, rising."""
+        return tuple(sorted(format.shown(cut, self.axis) for cut in self.cuts))
+
+    def moved(self, move: Callable[[Floats], Floats]) -> "Cuts":
+        return Cuts.of(self.axis, move(np.array(self.cuts)).tolist(), list(self.choices))
+
     def to_saved(self) -> SavedCuts:
         return SavedCuts(self.axis, self.cuts, self.choices)
 
@@ -80,6 +115,27 @@ class Cuts(Stage):
         expect(saved.axis != "odds" or min(cuts, default=0) >= 0, "cuts")
         expect(all(0 <= choice < len(basis.actions) for choice in saved.choices), "choices")
         return cls(saved.axis, cuts, saved.choices)
+
+
+def reached(terms: Terms, axis: Axis, cuts: Floats, pick: Callable[[Floats], Node]) -> Node:
+    """Whether each row is at or beyond each of its cuts, which `pick` takes from an array like `cuts`.
+
+    Near overflow, both sides are scaled by a power of two, which is exact.
+    """
+    format, scores = terms.format, terms.scores
+    if format.single:
+        return scores <= pick(-cuts) if format.direction == "lower" else scores >= pick(cuts)
+    negative, positive = (scores[format.declared.index(code)] for code in format.ladder)
+    if axis == "score":
+        return positive >= pick(cuts)
+    if axis == "odds":
+        extreme, factor, plain = negative <= 1e-300, 2.0**-100, positive / negative
+        scaled = where(negative > 0.0, positive / (negative * (1 / factor)), LARGEST)
+    else:
+        extreme, factor, plain = (abs(positive) > 1e280) & (abs(negative) > 1e280), 0.5, positive - negative
+        scaled = positive * factor - negative * factor
+    scaled_cuts = np.sign(cuts) * np.maximum(np.abs(cuts) * factor, _SMALLEST)
+    return where(extreme, scaled, plain) >= where(extreme, pick(scaled_cuts), pick(cuts))
 
 
 def cheapest_bands(costs: Floats) -> tuple[list[int], list[tuple[float, float]]]:
@@ -124,5 +180,5 @@ def cut_between(format: ScoreFormat, axis: Axis, below: float, above: float) -> 
         middle = below + max(abs(below), 1.0)
     else:
         middle = above - max(abs(above), 1.0) if math.isfinite(above) else 0.0
-    middle = min(max(middle, -_LARGEST), _LARGEST)
-    return middle if below < middle <= above else min(above, _LARGEST)
+    middle = min(max(middle, -LARGEST), LARGEST)
+    return middle if below < middle <= above else min(above, LARGEST)

@@ -1,21 +1,29 @@
 """Offsets on a value for each action."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
 from isocost.base.envelope import Strict, expect
 from isocost.base.lazy import lazy
+from isocost.base.text import exp_number, number
+from isocost.display.document import Block, Table
+from isocost.display.plots.base import Plots
+from isocost.display.plots.regions import Merits, RegionsPlot
 from isocost.goal.costs import Amounts, Costs, SavedCosts, take_amounts
-from isocost.inputs.labels import code_type
+from isocost.inputs.labels import code_type, label_text
 from isocost.inputs.rows import Reads, Rows
 from isocost.inputs.scores import Scores, softmax
+from isocost.program.nodes import Node, apply, first_true
 from isocost.rule.stages.stage import Basis, LoadStage, Stage
+from isocost.rule.terms import Terms
 
 TIE = 1e-12  # values this close, relative to their size, differ only by rounding
+
+_MOST_SHOWN = 12
 
 
 class SavedOffsets(Strict, frozen=True, tag="offsets"):
@@ -67,6 +75,77 @@ class Offsets(Stage):
         for block in scores.blocks(len(self.offsets)):
             decisions[block] = self.choose(self.values(basis, scores, amounts, block))
         return decisions
+
+    def program(self, basis: Basis, terms: Terms) -> Node:
+        return self.first_best(self.shifted(terms, terms.log))
+
+    def shifted(self, terms: Terms, log: Node) -> Node:
+        """As `values`, plus the offsets."""
+        return (log if self.costs is None else terms.gains(self.costs, log)) + self.offsets
+
+    def first_best(self, shifted: Node) -> Node:
+        """As `choose`. The last action needs no test."""
+        best, count = apply("ReduceMax", shifted), len(self.offsets)
+        tied = shifted >= best - (abs(best) + self.scale) * TIE
+        return first_true(tied[range(count - 1)], range(count))
+
+    def describe(self, basis: Basis) -> list[Block]:
+        probability = "probability" if basis.recalibration is None else "recalibrated probability"
+        if self.costs is not None:
+            own = basis.costs is not None and np.array_equal(basis.costs.constant, self.costs.constant)
+            cost = "expected cost" if own else "adjusted expected cost"
+            opening = f"Take the decision with the least {cost} under the {probability} of each class"
+        else:
+            opening = f"Decide the class with the highest {probability}"
+        if np.ptp(self.offsets) == 0:
+            return [opening + "."]
+        offsets = self.offsets - np.median(self.offsets)
+        order = np.argsort(-np.abs(offsets), kind="stable") if len(offsets) > _MOST_SHOWN else None
+        ending, shown = (" × weight:", exp_number) if self.costs is None else (", less a bonus:", number)
+        rows = [
+            [basis.actions[at], shown(offsets[at])]
+            for at in (range(len(offsets)) if order is None else order)
+        ]
+        return [opening + ending, Table([], rows, brief=None if order is None else _MOST_SHOWN)]
+
+    @property
+    def weights(self) -> Floats | None:
+        """The paper's class weights, the largest being 1, if the offsets act on log scores."""
+        return np.exp(self.offsets - self.offsets.max()) if self.costs is None else None
+
+    def figures(self, basis: Basis) -> dict[str, list[Any]]:
+        figures = {"decision": list(map(label_text, basis.actions)), "offset": self.offsets.tolist()}
+        return figures if self.weights is None else figures | {"weight": self.weights.tolist()}
+
+    def plots(self, basis: Basis) -> Plots:
+        if len(basis.format.classes) != 3 or self.reads.numbers:
+            return {}
+        return {"triangle": lambda: self.regions(basis, {})}
+
+    def regions(self, basis: Basis, amounts: Mapping[str, float]) -> RegionsPlot:
+        """For three classes. `amounts` has the value of each cost formula that the picture assumes."""
+        plain = Offsets(np.zeros(len(basis.actions)), basis.costs)
+        default = plain.merits_at(Basis(basis.goal, basis.floor, None), amounts)
+        return RegionsPlot(
+            title="Where each decision is taken",
+            rows="For every possible score; no rows are shown",
+            explanation="Each point is one set of three probabilities; the nearer a corner, the more "
+            "probable that class. The colours are the decisions of the rule learned on all the rows.",
+            classes=basis.format.classes,
+            actions=basis.actions,
+            rule=self.merits_at(basis, amounts),
+            # With a correction for the class mix, the default rule depends on rows that are not here.
+            default=default if basis.goal.trained_priors is None else None,
+        )
+
+    def merits_at(self, basis: Basis, amounts: Mapping[str, float]) -> Merits:
+        def merits(probabilities: Floats) -> Floats:
+            values = probabilities if basis.format.kind == "probability" else np.log(probabilities)
+            scores = Scores(basis.format, values, tuple(range(values.shape[1])))
+            columns = {text: np.full(len(values), amount) for text, amount in amounts.items()}
+            return self.values(basis, scores, columns, slice(None)) + self.offsets
+
+        return merits
 
     def to_saved(self) -> SavedOffsets:
         return SavedOffsets(self.offsets.tolist(), None if self.costs is None else self.costs.to_saved())

@@ -7,12 +7,16 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 from isocost.base.arrays import Floats, Ints
 from isocost.base.envelope import Strict
+from isocost.display.document import Block
+from isocost.display.plots.base import Plots
 from isocost.goal.costs import Costs
 from isocost.goal.goal import Goal
 from isocost.inputs.labels import Label
 from isocost.inputs.rows import Reads, Rows
 from isocost.inputs.scores import ScoreFormat, Scores
+from isocost.program.nodes import Node
 from isocost.rule.recalibration import Recalibration
+from isocost.rule.terms import Terms
 
 # Turns the saved form of an inner stage into that stage.
 LoadStage: TypeAlias = Callable[[Any], "Stage"]
@@ -44,10 +48,22 @@ class Basis:
         log = scores.log(self.floor, rows)
         return log if self.recalibration is None else self.recalibration.apply(log)
 
+    def terms(self, reads: Reads) -> Terms:
+        return Terms(self.format, self.floor, self.recalibration, reads)
+
 
 class Stage(ABC):
+    """A new kind implements the abstract methods, and is listed in catalogue.py."""
+
     saved_shape: ClassVar[type[Strict]]  # a tagged struct
     row_by_row: ClassVar[bool] = True  # whether a row's decision depends on no other row
+    is_cuts: ClassVar[bool] = False  # whether it is one set of cuts, and nothing more
+    many: ClassVar[bool] = False  # whether a decision is a flag for each class, in place of one action
+
+    @property
+    def core(self) -> "Stage":
+        """The innermost stage."""
+        return self
 
     @property
     def reads(self) -> Reads:
@@ -61,6 +77,25 @@ class Stage(ABC):
     @abstractmethod
     def decide(self, basis: Basis, scores: Scores, rows: Rows) -> Ints:
         """Each row's decision, as a position in the actions. It never looks at the labels."""
+
+    @abstractmethod
+    def program(self, basis: Basis, terms: Terms) -> Node:
+        """What `decide` computes, for the exports."""
+
+    @abstractmethod
+    def describe(self, basis: Basis) -> list[Block]:
+        """What it does: a sentence, and then any details."""
+
+    @abstractmethod
+    def figures(self, basis: Basis) -> dict[str, list[Any]]:
+        """Its numbers, as the columns of a table."""
+
+    def moved(self, move: Callable[[Floats], Floats]) -> "Stage":
+        """With every cut passed through `move`, which rises. Offsets follow the recalibration instead."""
+        return self
+
+    def plots(self, basis: Basis) -> Plots:
+        return {}
 
     @abstractmethod
     def to_saved(self) -> Strict: ...

@@ -1,0 +1,132 @@
+"""A program as an ONNX model."""
+
+import json
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from isocost.base.arrays import Array
+from isocost.base.errors import InputError
+from isocost.base.version import VERSION
+from isocost.inputs.labels import Label, label_text
+from isocost.program.nodes import Node, Program, in_order
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+_OPSET, _IR_VERSION = 17, 8  # old enough for most runtimes
+_NO_INTEGER = np.iinfo(np.int64).min
+
+
+def onnx_of(program: Program, input_type: str, facts: dict[str, Any]) -> "ModelProto":
+    """`facts` become the model's metadata."""
+    graph = _Graph(_import_onnx())
+    inputs = [graph.port(name, input_type, len(columns)) for name, columns in program.inputs.items()]
+    return graph.model(inputs, graph.outputs(program), facts)
+
+
+def _import_onnx() -> ModuleType:
+    try:
+        import onnx
+    except ImportError:
+        raise InputError(
+            "Exporting to ONNX needs the onnx package. Install it with: pip install onnx"
+        ) from None
+    return onnx
+
+
+def _labels(actions: tuple[Label, ...]) -> Array:
+    """The actions, then what stands for no decision. Booleans have nothing to spare, so they are 0 and 1."""
+    if isinstance(actions[0], float):
+        return np.array([*actions, np.nan])
+    if all(isinstance(action, int) and abs(action) < 2**63 for action in actions):
+        return np.array([*actions, _NO_INTEGER], dtype=np.int64)
+    return np.array([*map(label_text, actions), ""], dtype=object)
+
+
+class _Graph:
+    """Collects nodes and constants. Methods return the name of what they add."""
+
+    def __init__(self, onnx: ModuleType) -> None:
+        self._onnx = onnx
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+        self._types = onnx.TensorProto
+
+    def node(self, operation: str, *inputs: str, name: str | None = None, **attributes: Any) -> str:
+        name = name or f"isocost_{len(self._nodes)}"
+        self._nodes.append(self._onnx.helper.make_node(operation, inputs, [name], **attributes))
+        return name
+
+    def constant(self, values: Any) -> str:
+        name = f"isocost_constant_{len(self._constants)}"
+        self._constants.append(self._onnx.numpy_helper.from_array(np.asarray(values), name))
+        return name
+
+    def port(self, name: str, dtype: Any, *width: int) -> Any:
+        helper = self._onnx.helper
+        kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        return helper.make_tensor_value_info(name, kind, ["rows", *width])
+
+    def outputs(self, program: Program) -> list[Any]:
+        checks = [*program.input_checks, *program.checks]
+        names: dict[Node, str] = {}
+        for node in in_order([*checks, program.result]):
+            names[node] = self._translate(node, [names[argument] for argument in node.arguments])
+        passed = self._across("ReduceMin", self.node("Concat", *map(names.__getitem__, checks), axis=1))
+        if program.many:
+            self.node("And", names[program.result], passed, name="decision")
+            self.node("Squeeze", passed, self.constant([1]), name="valid")
+            return [self.port("decision", bool, len(program.names)), self.port("valid", bool)]
+        index = self._whole(self.node("Where", passed, names[program.result], self.constant(-1.0)))
+        labels = _labels(program.uniform_names)
+        self.node("Squeeze", index, self.constant([1]), name="index")
+        self.node("Gather", self.constant(labels), "index", name="decision")  # -1 takes the last
+        return [self.port("decision", labels.dtype), self.port("index", np.int64)]
+
+    def _translate(self, node: Node, inputs: list[str]) -> str:
+        match node.operation:
+            case "Input":
+                return self.node("Cast", node.value, to=self._types.DOUBLE)
+            case "Constant":
+                return self.constant(node.value)
+            case "Columns":
+                return self.node("Gather", *inputs, self.constant(node.value), axis=1)
+            case "Concat":
+                return self.node("Concat", *inputs, axis=1)
+            case "MatMul":
+                return self.node("MatMul", *inputs, self.constant(node.value))
+            case "ReduceSum":
+                return self.node("ReduceSum", *inputs, self.constant([1]))
+            case "ReduceMax":
+                return self.node("ReduceMax", *inputs, axes=[1])
+            case "Any":
+                return self._across("ReduceMax", *inputs)
+            case "First":
+                return self._first(*inputs, fixed=node.arguments[1].operation == "Constant")
+        return self.node(node.operation, *inputs)
+
+    def _first(self, tests: str, values: str, *, fixed: bool) -> str:
+        flags = self.node("Concat", tests, self.node("Not", self._across("ReduceMax", tests)), axis=1)
+        first = self.node("ArgMax", self.node("Cast", flags, to=self._types.INT32), axis=1)
+        return self.node("Gather" if fixed else "GatherElements", values, first, axis=0 if fixed else 1)
+
+    def _whole(self, numbers: str) -> str:
+        return self.node("Cast", numbers, to=self._types.INT64)
+
+    def _across(self, reduction: str, flags: str) -> str:
+        reduced = self.node(reduction, self.node("Cast", flags, to=self._types.INT32), axes=[1])
+        return self.node("Cast", reduced, to=self._types.BOOL)
+
+    def model(self, inputs: list[Any], outputs: list[Any], facts: dict[str, Any]) -> "ModelProto":
+        helper = self._onnx.helper
+        model: ModelProto = helper.make_model(
+            helper.make_graph(self._nodes, "isocost rule", inputs, outputs, self._constants),
+            opset_imports=[helper.make_opsetid("", _OPSET)],
+            ir_version=_IR_VERSION,
+            producer_name="isocost",
+            producer_version=VERSION,
+        )
+        helper.set_model_props(model, {name: json.dumps(value) for name, value in facts.items()})
+        return model

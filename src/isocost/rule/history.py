@@ -1,0 +1,46 @@
+"""How a rule was learned, in words."""
+
+from isocost.base.text import counted, listing, number
+from isocost.goal.goal import Goal
+from isocost.goal.search import Search
+from isocost.rule.record import Certificate, Record, RequirementResult
+
+
+def history(goal: Goal, search: Search, record: Record) -> list[str]:
+    lines = []
+    if record.threshold_interval is not None:
+        low, high = sorted(goal.format.shown(end, "score") for end in record.threshold_interval)
+        lines.append(f"The threshold's 95% interval is {number(low)} to {number(high)}.")
+    lines += record.notes
+    if record.unlearned:
+        lines.append(f"Not learned, for lack of tuning rows: {listing(record.unlearned)}.")
+    if record.value is not None:
+        baseline = "" if record.default_value is None else f" (default rule: {number(record.default_value)})"
+        mix = "" if goal.priors is None else " at the class mix in use"
+        lines.append(
+            f"On its {counted(record.rows, 'tuning row')}{mix}, method {search.method} reaches "
+            f"{goal.title} {number(record.value)}{baseline}."
+        )
+    lines += [_requirement(result, goal) for result in record.requirements]
+    if record.unconstrained_value is not None:
+        lines.append(f"Without the requirements it would reach {number(record.unconstrained_value)}.")
+    return lines if record.certificate is None else [*lines, _certificate(record.certificate)]
+
+
+def _requirement(result: RequirementResult, goal: Goal) -> str:
+    value = "undefined" if result.value is None else number(result.value)
+    line = f"{result.requirement}: {value} on the tuning rows"
+    if goal.confidence is None:
+        return line + "."
+    sure = f"{100 * goal.confidence:g}% confidence"
+    return f"{line}; it holds on new rows with {sure}."
+
+
+def _certificate(certificate: Certificate) -> str:
+    if certificate.optimal:
+        return f"Proven best on the tuning rows among all {certificate.family}."
+    stopped = f"Stopped by {certificate.stopped_by}" if certificate.stopped_by else "Not proven best"
+    return (
+        f"{stopped}: no {certificate.family} reach better than {number(certificate.bound)} "
+        f"on the tuning rows (a gap of {number(certificate.gap)})."
+    )
