@@ -47,6 +47,8 @@ def sklearn_metric(name, y, decided, weights=None):
         "f1": (metrics.f1_score, {"labels": [1], "average": "macro", "zero_division": 0}),
         "f2": (metrics.fbeta_score, {"beta": 2, "labels": [1], "average": "macro", "zero_division": 0}),
         "macro_f1": (metrics.f1_score, {"average": "macro", "zero_division": 0}),
+        "weighted_f1": (metrics.f1_score, {"average": "weighted", "zero_division": 0}),
+        "youden": (metrics.balanced_accuracy_score, {"adjusted": True}),
         "mcc": (metrics.matthews_corrcoef, {}),
         "kappa": (metrics.cohen_kappa_score, {}),
         "quadratic_kappa": (metrics.cohen_kappa_score, {"weights": "quadratic"}),

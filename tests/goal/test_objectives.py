@@ -8,6 +8,7 @@ from isocost.goal.objectives import bind_objective
 from tests import twins
 
 NAMES = ["accuracy", "balanced_accuracy", "f1", "f2", "macro_f1", "mcc", "kappa", "quadratic_kappa"]
+NAMES += ["weighted_f1", "youden"]
 
 
 @given(st.integers(0, 10**6), st.sampled_from(NAMES), st.integers(2, 5))
@@ -27,6 +28,29 @@ def test_metrics_equal_scikit_learns_and_their_own_tables(seed, name, classes):
         assert (ratio[0] * matrix).sum() / (ratio[1] * matrix).sum() == pytest.approx(value)
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_slopes_are_those_of_the_metric(name):
+    matrix = np.random.default_rng(0).integers(5, 50, (3, 3)) + 60.0 * np.eye(3)
+    objective = bind_objective(name, (0, 1, 2), positive=1)
+    moves = np.eye(9).reshape(3, 3, 3, 3)
+    moves = 1e-4 * (moves - moves[:, :1])  # from each class's first cell
+    measured, slopes = objective.value(matrix + moves) - objective.value(matrix), objective.slopes(matrix)
+    slopes = slopes - slopes[:, :1]
+    assert slopes / abs(slopes).max() == pytest.approx(measured / abs(measured).max(), abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["weighted_f1", "youden"])
+def test_no_single_weight_improves_what_ascent_finds(name):
+    y, scores = twins.class_rows(np.random.default_rng(0), 200, 3)
+    rule = isocost.tune(y, scores, objective=name, method="ascent")
+    weights = np.array(list(rule.weights.values()))
+    assert rule.value == pytest.approx(twins.sklearn_metric(name, y, rule.predict(scores)))
+    for code in range(3):
+        for factor in np.geomspace(0.2, 5, 15):
+            decided = (scores * weights * np.where(np.arange(3) == code, factor, 1)).argmax(axis=1)
+            assert twins.sklearn_metric(name, y, decided) <= rule.value + 1e-12
+
+
 def test_measures_of_one_class_or_action():
     counts = isocost.confusion(list("aaaabbbbbb"), [*"aaab", *"abbb", "person", "person"])
     expected = {
@@ -34,6 +58,7 @@ def test_measures_of_one_class_or_action():
         "precision[b]": 3 / 4,
         "fpr[a]": 1 / 6,
         "specificity[a]": 5 / 6,
+        "npv[a]": 5 / 6,
         "rate[person]": 2 / 10,
         "rate[person | b]": 2 / 6,
         "precision[b | person]": 1,
@@ -57,5 +82,5 @@ def test_a_function_sees_the_classes_in_the_declared_order():
 def test_a_large_confusion_matrix_is_shown_by_its_commonest_mistakes():
     y = np.arange(80).repeat(3)
     text = str(isocost.confusion(y, np.where(y == 7, 9, y)))
-    assert text.splitlines()[2].split() == ["7", "9", "3"]
+    assert text.splitlines()[2].split()[:3] == ["7", "9", "3"]
     assert len(text.splitlines()) == 3

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from isocost import InputError
 from isocost.goal.formulas import parse_formula
 from isocost.goal.objectives import bind_objective
-from isocost.goal.requirements import parse_requirements
+from isocost.goal.requirements import parse_conditions, parse_requirements
+from isocost.goal.statements import requirement_columns
 
 DATA = {"a": np.float64(3), "b c": np.float64(-0.5)}
 LEAVES = st.sampled_from([("2", 2.0), (".25", 0.25), ("1e1", 10.0), ("a", 3.0), ("`b c`", -0.5)])
@@ -74,3 +75,40 @@ def test_any_text_is_a_requirement_or_an_error(measure, bound):
 def test_odd_class_names_work_in_requirements(name):
     (parsed,) = parse_requirements(f"precision[{name}] >= 90%", bind_objective("accuracy", (name, "z")), None)
     assert (parsed.level, parsed.measure.part.tolist()) == (0.9, [[True, False], [False, False]])
+
+
+@pytest.mark.parametrize(
+    ("text", "spelled", "columns"),
+    [
+        ("tpr ≥ 80% in each test site", ["recall[b] >= 0.8 in each test site"], ("test site",)),
+        ("gap(rate[a], `x, y`) <= 3%", ["gap(rate[a], `x, y`) <= 0.03"], ("x, y",)),
+        ("Ratio( fpr , sex ) >= .8", ["ratio(fpr[b], sex) >= 0.8"], ("sex",)),
+        ("count[a] <= 1,200 per day", ["count[a] <= 1200 per day"], ("day",)),
+        ("precision[*] >= 0.9", ["precision[a] >= 0.9", "precision[b] >= 0.9"], ()),
+        ("gap(rate[*], s) <= 0.1", ["gap(rate[a], s) <= 0.1", "gap(rate[b], s) <= 0.1"], ("s",)),
+    ],
+)
+def test_requirements_over_columns_and_for_every_class(text, spelled, columns):
+    objective = bind_objective("accuracy", ("a", "b"))
+    for given_text in (text, spelled):
+        assert list(map(str, parse_conditions(given_text, objective, 1))) == spelled
+    assert requirement_columns(text) == columns
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("gap(recall, sex) >= 0.1", "A gap has a ceiling"),
+        ("ratio(recall, sex) <= 0.8", "A gap has a ceiling"),
+        ("gap(recall) <= 0.1", "Cannot read the measure"),
+        ("count[a] <= 200", "200 per day"),
+        ("count[a] >= 2 per day", "200 per day"),
+        ("count[a] <= 2.5 per day", "whole number"),
+        ("rate[a] <= 1% per day", "in each day"),
+        ("count[a | b] <= 2 per day", "whatever the class"),
+        (["count[a] <= 2 per day", "count[b] <= 2 per week"], "one capacity"),
+    ],
+)
+def test_a_requirement_over_a_column_that_makes_no_sense_is_explained(text, message):
+    with pytest.raises(InputError, match=message):
+        parse_conditions(text, bind_objective("accuracy", ("a", "b")), 1)

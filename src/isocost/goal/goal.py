@@ -11,8 +11,9 @@ from isocost.base.lazy import lazy
 from isocost.goal.costs import Costs, SavedCosts
 from isocost.goal.objectives import Objective, bind_objective
 from isocost.goal.options import Metric, with_defaults
-from isocost.goal.requirements import Requirement, parse_requirements, requirement_texts
+from isocost.goal.requirements import Capacity, ColumnRequirement, Condition, Requirement, parse_conditions
 from isocost.goal.search import is_number
+from isocost.goal.statements import requirement_texts
 from isocost.inputs.labels import Label, as_label
 from isocost.inputs.mixes import read_mix
 from isocost.inputs.rows import Reads, column_names
@@ -104,8 +105,26 @@ class Goal:
         return Goal.read(self.format, self.options() | options)
 
     @lazy
+    def conditions(self) -> tuple[Condition, ...]:
+        """The requirements of every kind, in the user's order."""
+        return parse_conditions(self.require, self.objective, self.format.positive)
+
+    @lazy
     def requirements(self) -> tuple[Requirement, ...]:
-        return parse_requirements(self.require, self.objective, self.format.positive)
+        """Those about all the rows together."""
+        return tuple(each for each in self.conditions if isinstance(each, Requirement))
+
+    @lazy
+    def over_columns(self) -> tuple[ColumnRequirement, ...]:
+        return tuple(each for each in self.conditions if isinstance(each, ColumnRequirement))
+
+    @lazy
+    def capacity(self) -> Capacity | None:
+        return next((each for each in self.conditions if isinstance(each, Capacity)), None)
+
+    @property
+    def has_requirements(self) -> bool:
+        return bool(self.require)
 
     @property
     def title(self) -> str:
@@ -120,7 +139,8 @@ class Goal:
     def reads(self) -> Reads:
         """The columns of `data` that it takes to learn the rule and judge its decisions."""
         costs = self.objective.costs
-        return Reads(keys=self.by) | (Reads() if costs is None else costs.reads)
+        columns = tuple(each.column for each in self.conditions if not isinstance(each, Requirement))
+        return Reads(keys=self.by + columns) | (Reads() if costs is None else costs.reads)
 
     def to_saved(self) -> SavedGoal:
         stated, classes = self.stated, self.format.classes

@@ -16,7 +16,11 @@ from isocost.base.errors import InputError, Option
 from isocost.base.lazy import lazy
 from isocost.base.text import listing
 from isocost.goal.costs import Costs
+from isocost.goal.measures import Cells, Measures, measure_name, split_measure
 from isocost.inputs.labels import Label, LabelIndex
+
+_MOST_PROBED_CELLS = 1_600  # the metric is worked out once for each cell
+_PROBE = 0.01
 
 
 def share(part: Any, whole: Any, undefined: float = 0.0) -> Floats:
@@ -69,6 +73,32 @@ class Objective:
         """Two such tables, the ratio of whose sums is the value."""
         return None
 
+    def slopes(self, confusion: Floats) -> Floats:
+        """What a row in each cell adds to the merit, up to a common factor and a constant for each class.
+
+        All are zero if that cannot be told.
+        """
+        totals = confusion.sum(axis=1)
+        if (loss := self.loss_table(totals)) is not None:
+            return -loss
+        if (ratio := self.ratio_tables(totals)) is not None:
+            return ratio[0] - float(self.value(confusion)) * ratio[1]
+        if confusion.size > _MOST_PROBED_CELLS:
+            return np.zeros(confusion.shape)
+        # Move a little of each class's weight to each action in turn, and see what the metric does.
+        codes, probes = np.arange(len(totals)), np.broadcast_to(confusion, confusion.shape * 2).copy()
+        probes[codes, :, codes] += _PROBE * (
+            totals[:, None, None] * np.eye(len(self.actions)) - confusion[:, None]
+        )
+        merits = self.merit(probes)
+        if not np.isfinite(merits).all():
+            return np.zeros(confusion.shape)
+        return share(merits - merits.max(axis=1, keepdims=True), totals[:, None])
+
+    @lazy
+    def measures(self) -> Measures:
+        return Measures(self.classes, self.actions, self.correct)
+
     @lazy
     def own_action(self) -> Ints:
         """The action that names each class, or -1."""
@@ -117,9 +147,43 @@ class BalancedAccuracy(Objective):
         return ~self.correct * share(totals.sum() / np.count_nonzero(totals), totals)[:, None]
 
 
-class Coverage(Objective):
-    title = "share decided"
+class Youden(BalancedAccuracy):
+    """Sensitivity + specificity - 1. With more classes, balanced accuracy rescaled so that chance is 0."""
 
+    title = "Youden's index"
+
+    def value(self, confusion: Floats) -> Floats:
+        present = (confusion.sum(axis=-1) > 0).sum(axis=-1)
+        return share(present * super().value(confusion) - 1, present - 1)
+
+    def loss_table(self, totals: Floats) -> Floats:
+        present = int(np.count_nonzero(totals))
+        return super().loss_table(totals) * (present / max(present - 1, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class OneSided(Objective):
+    """A measure such as recall, which is best at an extreme unless a requirement limits it."""
+
+    cells: Cells
+
+    def __str__(self) -> str:
+        return self.cells.name
+
+    def value(self, confusion: Floats) -> Floats:
+        return share(weighted_sum(confusion, self.cells.part), weighted_sum(confusion, self.cells.whole))
+
+    def loss_table(self, totals: Floats) -> Floats | None:
+        part, whole = self.cells.part, self.cells.whole
+        if (whole != whole[:, :1]).any():
+            return None
+        return (whole & ~part) * share(totals.sum(), totals @ whole[:, 0])
+
+    def ratio_tables(self, totals: Floats) -> tuple[Floats, Floats] | None:
+        return (1.0 * self.cells.part, 1.0 * self.cells.whole) if self.loss_table(totals) is None else None
+
+
+class Coverage(Objective):
     def value(self, confusion: Floats) -> Floats:
         return share(weighted_sum(confusion, self.decided), confusion.sum(axis=(-2, -1)))
 
@@ -148,7 +212,7 @@ class FBeta(Objective):
     positive: int
 
     def __str__(self) -> str:
-        return f"F{self.beta:g} of {self.classes[self.positive]}"
+        return f"F{self.beta:g} for class {self.classes[self.positive]}"
 
     def value(self, confusion: Floats) -> Floats:
         return share(weighted_sum(confusion, self._tables[0]), weighted_sum(confusion, self._tables[1]))
@@ -172,6 +236,25 @@ class MacroF1(Objective):
         hits, actual, predicted = self._margins(confusion)
         return share(share(2 * hits, actual + predicted).sum(axis=-1), (actual + predicted > 0).sum(axis=-1))
 
+    def slopes(self, confusion: Floats) -> Floats:
+        sizes = confusion.sum(axis=1) @ self.correct + confusion.sum(axis=0)
+        half_f1 = share((confusion * self.correct).sum(axis=0), sizes)
+        return (self.correct - half_f1) * share(1.0, sizes)
+
+
+class WeightedF1(MacroF1):
+    """Each class's F1 counts as much as the class has rows."""
+
+    title = "weighted F1"
+
+    def value(self, confusion: Floats) -> Floats:
+        hits, actual, predicted = self._margins(confusion)
+        return share((actual * share(2 * hits, actual + predicted)).sum(axis=-1), actual.sum(axis=-1))
+
+    def slopes(self, confusion: Floats) -> Floats:
+        slopes: Floats = super().slopes(confusion) * (confusion.sum(axis=1) @ self.correct)
+        return slopes
+
 
 class Matthews(Objective):
     title = "MCC"
@@ -183,6 +266,12 @@ class Matthews(Objective):
         spreads = [np.maximum((mix * (1 - mix)).sum(axis=-1), 0.0) for mix in (actual, predicted)]
         spread = spreads[0] * spreads[1] * (np.minimum(*spreads) > 1e-13)  # rounding of a one-class mix
         return share((hits - actual * predicted).sum(axis=-1), np.sqrt(spread))
+
+    def slopes(self, confusion: Floats) -> Floats:
+        actual, decided = (confusion.sum(axis=axis) / confusion.sum() for axis in (1, 0))
+        spreads = share(1 - actual @ actual, max(1 - decided @ decided, 1e-3))
+        slopes: Floats = self.correct - actual + self.value(confusion) * np.sqrt(spreads) * decided
+        return slopes
 
 
 @dataclass(frozen=True, eq=False)
@@ -236,15 +325,21 @@ _PLAIN = {
     "coverage": Coverage,
     "macro_f1": MacroF1,
     "mcc": Matthews,
+    "weighted_f1": WeightedF1,
+    "youden": Youden,
 }
 _ALIASES = {
     "f1_macro": "macro_f1",
+    "f1_weighted": "weighted_f1",
+    "youden_index": "youden",
+    "youden_j": "youden",
+    "informedness": "youden",
     "matthews_corrcoef": "mcc",
     "cohen_kappa": "kappa",
     "qwk": "quadratic_kappa",
 }
 _RANKING = re.compile(r"(roc_|pr_)?auc.*|average_precision|(neg_)?(log_?loss|brier.*)|cross_entropy")
-_ONE_SIDED = ("recall", "sensitivity", "specificity", "precision", "tpr", "tnr", "fpr", "fnr", "ppv", "npv")
+_ONE_SIDED = ("recall", "sensitivity", "specificity", "precision", "npv")
 
 
 def bind_objective(
@@ -290,7 +385,10 @@ def _bind(
         return UserFunction(
             name, classes, actions, objective, tuple(order or range(len(classes))), costs=costs
         )
-    if reject is not None and name in ("balanced_accuracy", "mcc", "kappa", "quadratic_kappa"):
+    if measure_name(name) in _ONE_SIDED:
+        cells = Objective(name, classes, actions).measures.cells(name, positive)
+        return OneSided(name, classes, actions, cells, costs=costs)
+    if reject is not None and name in ("balanced_accuracy", "youden", "mcc", "kappa", "quadratic_kappa"):
         raise InputError(f"{name} has no meaning for rejected rows. Use accuracy, coverage, F1 or costs.")
     if name in _PLAIN:
         return _PLAIN[name](name, classes, actions, costs=costs)
@@ -322,16 +420,15 @@ def _name(objective: Any) -> str:
             f"{objective} judges the scores themselves, so no threshold or decision rule can change it. "
             "Choose a measure of decisions, such as accuracy, f1 or costs."
         )
-    if name.partition("[")[0] in _ONE_SIDED:
-        raise InputError(
-            f"{objective} alone is best when nearly every row, or nearly none, is flagged. Keep an objective "
-            "such as accuracy, and state the level that you need: ",
-            Option("require", "recall[CLASS] >= 0.95"),
-            ".",
-        )
+    if measure_name(name) in _ONE_SIDED:
+        split_measure(objective)  # refuses stray brackets
+        return str(objective).strip()
+    if name.partition("[")[0] in ("fpr", "fnr"):
+        raise InputError(f"For the least {objective}, ask for the highest specificity or recall.")
     raise InputError(
         f"objective must be one of {', '.join(_PLAIN)}, f1, f2 (any beta), kappa, quadratic_kappa, a Costs, "
-        f"or a function of the confusion matrix; got {objective!r}."
+        f"a function of the confusion matrix or, under a requirement, {', '.join(_ONE_SIDED)}; "
+        f"got {objective!r}."
     )
 
 

@@ -10,14 +10,16 @@ import numpy as np
 from isocost.base.arrays import Floats
 from isocost.base.errors import InputError, Option
 from isocost.base.text import json_number
-from isocost.goal.objectives import Accuracy, Coverage
+from isocost.goal.goal import Goal
+from isocost.goal.objectives import Accuracy, Coverage, OneSided
 from isocost.goal.options import TuneOptions, takes
 from isocost.goal.requirements import Requirement
 from isocost.inputs.aliases import Column, ScoreTable
+from isocost.inputs.labels import Label
 from isocost.rule.profile import Profile
 from isocost.rule.record import RequirementResult
 from isocost.rule.rule import Rule
-from isocost.search.constrain.fit import fit_constrained, refuse_if_unmet
+from isocost.search.constrain.fit import fit_constrained, fit_free, refuse_if_unmet
 from isocost.search.methods import fit_unconstrained, on_ordered_scale
 from isocost.search.problem.problem import Problem
 from isocost.search.problem.reading import read_problem
@@ -72,12 +74,17 @@ def learn(problem: Problem) -> Rule:
     certificate = rule.certificate
     if certificate is not None and certificate.optimal:
         certificate = msgspec.structs.replace(certificate, bound=json_number(outcome.value) or 0.0)
-    free_value = np.nan if unconstrained is None else problem.outcome(unconstrained).value
+    free_value = (
+        np.nan
+        if unconstrained is None or isinstance(problem.objective, OneSided)
+        else problem.outcome(unconstrained).value
+    )
     profile = Profile(tuple((problem.sample_totals / problem.sample_totals.sum()).tolist()))
     return replace(rule, goal=problem.goal, search=problem.search, profile=profile).recording(
         rows=problem.rows.observations,
         value=json_number(outcome.value),
         default_value=json_number(problem.default_outcome.value),
+        default_action=_default_action(problem),
         unlearned=tuple(problem.format.classes[code] for code in (problem.totals == 0).nonzero()[0]),
         certificate=certificate,
         requirements=requirement_results(problem.requirements, outcome.confusion),
@@ -90,12 +97,19 @@ def search(problem: Problem) -> tuple[Rule, Rule | None]:
     problem = problem.without_weightless_rows()
     if not problem.requirements:
         return fit_unconstrained(problem), None
-    free = fit_unconstrained(problem.unconstrained().with_search(method=_free_method(problem)))
+    free = fit_free(problem)
     if problem.goal.confidence is None:
         return fit_constrained(problem, free), free
     from isocost.search.constrain.guarantee import fit_guaranteed
 
     return fit_guaranteed(problem, free), free
+
+
+def _default_action(problem: Problem) -> Label | None:
+    """A raw score's default rule is the best constant here, which later rows must have no say in."""
+    if problem.format.kind != "raw":
+        return None
+    return problem.objective.actions[problem.default_rule.as_cuts.choices[0]]
 
 
 def requirement_results(
@@ -108,6 +122,23 @@ def requirement_results(
     )
 
 
+def _check_measures(goal: Goal) -> None:
+    objective = goal.objective
+    if isinstance(objective, OneSided) and all(each.name == str(objective) for each in goal.conditions):
+        other = "recall" if str(objective).startswith(("precision", "specificity")) else "precision"
+        raise InputError(
+            f"{objective} alone is best when nearly every row, or nearly none, is flagged. Limit it: ",
+            Option("require", f"{other}[{str(objective).partition('[')[2]} >= 0.8"),
+            ".",
+        )
+    if objective.decided.all() and any(each.name == "coverage" for each in goal.conditions):
+        raise InputError(
+            "Every row is given a class, so coverage is always 1. To leave rows to a person, add ",
+            Option("reject", "person"),
+            ".",
+        )
+
+
 def check_combination(problem: Problem) -> None:
     """Refuse options that make no sense together."""
     objective = problem.objective
@@ -118,6 +149,9 @@ def check_combination(problem: Problem) -> None:
             Option("require", "recall[CLASS] >= 0.95"),
             ".",
         )
+    if problem.goal.over_columns or problem.goal.capacity:
+        raise InputError("Requirements over a column are not supported yet.")
+    _check_measures(problem.goal)
     if objective.costs and isinstance(objective, Accuracy | Coverage) and not problem.requirements:
         raise InputError(
             "Nothing limits the reject option. Give it a ",
@@ -142,8 +176,3 @@ def check_combination(problem: Problem) -> None:
             Option("method", "auto"),
             " or ascent.",
         )
-
-
-def _free_method(problem: Problem) -> str:
-    # A proof about the rule without the requirements is not worth its time.
-    return "ascent" if problem.search.method == "exact" and not problem.takes_cuts else problem.search.method

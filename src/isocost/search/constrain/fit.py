@@ -6,10 +6,12 @@ import numpy as np
 
 from isocost.base.errors import InfeasibleError
 from isocost.base.text import number
+from isocost.goal.objectives import Accuracy, OneSided
 from isocost.rule.rule import Rule
 from isocost.rule.stages.offsets import Offsets
 from isocost.search.constrain.multipliers import Pricing, objective_costs
 from isocost.search.cuts.best import fit_cuts
+from isocost.search.methods import fit_unconstrained
 from isocost.search.problem.folds import class_sample
 from isocost.search.problem.problem import Outcome, Problem, best_of
 from isocost.search.sweep.ascent import ascend, ascend_from_starts
@@ -20,13 +22,24 @@ _FEW_CELLS = 3_000
 _RESTARTS_ON_FEW_CELLS = 12
 
 
+def fit_free(problem: Problem) -> Rule:
+    """The rule without the requirements. An objective that needs them gives way to accuracy."""
+    free, objective = problem.unconstrained(), problem.objective
+    if problem.search.method == "exact" and not problem.takes_cuts:
+        free = free.with_search(method="ascent")  # a proof about this rule is not worth its time
+    if isinstance(objective, OneSided):
+        plain = Accuracy("accuracy", objective.classes, objective.actions, costs=objective.costs)
+        free = free.with_goal(objective=plain)
+    return replace(fit_unconstrained(free), goal=problem.goal)
+
+
 def fit_constrained(problem: Problem, free: Rule) -> Rule:
     """The best rule found that meets the requirements, or else the nearest. `free` ignores them."""
     if problem.takes_cuts:
         return replace(
             fit_cuts(problem, midway=problem.search.method == "paper"), recalibration=free.recalibration
         )
-    if not problem.outcome(free).shortfall:
+    if not problem.outcome(free).shortfall and not isinstance(problem.objective, OneSided):
         return free.recording("The requirements hold without any change to the rule.")
     priced = _priced(problem, calibrated(problem, free))
     if problem.search.method == "auto" and not problem.outcome(priced).shortfall:

@@ -10,7 +10,7 @@ from isocost.base.kernels import kernel
 
 NOBODY = 65535
 OCTAVES = 32
-MACRO_F1, MATTHEWS = range(2)
+MACRO_F1, WEIGHTED_F1, MATTHEWS = range(3)
 
 _BLOCK_ROWS = 1 << 15  # shorter runs of each column defeat the processor's prefetching
 
@@ -215,7 +215,7 @@ def running_margins(
     actual: Floats,
     form: int,
 ) -> Floats:
-    """Macro-F1 or MCC as rows switch, in constant time for each. `owners` has each row's correct action.
+    """A mean F1 or MCC as rows switch, in constant time for each. `owners` has each row's correct action.
 
     `hits`, `predicted` and `actual` are by action, before any switch. A negative `actual` marks no class.
     """
@@ -228,11 +228,12 @@ def running_margins(
         agreement, chance = agreement + hits[action], chance + actual[action] * predicted[action]
         squares, actual_squares = squares + predicted[action] ** 2, actual_squares + actual[action] ** 2
         if actual[action] >= 0 and actual[action] + predicted[action] > least:
-            terms[action], present[action] = 2 * hits[action] / (actual[action] + predicted[action]), 1.0
+            present[action] = actual[action] if form == WEIGHTED_F1 else 1.0
+            terms[action] = present[action] * 2 * hits[action] / (actual[action] + predicted[action])
         f_sum, classes = f_sum + terms[action], classes + present[action]
     merits = np.empty(len(order) + 1)
     for step in range(len(order) + 1):
-        if form == MACRO_F1:
+        if form != MATTHEWS:
             merits[step] = f_sum / classes
         else:
             spreads = (total**2 - squares, total**2 - actual_squares)
@@ -251,7 +252,8 @@ def running_margins(
             predicted[action] += change
             size = actual[action] + predicted[action]
             counted = 1.0 if actual[action] >= 0 and size > least else 0.0
-            term = 2 * hits[action] / size if counted else 0.0
+            counted *= actual[action] if form == WEIGHTED_F1 else 1.0
+            term = counted * 2 * hits[action] / size if counted else 0.0
             f_sum, classes = f_sum + (term - terms[action]), classes + (counted - present[action])
             terms[action], present[action] = term, counted
     return merits

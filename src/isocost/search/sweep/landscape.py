@@ -7,15 +7,19 @@ import numpy as np
 from isocost.base.arrays import Flags, Floats, Ints
 from isocost.base.kernels import fixed, in_threads
 from isocost.base.lazy import lazy
-from isocost.goal.objectives import MacroF1, Matthews, share
+from isocost.goal.objectives import MacroF1, Matthews, WeightedF1, share
 from isocost.goal.requirements import ROUNDING
 from isocost.goal.totals import count_confusion
 from isocost.rule.rule import Rule
-from isocost.rule.stages.offsets import Offsets
 from isocost.search.problem.problem import Outcome, Problem
 from isocost.search.sweep import kernels
 
 _FUNCTION_BATCH_CELLS = 1 << 18
+_FORMS: dict[type, int] = {
+    MacroF1: kernels.MACRO_F1,
+    WeightedF1: kernels.WEIGHTED_F1,
+    Matthews: kernels.MATTHEWS,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +78,7 @@ class Landscape:
 
     @lazy
     def scale(self) -> float:
-        assert isinstance(self.rule.stage, Offsets)
-        return self.rule.stage.scale
+        return self.rule.as_offsets.scale
 
     @lazy
     def every_row(self) -> Ints:
@@ -152,7 +155,7 @@ class Landscape:
             merits = self._running_loss_saved(action, order, others)
         elif (ratio := objective.ratio_tables(self.problem.totals)) is not None:
             merits = running_share(*ratio, 0.0)
-        elif isinstance(objective, MacroF1 | Matthews):
+        elif type(objective) in _FORMS:
             merits = self._running_margins(action, order, others, start)
         else:
             merits = self._running_function(action, order, others, start)
@@ -175,7 +178,7 @@ class Landscape:
         hits, actual = np.zeros(len(self.values)), np.full(len(self.values), -1.0)
         hits[objective.own_action] = start[np.arange(len(start)), objective.own_action]
         actual[objective.own_action] = start.sum(axis=1)
-        form = kernels.MACRO_F1 if isinstance(objective, MacroF1) else kernels.MATTHEWS
+        form = _FORMS[type(objective)]
         return kernels.running_margins(
             order, others, action, self._owners, self.weights, hits, start.sum(axis=0), actual, form
         )

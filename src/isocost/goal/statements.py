@@ -1,0 +1,100 @@
+"""The text of requirements, taken apart before the classes are known."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from isocost.base.errors import InputError
+
+MAX_REQUIREMENT_LENGTH = 1_000
+MAX_PLACES = 2**53
+
+Form: TypeAlias = Literal["overall", "each", "gap", "ratio", "capacity"]
+
+_BOUND = re.compile(
+    r"(?P<measure>.*?)(?P<sign>>=|<=|≥|≤)\s*"
+    r"(?P<level>[0-9]{1,3}(?:,[0-9]{3})+(?=\s+per\s)|(?:[0-9]*\.)?[0-9]+(?:[eE]-?[0-9]+)?)(?P<percent>\s*%)?"
+    r"(?:\s+(?P<over>in\s+each|per)\s(?P<column>.+))?",
+    re.DOTALL | re.IGNORECASE,
+)
+_BETWEEN = re.compile(r"(gap|ratio)\s*\((.*),(\s*`[^`]+`\s*|[^,`]+)\)", re.DOTALL | re.IGNORECASE)
+_COUNT = re.compile(r"count\s*(\[.*\])?", re.DOTALL | re.IGNORECASE)
+
+
+class Statement(NamedTuple):
+    measure: str  # for a capacity, the rate of its action
+    at_least: bool
+    level: float
+    form: Form = "overall"
+    column: str | None = None
+
+
+def requirement_texts(texts: Any) -> tuple[str, ...]:
+    """None, one requirement or several, as plain text."""
+    if texts is None:
+        return ()
+    listed = [texts] if isinstance(texts, str) or not isinstance(texts, Iterable) else texts
+    return tuple(map(short_text, listed))
+
+
+def requirement_columns(texts: Any) -> tuple[str, ...]:
+    """The columns of ``data`` that the requirements mention."""
+    statements = map(split_requirement, requirement_texts(texts))
+    return tuple(sorted({each.column for each in statements if each.column is not None}))
+
+
+def short_text(text: Any) -> str:
+    if not isinstance(text, str):
+        raise InputError(f'A requirement is text such as "recall[spam] >= 0.95"; got {text!r}.')
+    if len(text) > MAX_REQUIREMENT_LENGTH:
+        raise InputError(
+            f"A requirement has {len(text):,} characters; the limit is {MAX_REQUIREMENT_LENGTH:,}."
+        )
+    return str(text)
+
+
+def split_requirement(text: str) -> Statement:
+    """Neither the measure nor the level's range is checked."""
+    match = _BOUND.fullmatch(text.strip())
+    if match is None:
+        raise InputError(
+            f"Cannot read the requirement {text!r}. Write a measure, >= or <=, and a level, such as "
+            '"recall[spam] >= 0.95", "recall >= 0.8 in each site", "gap(rate[approve], sex) <= 3%" or '
+            '"count[review] <= 200 per day".'
+        )
+    level = float(match["level"].replace(",", ""))
+    level = float(f"{level / 100:.15g}") if match["percent"] else level
+    plain = Statement(match["measure"].strip(), match["sign"] in (">=", "≥"), level)
+    over = (match["over"] or "").lower()
+    if over == "per" or _COUNT.fullmatch(plain.measure):
+        return _capacity(text, plain, None if match["percent"] else match["column"])
+    if between := _BETWEEN.fullmatch(plain.measure):
+        form: Form = "gap" if between[1].lower() == "gap" else "ratio"
+        if over or plain.at_least == (form == "gap"):
+            raise InputError(
+                f'Cannot read {text!r}. A gap has a ceiling, "gap(recall, sex) <= 0.03", and a ratio has a '
+                'floor, "ratio(recall, sex) >= 0.8".'
+            )
+        return plain._replace(measure=between[2], form=form, column=_column(between[3]))
+    return plain._replace(form="each", column=_column(match["column"])) if over else plain
+
+
+def quoted(column: str) -> str:
+    """A column's name as a requirement spells it."""
+    return f"`{column}`" if "," in column or column != column.strip() else column
+
+
+def _column(text: str) -> str:
+    text = text.strip()
+    return text[1:-1] if len(text) > 2 and text[0] == text[-1] == "`" else text
+
+
+def _capacity(text: str, plain: Statement, column: str | None) -> Statement:
+    count = _COUNT.fullmatch(plain.measure)
+    whole = plain.level.is_integer() and plain.level <= MAX_PLACES
+    if count is None or column is None or plain.at_least or not whole:
+        raise InputError(
+            f"Cannot read {text!r}. A capacity is a ceiling on a whole number of rows, such as "
+            '"count[review] <= 200 per day". For a share, write "rate[review] <= 1% in each day".'
+        )
+    return plain._replace(measure=f"rate{count[1] or ''}", form="capacity", column=_column(column))
