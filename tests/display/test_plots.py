@@ -131,7 +131,7 @@ def test_the_triangle_is_divided_as_the_rule_decides(name, ax):
     picture, rule = result.plot("triangle", ax), result.rule
     points = np.random.default_rng(0).dirichlet([1, 1, 1], 300)
     data = {"amount": np.full(300, np.median(cases.amounts()["amount"]))}
-    winners = np.array(rule.actions)[picture.leads(rule, points).argmax(axis=1)]
+    winners = np.array(rule.actions)[picture.leads(picture.rule, points).argmax(axis=1)]
     assert winners.tolist() == rule.predict(points[:, rule.format.declared], data).tolist()
 
 

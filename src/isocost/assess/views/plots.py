@@ -25,7 +25,7 @@ from isocost.display.view import (
 from isocost.inputs.scores import softmax
 from isocost.rule.rule import Rule
 from isocost.rule.stages.cuts import Cuts
-from isocost.rule.view import has_triangle, triangle_plot
+from isocost.rule.stages.offsets import Offsets
 from isocost.search.cuts.single_threshold import best_single_threshold
 from isocost.search.problem.problem import Problem
 
@@ -99,7 +99,8 @@ class AssessmentPlots:
             kinds["cost"] = lambda: self._tested_ranking.cost_plot("the scores", self._marks())
         if problem is not None and (is_ranked(problem) or self.rule.thresholds):
             kinds["threshold"] = self._threshold_plot
-        if has_triangle(self.rule, with_rows=problem is not None):
+        kinds |= self.rule.plots()
+        if problem is not None and len(self.rule.classes) == 3 and isinstance(self.rule.stage, Offsets):
             kinds["triangle"] = self._triangle_plot
         if problem is not None and self._probabilities():
             kinds["reliability"] = self._reliability_plot
@@ -165,9 +166,7 @@ class AssessmentPlots:
         return Placement(name, look, value, stage.cuts, rule.record.threshold_interval)
 
     def _triangle_plot(self) -> Plot:
-        problem = self.problem
-        if problem is None:
-            return triangle_plot(self.rule)
+        problem = self._held_out.problem
         rng = np.random.default_rng(problem.seed)
         samples = [
             np.sort(rng.choice(rows, min(len(rows), _DOTS // 3), False)) for rows in rows_by_class(problem)
@@ -176,11 +175,10 @@ class AssessmentPlots:
         amounts = {text: float(np.median(values)) for text, values in problem.amounts.items()}
         some = f"up to {_DOTS // 3} tuning rows of each class" if shown < len(problem) else "the tuning rows"
         return replace(
-            triangle_plot(self.rule),
+            self.rule.as_offsets.regions(self.rule, amounts),
             rows=f"The dots are {some}" + "; costs at their medians" * bool(amounts),
-            default=problem.default_rule,
+            default=problem.default_rule.as_offsets.merits_at(problem.default_rule, amounts),
             dots=[softmax(problem.scores.log(self.rule.floor, rows)) for rows in samples],
-            amounts=amounts,
         )
 
     def _probabilities(self) -> dict[str, tuple[Look, list[Rule]]]:

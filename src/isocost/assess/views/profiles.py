@@ -8,8 +8,8 @@ from scipy.special import expit, logit
 
 from isocost.assess.views.ranking import score_name
 from isocost.base.arrays import Floats, Ints
+from isocost.base.text import capitalised
 from isocost.display.plots.threshold import Placement, Profile, ThresholdPlot
-from isocost.display.view import capitalised
 from isocost.goal.objectives import share
 from isocost.goal.requirements import total_shortfall
 from isocost.rule.stages.cuts import Cuts
@@ -64,6 +64,8 @@ class _Scale:
     def shown(self, thresholds: Floats) -> Floats:
         if self.log_odds:
             return self._finite_log_odds(thresholds)
+        if self.problem.format.direction == "lower":
+            return -thresholds
         return thresholds / (1 + thresholds) if self._on_odds else thresholds
 
     def _finite_log_odds(self, thresholds: Floats) -> Floats:

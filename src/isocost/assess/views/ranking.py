@@ -14,7 +14,7 @@ from isocost.goal.requirements import Requirement
 from isocost.roc.curve import RocCurve
 from isocost.rule.stages.cuts import Cuts
 from isocost.rule.stages.stage import Stage
-from isocost.rule.summary import axis_name
+from isocost.rule.stages.wording import axis_name
 from isocost.search.cuts.best import action_ladder
 from isocost.search.cuts.cut import CutGoal, line_of
 from isocost.search.problem.problem import Problem
@@ -36,7 +36,7 @@ def is_ranked(problem: Problem) -> bool:
 def score_name(problem: Problem) -> str:
     """What a threshold is compared with. Odds are shown as the probability that they stand for."""
     axis = problem.scores.axis
-    return axis_name(problem.rule(Cuts("score" if axis == "odds" else axis, (), (0,))))
+    return axis_name(problem.format, "score" if axis == "odds" else axis)
 
 
 @dataclass(frozen=True, eq=False)

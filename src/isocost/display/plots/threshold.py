@@ -65,7 +65,8 @@ class ThresholdPlot(Plot):
         if not all(each.meets.all() for each in self.profiles):
             entries.append((self._draw_requirements(ax), "a requirement is missed"))
         entries += [self._draw_placement(ax, each) for each in self.placements]
-        ax.set(xlim=(self.profiles[0].thresholds[0], self.profiles[-1].thresholds[-1]), ylim=(bottom, top))
+        ends = self.profiles[0].thresholds[0], self.profiles[-1].thresholds[-1]
+        ax.set(xlim=sorted(ends), ylim=(bottom, top))
         if self.log_odds:
             ticks = _round_log_odds(*ax.get_xlim())
             ax.set_xticks(ticks, map(self._text, ticks))
