@@ -43,6 +43,9 @@ class Interval:
     def __neg__(self) -> "Interval":
         return Interval(0.0 - self.value, 0.0 - self.high, 0.0 - self.low, self.confidence)
 
+    def within(self, lowest: float, highest: float) -> "Interval":
+        return Interval(self.value, max(self.low, lowest), min(self.high, highest), self.confidence)
+
     def to_dict(self) -> dict[str, float | None]:
         return {name: json_number(value) for name, value in vars(self).items()}
 
@@ -85,19 +88,25 @@ def share_intervals(
     count: int,
     *,
     weights: Floats | None = None,
+    counts: Array | None = None,
     groups: Ints | None = None,
     confidence: float = 0.95,
+    exact: bool = False,
 ) -> list[Interval]:
     """For each key from 0 to `count`, the share of its rows that are hits.
 
-    These are Wilson intervals on the number of independent rows that would be as informative.
+    These are Wilson or `exact` intervals on the number of independent rows that would be as informative.
     """
-    totals = np.bincount(keys, weights, count).astype(float)
+    mass: Any = weights if counts is None else counts * (1.0 if weights is None else weights)
+    totals = np.bincount(keys, mass, count).astype(float)
     with np.errstate(invalid="ignore", divide="ignore"):
-        shares = np.bincount(keys, hits if weights is None else hits * weights, count) / totals
-        sizes = totals if weights is None else totals**2 / np.bincount(keys, weights**2, count)
+        shares = np.bincount(keys, hits if mass is None else hits * mass, count) / totals
+        sizes = totals if weights is None else totals**2 / np.bincount(keys, mass * weights, count)
         if groups is not None:
-            sizes = np.fmin(sizes, _sizes_in_groups(hits, keys, shares, weights, groups, confidence))
+            sizes = np.fmin(sizes, _sizes_in_groups(hits, keys, shares, mass, groups, confidence))
+    if exact:
+        known = zip(np.nan_to_num(shares).clip(0, 1), np.nan_to_num(sizes), strict=True)
+        return [exact_interval(share * size, size, confidence) for share, size in known]
     return _wilson(shares, sizes, confidence)
 
 

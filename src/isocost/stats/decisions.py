@@ -1,0 +1,285 @@
+"""One rule's decisions on test rows, and the figures that follow from them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from isocost.base.arrays import Floats, Ints
+from isocost.base.errors import InputError, Option
+from isocost.base.lazy import lazy
+from isocost.goal.confusion import Confusion
+from isocost.goal.goal import Goal
+from isocost.goal.objectives import (
+    Accuracy,
+    BalancedAccuracy,
+    Coverage,
+    Kappa,
+    Matthews,
+    MeanCost,
+    Objective,
+    UserFunction,
+    bind_objective,
+)
+from isocost.goal.requirements import Proportion, is_proportion, parse_proportion
+from isocost.goal.totals import count_confusion, mix_factors
+from isocost.inputs.rows import Rows
+from isocost.stats.intervals import Interval, share_intervals
+from isocost.stats.means import Sample, mean_interval
+from isocost.stats.merging import merged
+from isocost.stats.metrics import Replicates
+
+Measure: TypeAlias = Objective | Proportion
+
+_MOST_EXPOSURES = 500_000
+
+
+@dataclass(frozen=True, eq=False)
+class Decisions:
+    """`codes` has each row's decision, as a position among the goal's actions.
+
+    A measure is None for the objective, or anything that `read_measure` takes. All figures are for the class
+    mix in use.
+    """
+
+    goal: Goal
+    rows: Rows  # as from `priced`
+    codes: Ints
+    repeats: float = 1.0  # see `Splits.repeats`
+    whole_factors: Floats | None = None  # of a slice: what brings all the rows to the stated mix
+
+    @classmethod
+    def of(cls, goal: Goal, rows: Rows, codes: Ints, repeats: float = 1.0) -> "Decisions":
+        return cls(goal, priced(goal, rows), codes, repeats)
+
+    def take(self, index: Ints | slice) -> "Decisions":
+        """A slice of the rows, which keeps the weights that the stated class mix gives them."""
+        return Decisions(self.goal, self.rows.take(index), self.codes[index], self.repeats, self._factors)
+
+    def slices(self, codes: Ints, count: int) -> Iterator["Decisions"]:
+        """One for each code from 0 up to `count`."""
+        ends = np.bincount(codes, minlength=count).cumsum()[:count]
+        return map(self.take, np.split(np.argsort(codes, kind="stable"), ends)[:count])
+
+    @lazy
+    def confusion(self) -> Confusion:
+        objective = self.goal.objective
+        counts = count_confusion(self.rows.codes, self.codes, self.rows.mass, objective.correct.shape)
+        return Confusion(
+            counts * self._factors[:, None], objective.classes, objective.actions, self.goal.order
+        )
+
+    @lazy
+    def mass(self) -> Floats:
+        """What each row adds to a total."""
+        factors = self._factors[self.rows.codes]
+        return factors if self.rows.mass is None else factors * self.rows.mass
+
+    @property
+    def merit(self) -> float:
+        """The objective, signed so that higher is better."""
+        return self.value() if self.goal.objective.maximize else -self.value()
+
+    def value(self, measure: Any = None) -> float:
+        """NaN where there are no rows to measure."""
+        found, counts = read_measure(self.goal, measure), self.confusion.counts
+        if not counts.any():
+            return np.nan
+        if isinstance(found, MeanCost) and self.rows.numbers:
+            return float(self.mass @ self.by_row(found) / counts.sum())
+        return float(found.value(counts))
+
+    def by_row(self, measure: Any = None) -> Floats:
+        """Each row's value, for a measure that `is_mean`."""
+        return self._values(read_measure(self.goal, measure), self.rows.codes, slice(None))
+
+    def is_mean(self, measure: Any = None) -> bool:
+        found = read_measure(self.goal, measure)
+        return _table(found) is not None and not isinstance(found, BalancedAccuracy)
+
+    def interval(self, measure: Any = None, confidence: float = 0.95, *, exact: bool = False) -> Interval:
+        """For shares, `exact` takes Clopper and Pearson's over Wilson's, as tests at high confidence must."""
+        found, brief = read_measure(self.goal, measure), self._brief
+        if not len(brief.rows):
+            return Interval(np.nan, np.nan, np.nan, confidence)
+        cells = _as_proportion(found)
+        if cells is None or (self.goal.priors is not None and cells.whole.any(axis=1).sum() > 1):
+            interval = _interval(found, [brief], confidence).within(*_bounds(found))
+        else:
+            hits, counted = (table[brief.rows.codes, brief.codes] for table in (cells.part, cells.whole))
+            interval = brief._shares(hits, counted.view(np.uint8), 2, confidence, exact=exact)[1]
+        return replace(interval, value=self.value(found))
+
+    def gain_over(self, other: "Decisions", measure: Any = None, confidence: float = 0.95) -> Interval:
+        """How much better these decisions are than others on the same rows. For a cost, that is a saving."""
+        found, (theirs, ours) = read_measure(self.goal, measure), _merged([other, self])
+        if np.array_equal(theirs.codes, ours.codes):
+            return Interval(0.0, 0.0, 0.0, confidence)
+        change = _interval(found, [theirs, ours], confidence)
+        return -change if isinstance(found, MeanCost) else change
+
+    def by_class(self, confidence: float = 0.95) -> dict[str, list[Interval]]:
+        """Each class's recall, precision and F1, where every class can be a decision."""
+        brief, own = self._brief, self.goal.objective.own_action
+        actual, decided, (classes, actions) = brief.rows.codes, brief.codes, self.goal.objective.correct.shape
+        hits, named = own[actual] == decided, np.full(actions, classes)
+        named[own] = np.arange(classes)
+        # F1 is 2J / (1 + J), where J is the share of hits among the rows that have the class or are given it.
+        twice = np.concatenate([np.arange(len(hits)), np.flatnonzero(~hits)])
+        keys = np.concatenate([actual, named[decided[~hits]]])
+        overlaps = brief.take(twice)._shares(hits[twice], keys, classes + 1, confidence)[:-1]
+        return {
+            "recall": brief._shares(hits, actual, classes, confidence),
+            "precision": brief._shares(hits, named[decided], classes + 1, confidence)[:-1],
+            "f1": [Interval(_f1(each.value), _f1(each.low), _f1(each.high), confidence) for each in overlaps],
+        }
+
+    def class_changes(self, other: "Decisions", measure: Any = "accuracy") -> list[Interval]:
+        """For each class, a measure here less that of `other`. For accuracy, that is the change in recall."""
+        pair = _merged([other, self])
+        changes, classes = pair[1].by_row(measure) - pair[0].by_row(measure), len(self.goal.objective.classes)
+        found = [Interval(np.nan, np.nan, np.nan)] * classes
+        for code in np.unique(pair[1].rows.codes).tolist():
+            members = np.flatnonzero(pair[1].rows.codes == code)
+            own, sample = changes[members], pair[1].take(members)._sample(fixed_mix=True)
+            found[code] = mean_interval(sample, own, own.nonzero()[0], -own[None, own != 0])
+        return found
+
+    @lazy
+    def _factors(self) -> Floats:
+        if self.whole_factors is not None:
+            return self.whole_factors
+        sizes = np.bincount(self.rows.codes, self.rows.mass, len(self.goal.objective.classes))
+        return mix_factors(self.goal.priors, sizes.astype(float))
+
+    @lazy
+    def _brief(self) -> "Decisions":
+        return _merged([self])[0]
+
+    def _values(self, measure: Measure, labels: Ints, rows: Ints | slice) -> Floats:
+        """What the decisions of `rows` come to for these classes, which may be a column of them."""
+        table, decided = _table(measure), self.codes[rows]
+        assert table is not None
+        values = table[labels, decided]
+        if isinstance(measure, MeanCost) and measure.costs is not None:
+            for (label, action), formula in measure.costs.formulas.items():
+                values += self.rows.numbers[formula.text][rows] * ((labels == label) & (decided == action))
+        return values
+
+    def _sample(self, *, fixed_mix: bool = False, balanced: bool = False) -> Sample:
+        rows, classes = self.rows, len(self.goal.objective.classes)
+        assert rows.counts is not None
+        weights = self.mass / rows.counts
+        if balanced:
+            weights = weights / np.bincount(rows.codes, self.mass)[rows.codes]
+        stated = self.goal.priors is not None and self.whole_factors is None
+        counts, fixed = rows.counts.astype(float), fixed_mix or balanced or stated
+        return Sample(rows.codes, classes, counts, weights, rows.groups, self.repeats, fixed)
+
+    def _shares(
+        self, hits: Any, keys: Ints, count: int, confidence: float, *, exact: bool = False
+    ) -> list[Interval]:
+        sample = self._sample()
+        return share_intervals(
+            hits,
+            keys,
+            count,
+            weights=sample.weights,
+            counts=sample.counts / sample.repeats,
+            groups=sample.groups,
+            confidence=confidence,
+            exact=exact,
+        )
+
+
+def priced(goal: Goal, rows: Rows) -> Rows:
+    """The rows, with the values of the costs' formulas as their only `numbers`."""
+    costs = goal.objective.costs
+    return replace(rows, numbers={} if costs is None else costs.amounts(rows))
+
+
+def read_measure(goal: Goal, name: Any) -> Measure:
+    """A share such as ``"recall[spam]"``, or any objective that the goal's decisions can be judged by."""
+    own = goal.objective
+    if name is None or isinstance(name, Objective | Proportion):
+        return name or own
+    if isinstance(name, str) and name == own.name:
+        return own
+    if isinstance(name, str) and is_proportion(name):
+        return parse_proportion(name, own, goal.format.positive)
+    if isinstance(name, str) and name == "cost":
+        if own.costs is None:
+            raise InputError("There is no cost to report. Give costs as the ", Option("objective"), ".")
+        return MeanCost(name, own.classes, own.actions, costs=own.costs)
+    other = bind_objective(name, own.classes, positive=goal.format.positive, order=goal.order)
+    if other.actions == own.actions and not (other.costs and other.costs.formulas):
+        return other
+    if other.costs is not None or own.own_action.min() < 0 or isinstance(other, Kappa | Matthews):
+        raise InputError(
+            f"{other} cannot be measured on these decisions. Make it the ", Option("objective"), "."
+        )
+    return replace(other, actions=own.actions)
+
+
+def _f1(overlap: float) -> float:
+    return 2 * overlap / (1 + overlap)
+
+
+def _merged(rules: Sequence[Decisions]) -> list[Decisions]:
+    """The same figures from fewer rows, each with a count and a positive weight."""
+    first = rules[0]
+    rows, codes = merged(replace(first.rows, keys={}), [each.codes for each in rules])
+    assert rows.mass is not None
+    kept = np.flatnonzero(rows.mass * first._factors[rows.codes])
+    rows = rows.take(kept)
+    return [replace(first, rows=rows, codes=each[kept]) for each in codes]
+
+
+def _interval(measure: Measure, rules: Sequence[Decisions], confidence: float) -> Interval:
+    """One rule's measure, or the second's minus the first's."""
+    last, objective = rules[-1], rules[-1].goal.objective
+    sample = last._sample(balanced=isinstance(measure, BalancedAccuracy))
+    if _table(measure) is None:
+        decided = [each.codes for each in rules]
+        return Replicates(
+            measure.value, sample, decided, objective.own_action, len(objective.actions)
+        ).interval(confidence)
+    exposed = np.arange(len(last.rows)) if len(rules) == 1 else np.flatnonzero(rules[0].codes != last.codes)
+    exposed = exposed[:: 1 + len(exposed) * sample.classes // _MOST_EXPOSURES]
+
+    def values(labels: Ints, rows: Ints | slice) -> Floats:
+        each = [rule._values(measure, labels, rows) for rule in rules]
+        return each[0] if len(each) == 1 else each[1] - each[0]
+
+    possible = values(np.arange(sample.classes)[:, None], exposed)
+    return mean_interval(sample, values(sample.labels, slice(None)), exposed, possible, confidence)
+
+
+def _as_proportion(measure: Measure) -> Proportion | None:
+    if isinstance(measure, Accuracy):
+        return Proportion(measure.name, measure.correct, measure.decided)
+    if isinstance(measure, Coverage):
+        return Proportion(measure.name, measure.decided, np.ones_like(measure.decided))
+    return measure if isinstance(measure, Proportion) else None
+
+
+def _table(measure: Measure) -> Floats | None:
+    """A row's value by class and action, if the measure is the mean of those over rows, or over classes."""
+    if isinstance(measure, MeanCost) and measure.costs is not None:
+        return measure.costs.constant
+    if isinstance(measure, BalancedAccuracy):
+        return np.where(measure.correct, 1.0, measure.value(1.0 * ~measure.correct))
+    cells = _as_proportion(measure)
+    return 1.0 * cells.part if cells is not None and cells.whole.all() else None
+
+
+def _bounds(measure: Measure) -> tuple[float, float]:
+    if isinstance(measure, UserFunction) or (
+        isinstance(measure, MeanCost) and measure.costs and measure.costs.formulas
+    ):
+        return -np.inf, np.inf
+    table = _table(measure)
+    if table is not None:
+        return float(table.min()), float(table.max())
+    return -1.0 if isinstance(measure, Kappa | Matthews) else 0.0, 1.0

@@ -1,0 +1,115 @@
+"""The interval for a mean over rows, such as a cost, or the gain in one.
+
+What a sample lacks can matter more than what it holds: a miss that costs 10,000 need not have happened
+yet. So each end of the interval allows for one more row, imagined, that pulls the mean its way. The ends are
+quantiles of the Bayesian bootstrap with that row, found from three cumulants. For a share this comes to the
+Clopper-Pearson interval, and for a gain in accuracy to McNemar's exact test.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from isocost.base.arrays import Floats, Ints
+from isocost.base.lazy import lazy
+from isocost.goal.objectives import share
+from isocost.stats.intervals import Interval, t_quantile
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Rows of positive weight, as evidence."""
+
+    labels: Ints
+    classes: int
+    counts: Floats
+    weights: Floats  # of one observation, at the class mix in use
+    groups: Ints | None
+    repeats: float = 1.0  # how often an observation is among `counts`
+    fixed_mix: bool = False  # whether the classes' shares are stated, and so owe nothing to chance
+
+    @lazy
+    def mass(self) -> Floats:
+        return self.counts * self.weights
+
+    @lazy
+    def class_mass(self) -> Floats:
+        return np.bincount(self.labels, self.mass, self.classes).astype(float)
+
+    @lazy
+    def class_weights(self) -> Floats:
+        """The usual weight in each class. One without rows can still turn up, unless the mix is stated."""
+        usual = 0.0 if self.fixed_mix else float(self.mass.sum() / self.counts.sum())
+        return share(self.class_mass, np.bincount(self.labels, self.counts, self.classes), usual)
+
+
+def mean_interval(
+    sample: Sample, values: Floats, exposed: Ints, possible: Floats, confidence: float = 0.95
+) -> Interval:
+    """The mean of `values`. For the rows `exposed`, `possible` has the value that each class would give."""
+    total = float(sample.mass.sum())
+    mean = float(sample.mass @ values) / total
+    strata = sample.class_mass if sample.fixed_mix else np.full(sample.classes, total)
+    centres = np.full(sample.classes, mean)
+    if sample.fixed_mix:
+        centres = share(np.bincount(sample.labels, sample.mass * values, sample.classes), strata)
+    pulls = sample.weights / total * (values - centres[sample.labels])
+    usual = sample.class_weights
+    weights = usual[:, None] * (sample.weights[exposed] / usual[sample.labels[exposed]])
+    shares = share(weights, weights + strata[:, None]) * (strata / total)[:, None]
+    imagined = shares * (possible - centres[:, None])
+    scale = max(np.abs(pulls).max(), np.abs(imagined).max(initial=0))
+    if scale <= 1e-14 * abs(mean):
+        return Interval(mean, mean, mean, confidence)
+    spreads = list(_spreads(sample, pulls / scale))
+    below, above = (
+        max(
+            spread.reach(
+                side, _next_pull(sample, side * pulls / scale, side * imagined / scale, exposed), confidence
+            )
+            for spread in spreads
+        )
+        for side in (-1, 1)
+    )
+    return Interval(mean, float(mean - below * scale), float(mean + above * scale), confidence)
+
+
+@dataclass(frozen=True)
+class _Spread:
+    """Of the sum of the pulls."""
+
+    variance: float
+    third: float  # cumulant
+    freedom: float
+
+    def reach(self, side: int, imagined: float, confidence: float) -> float:
+        """How far the sum may go to one side, by Wilson and Hilferty's quantile of a skewed distribution."""
+        if self.freedom < 1:
+            return np.inf
+        variance = self.variance + imagined**2
+        skew = (side * self.third + 2 * imagined**3) / variance**1.5 if variance else 0.0
+        step = min(
+            float(t_quantile(self.freedom, confidence)) / 6 - skew / 36, 1 / -skew if skew < 0 else np.inf
+        )
+        return float(imagined + variance**0.5 * step * (6 + skew * step * (6 + 2 * skew * step)))
+
+
+def _spreads(sample: Sample, pulls: Floats) -> list[_Spread]:
+    """Over the observations and, if there are any, over the groups."""
+    squares, repeats = sample.counts * pulls**2, sample.repeats
+    spreads = [_Spread(repeats * float(squares.sum()), 2 * repeats**2 * float(squares @ pulls), np.inf)]
+    if sample.groups is not None:
+        sums = np.bincount(sample.groups, sample.counts * pulls)
+        units = int(np.count_nonzero(np.bincount(sample.groups)))
+        spreads.append(
+            _Spread(float(sums @ sums) * units / max(units - 1, 1), 2 * float((sums**3).sum()), units - 1)
+        )
+    return spreads
+
+
+def _next_pull(sample: Sample, pulls: Floats, imagined: Floats, exposed: Ints) -> float:
+    """The imagined row's pull: as large as those seen that weigh most, or as a change of class would be."""
+    seen, unseen = pulls.clip(0), imagined.clip(0)
+    squares, counts = sample.counts * seen**2, sample.counts[exposed]
+    typical = share(unseen**2 @ counts, (unseen > 0) @ counts) ** 0.5
+    return max(float(share(float(squares @ seen), float(squares.sum()))), float(typical.max()))
