@@ -1,0 +1,38 @@
+"""What was read from a table of scores, and which of its rows were used."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from isocost.base.text import counted, listing
+from isocost.tables.roles.scores import Roles
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Usage:
+    read: str  # a sentence
+    roles: Roles
+    rows: int
+    unlabelled: int = 0
+    incomplete: int = 0  # the labelled rows that lack a score or an amount
+    sampled: int | None = None
+    notes: tuple[str, ...] = ()
+
+    def sentences(self) -> list[str]:
+        names = self.roles.scores
+        scores = counted(len(names), "column") if self.roles.by_position else listing(names)
+        aside = [counted(self.unlabelled, "unlabelled row")] if self.unlabelled else []
+        aside += [f"{counted(self.incomplete, 'row')} with a missing number"] if self.incomplete else []
+        sentences = [self.read, f"Labels: {self.roles.label!r}. Scores: {scores}."]
+        if aside:
+            sentences.append(f"Set aside {' and '.join(aside)}; {self.rows:,} remain.")
+        if self.sampled is not None:
+            sentences.append(
+                f"The table is large, so the held-out figures come from a sample of {self.sampled:,} rows "
+                "that keeps the rare classes, weighted back to the class mix."
+            )
+        return sentences
+
+    def facts(self) -> dict[str, Any]:
+        columns = {"label": self.roles.label, "scores": list(self.roles.scores)}
+        counts = {name: getattr(self, name) for name in ("rows", "unlabelled", "incomplete", "sampled")}
+        return {"read": self.read, **columns, **counts, "notes": list(self.notes)}
