@@ -2,6 +2,8 @@ import json
 from pathlib import Path
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import isocost
@@ -29,6 +31,8 @@ def applied(command):
         ("0.9\n0.1\n", [], "decision\n1\n0\n"),
         ("id,p\n", [], "decision\n"),
         ("id,p\n1,\n2,0.9\n3,NaN\n", ["--missing", "empty", "--keep", "id"], "id,decision\n1,\n2,1\n3,\n"),
+        ("id,p\na,0.1\nb,0.2\nc,0.1\nTotal,0.4\n", [], "decision\n0\n0\n0\n1\n"),
+        ("id,p\n1,0.9\n,\n\n2,0.1\n", ["--missing", "empty"], 'decision\n1\n""\n""\n0\n'),
         ("id,p\n1,NA\n", ["--missing", "empty"], 'decision\n""\n'),
     ],
 )
@@ -85,3 +89,40 @@ def test_a_table_inside_an_input_folder_is_never_overwritten(command, tmp_path):
     assert command("tune", "parts", "--label", "y", "--cv", "0", "-o", "parts/rule.json").status == 0
     assert command("apply", "parts/rule.json", "parts", "-o", "parts/a.csv").status == 2
     assert (tmp_path / "parts" / "a.csv").read_text() == text
+    outcome = command("apply", "parts/rule.json", "parts", "-o", "parts/new.csv")
+    assert "inside the input folder" in outcome.err
+
+
+def test_the_library_never_overwrites_or_joins_its_input(tmp_path):
+    rule = isocost.tune([0, 0, 1, 1], [0.1, 0.2, 0.3, 0.4], method="exact")
+    (folder := tmp_path / "parts").mkdir()
+    (path := tmp_path / "s.csv").write_text("score\n0.1\n")
+    (folder / "link.csv").symlink_to(path)
+    for table, output in [
+        (path, path),
+        (folder / "link.csv", path),
+        (folder, path),
+        (folder, folder / "b.csv"),
+    ]:
+        with pytest.raises(isocost.InputError, match=r"also read|inside the input folder"):
+            isocost.apply_large(rule, table, output)
+    assert path.read_text() == "score\n0.1\n"
+    assert not (folder / "b.csv").exists()
+
+
+def test_labels_that_look_like_formulas_are_safe_and_read_back(command):
+    Path("s.csv").write_text("y,p\n" + "+ve,0.9\n-ve,0.1\n" * 10)
+    command("tune", "s.csv", "--label", "y", "--positive", "+ve", "--method", "exact", "-o", "rule.json")
+    command("apply", "rule.json", "s.csv", "--keep", "*", "-o", "out.csv")
+    assert Path("out.csv").read_text().split()[1] == "'+ve,0.9,'+ve"
+    for label in ("y", "decision"):
+        assert command("check", "rule.json", "out.csv", "--label", label).status == 0
+
+
+@pytest.mark.parametrize("has_arrow_schema", [True, False])
+def test_a_column_of_json_can_be_kept(applied, command, has_arrow_schema):
+    table = pa.table({"p": [0.9], "extra": pa.array(['{"a": 1}'], pa.json_())})
+    pq.write_table(table, "new.parquet", store_schema=has_arrow_schema)
+    for name in ("out.csv", "out.parquet"):
+        assert command("apply", "rule.json", "new.parquet", "--keep", "extra", "-o", name).status == 0
+        assert isocost.read_table(name).texts("extra").to_list() == ['{"a": 1}']

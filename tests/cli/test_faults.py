@@ -109,3 +109,16 @@ def test_version_and_unknown_commands(command):
     outcome = command("tuen")
     assert outcome.status == 2
     assert "tune" in outcome.err
+
+
+def test_a_forked_child_gets_an_error_and_does_not_hang():
+    program = """
+import os, signal, isocost
+rule = isocost.load("rule.json")
+isocost.apply_large(rule, "new.csv", "out.csv")
+if not os.fork():
+    signal.alarm(20)
+    isocost.apply_large(rule, "new.csv", "out.csv")
+os.wait()
+"""
+    assert "spawn" in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr

@@ -6,6 +6,9 @@ import polars as pl
 import pytest
 
 import isocost
+from isocost.base.errors import Option
+from isocost.cli.flags.declared import flag
+from isocost.goal.options import TuneOptions, declared
 from tests.streaming.tables import CLASSES, four_classes, two_classes
 
 COSTS = "actual,approve,review,decline\n0,0,2,0.1*amount + 2\n1,amount + 5,2,0\n"
@@ -160,8 +163,12 @@ def test_tradeoff_tables(tuned):
         ("y,p\nham,0.1\nspam,0.9\n", [], "set --positive to 'ham' or 'spam'"),
         ("y,a,b\n0,0.1,0.2\n1,0.9,0.3\n", [], "Name them in --scores"),
         ("y,p\n0,0.1\n\n1,7\n", [], "scores.csv, line 4: the score 7 is not a probability. Set --kind"),
-        ("y,p\n0,0.1\n1,\n", [], "line 3: a score is missing"),
+        ("y,p\n0,0.1\n1,\n", [], "line 3: 'p' is missing. Fill it in, or give --missing skip"),
         ("y,a,b\na,1,0\nb,0,1\na,1,0\nb,0,1\nbb,0,1\n", [], "line 6: the label 'bb' has no score column"),
+        ("y,p\n0,0.1\n1,0.9\n", ["--thresholds", "0.5"], "Give --tradeoff too"),
+        ("y,p\n0,0.1\n1,0.9\n", ["--costs", "time_limit.csv"], "no file time_limit.csv"),
+        ("y,p\n0,0.1\n1,0.9\n", ["--time-limit", "0"], "--time-limit must be"),
+        ("y,p\n0,0.1\n1,0.9\n", ["--tradeoff", "x.parquet.gz"], "Cannot write x.parquet.gz"),
         ("y,p\n", [], "no row with a label"),
         ("y,p,w\n0,0.1,1\n1,0.9,-1\n", ["--weight", "w"], "line 3: --weight is negative"),
         ("y,p,t\n0,0.1,1\n1,0.9,\n", ["--time", "t"], "line 3: 't' is missing"),
@@ -185,3 +192,37 @@ def test_class_names_cannot_steer_the_terminal(tuned):
     _, text = tuned(frame, "--positive", "b")
     assert "\\x1b[31ma" in text
     assert "\x1b" not in text
+
+
+def test_each_declared_option_has_a_flag_under_a_heading(command):
+    text = command("tune", "--help").out
+    assert all(flag(Option(name)) in text for name in declared(TuneOptions) if name != "data")
+    assert text.index("The goal:") < text.index("  --require") < text.index("The search:")
+    assert "recall[fraud]" in text
+
+
+def test_counts_give_the_rule_of_the_expanded_rows(tuned):
+    frame = pl.DataFrame({"y": [0] * 3 + [1] * 3, "grade": [1, 2, 3] * 2, "n": [40, 9, 2, 3, 5, 30]})
+    rule, _ = tuned(frame, "--counts", "n", "--kind", "raw", "--method", "exact", "--cv", 0)
+    assert (rule.record.rows, rule.predict([1, 2, 3]).tolist()) == (89, [0, 0, 1])
+
+
+def test_small_scores_can_mean_positive(tuned):
+    frame = pl.DataFrame({"y": [1, 0] * 20, "t3": [0.8, 1.6] * 20})
+    rule, _ = tuned(frame, "--kind", "raw", "--direction", "lower", "--method", "exact")
+    assert rule.predict([0.9, 1.5]).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("flags", [["p(a, x),p(b)"], ["p(a, x)", "--scores", "p(b)"]])
+def test_a_score_column_may_have_a_comma_in_its_name(tuned, flags):
+    frame = pl.DataFrame({"y": ["a", "b"] * 5, "p(a, x)": [0.8, 0.1] * 5, "p(b)": [0.2, 0.9] * 5})
+    rule, _ = tuned(frame, "--scores", *flags, "--classes", "a,b", "--method", "exact")
+    assert rule.value == 1
+
+
+def test_rows_with_a_missing_score_can_be_set_aside(tuned):
+    row = pl.int_range(100)
+    frame = two_classes(100).select(p=pl.when(row >= 7).then("p"), y=pl.when(row.is_between(0, 96)).then("y"))
+    rule, text = tuned(frame, "--missing", "skip", "--method", "exact")
+    assert "Set aside 3 unlabelled rows and 7 rows with a missing number; 90 remain." in text
+    assert rule.stage == isocost.tune(frame["y"][7:97], frame["p"][7:97], method="exact").stage

@@ -127,13 +127,26 @@ def test_untidy_labels_count_as_their_class_in_every_chunk(tmp_path, name):
     assert counts.sum(axis=1).tolist() == [(frame["y"][:19_000] == name).sum() for name in CLASSES]
 
 
-def test_the_default_method_is_assessed_on_the_sample_and_cut_on_all_rows(tmp_path):
+def test_the_default_method_saves_the_rule_that_it_assessed(tmp_path):
+    """The plain best cut on all rows is not safe with rare, costly mistakes."""
     frame = two_classes().select("y", "p")
     result = tune_large(save(frame, tmp_path / "a.parquet"), "y", cv=2)
-    assert result.rule.stage == isocost.tune(frame["y"], frame["p"], method="exact").stage
+    assert result.rule.stage == isocost.tune(**result.arguments).stage
     assert result.assessment.rule is result.rule
     assert result.assessment.learned.value.low < result.rule.value < result.assessment.learned.value.high
-    assert "held-out figures come from a sample" in str(result)
+
+
+def test_counts_and_missing_scores_in_a_large_table(tmp_path):
+    frame = two_classes().with_columns(w=pl.when(pl.int_range(20_000) < 9_000).then(0).otherwise("w"))
+    gaps = frame.with_columns(p=pl.when(pl.int_range(20_000) % 10 > 0).then("p"))
+    options = {"method": "exact", "objective": "f1"}
+    large = tune_large(
+        save(gaps, tmp_path / "a.csv"), "y", scores="p", counts="w", missing="skip", cv=None, **options
+    )
+    rest = gaps.drop_nulls()
+    whole = isocost.tune(rest["y"], rest["p"], counts=rest["w"], **options)
+    assert (large.incomplete, large.rule.stage) == (2_000, whole.stage)
+    assert large.rule.value == pytest.approx(whole.value)
 
 
 def test_text_is_parsed_once_unless_the_disk_has_no_room(tmp_path, monkeypatch):

@@ -36,6 +36,12 @@ def test_text_stays_text_in_a_spreadsheet(capsys):
     ]  # fmt: skip
 
 
+def test_guarded_text_is_read_back_as_it_was(tmp_path):
+    frame = pl.DataFrame({"=name": ["=1+1", "'=1+1", "''+ve", "'tis", "-ve", "'-1"], "n": "1"})
+    write_table([frame], tmp_path / "a.csv")
+    assert read_table(tmp_path / "a.csv").cells.equals(frame)
+
+
 def test_rows_without_a_result_get_empty_cells(saved):
     table = read_table(saved("ID,p\n01,\n02,1\n03,\n04,2\n"))
     frame = beside(

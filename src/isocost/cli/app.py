@@ -17,11 +17,13 @@ import typer
 from isocost.base.errors import InputError
 from isocost.base.text import printable
 from isocost.base.version import VERSION
-from isocost.cli.output import flag
+from isocost.cli.flags.declared import flag
+from isocost.cli.flags.groups import GroupedHelp
 
-# Each is the function of that name in the module of that name. Those modules import nothing heavy
-# until the function is called, so that --help is quick.
-COMMANDS = ("tune", "apply", "check", "evaluate", "train", "predict", "export")
+# Each command is the function named after its module. Those modules import nothing heavy until the function
+# is called, so that --help is quick.
+_MODULES = ("tune", "apply", "check", "export", "models.evaluate", "models.train", "models.predict")
+COMMANDS = {module.rpartition(".")[2]: f"isocost.cli.{module}" for module in _MODULES}
 
 REFUSED = 2  # 1 is kept for a rule that fails its check
 INTERRUPTED = 130
@@ -62,7 +64,7 @@ def _dispatch(arguments: list[str]) -> int:
     )
     app.callback()(_isocost)
     for name in arguments[:1] if arguments[0] in COMMANDS else COMMANDS:
-        app.command(name)(getattr(importlib.import_module(f"isocost.cli.{name}"), name))
+        app.command(name, cls=GroupedHelp)(getattr(importlib.import_module(COMMANDS[name]), name))
     status = 0
     try:
         typer.main.get_command(app).main(arguments, prog_name="isocost")

@@ -1,58 +1,47 @@
 """``isocost apply``"""
 
-from pathlib import Path
-from typing import Annotated
+from dataclasses import replace
 
-from typer import Argument, Option
-
-from isocost.base.errors import InputError
-from isocost.cli import options as shared
-from isocost.cli.output import check_outputs, print_json, print_notes, print_text
+from isocost.cli.flags import shared
+from isocost.cli.flags.values import kept_columns, listed
+from isocost.cli.output import print_counts, print_notes, refuse_counts_among_decisions
 from isocost.tables.options import ReadOptions
 
 
 @shared.reads_tables
 def apply(
     rule: shared.RuleFile,
-    table: Annotated[
-        Path, Argument(metavar="TABLE", help="The new scores: a file, a folder, or - for stdin.")
-    ],
+    table: shared.NewTable,
     *,
+    scores: shared.Scores = None,
     output: shared.TableOutput = None,
     keep: shared.Keep = None,
-    scores: shared.Scores = None,
     missing: shared.OnMissing = shared.Missing.ERROR,
-    probabilities: Annotated[
-        bool, Option("--probabilities", help="Add each class's recalibrated probability.")
-    ] = False,
-    as_json: Annotated[bool, Option("--json", help="Print the counts as JSON; needs --output.")] = False,
-    scheduler: shared.Scheduler = None,
+    probabilities: shared.Probabilities = False,
+    as_json: shared.JsonCounts = False,
     reading: ReadOptions,
+    scheduler: shared.Scheduler = None,
 ) -> None:
     """Decide each row of a table with a saved rule."""
     from isocost.base.envelope import open_file
     from isocost.rule.rule import Rule
     from isocost.streaming.apply import apply_large
     from isocost.streaming.passes.cluster import connected
+    from isocost.tables.destinations import check_outputs
     from isocost.tables.source import Source
 
-    to_file = output is not None and str(output) != "-"
-    if as_json and not to_file:
-        raise InputError("--json prints the counts, so the decisions need a file: give --output.")
+    refuse_counts_among_decisions(output, as_json)
     check_outputs([output], [rule, table])
-    loaded, source = Rule.from_file(open_file(rule)), Source(table, reading)
+    loaded, source = Rule.from_file(open_file(rule)), Source(table, replace(reading, every_row=True))
     with connected(scheduler):
         applied = apply_large(
             loaded,
             source,
             output,
-            scores=shared.listed(scores, source.names),
-            keep=shared.kept_columns(keep, source.names),
-            missing=missing,
+            scores=listed(scores, source.names),
+            keep=kept_columns(keep, source.names),
+            missing=missing.value,
             probabilities=probabilities,
         )
     print_notes(applied.notes)
-    if as_json:
-        print_json(applied.to_dict())
-    elif to_file:
-        print_text(applied, f"Wrote {output}.")
+    print_counts(applied, output, as_json)

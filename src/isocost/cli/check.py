@@ -1,36 +1,34 @@
 """``isocost check``"""
 
-from typing import Annotated
-
 from typer import Exit
 
-from isocost.cli import options as shared
-from isocost.cli.options import listed, shares, text
+from isocost.cli.flags import shared
+from isocost.cli.flags.declared import Given, takes_flags
+from isocost.cli.flags.values import listed
 from isocost.cli.output import print_json, print_notes, print_text
+from isocost.goal.options import GoalOptions, RowOptions
 from isocost.tables.options import ReadOptions
 
 FAILED = 1
 
-Require = Annotated[list[str] | None, text("TEXT", "Check this, and not the rule's own. May be repeated.")]
-Objective = Annotated[str | None, text("NAME", "Measure this, and not the rule's own objective.")]
-Groups = Annotated[
-    str | None, text("COLUMN", "Rows with the same value here are not independent.", "--groups", "--group")
-]
+_HELPS = {
+    "require": "Check this, and not the rule's own requirements. May be repeated.",
+    "objective": "Measure this, and not the rule's own objective.",
+    "priors": "The class mix to judge at, if not the rule's own.",
+    "groups": "Rows with the same value here are not independent.",
+}
 
 
 @shared.reads_tables
+@takes_flags(RowOptions, GoalOptions, among={"sample_weight", "counts", *_HELPS}, helps=_HELPS)
 def check(
     rule: shared.RuleFile,
     table: shared.LabelledTable,
     *,
-    label: shared.LabelOrFile = None,
+    label: shared.Label = None,
     labels: shared.LabelsFile = None,
     scores: shared.Scores = None,
-    require: Require = None,
-    objective: Objective = None,
-    priors: shared.Priors = None,
-    weight: shared.Weight = None,
-    groups: Groups = None,
+    given: Given,
     as_json: shared.Json = False,
     reading: ReadOptions,
 ) -> None:
@@ -43,14 +41,12 @@ def check(
     loaded = Rule.from_file(open_file(rule))
     source, name = open_scores(table, label, labels, reading)
     amounts = (*loaded.data_columns, *(loaded.costs.columns if loaded.costs else ()))
-    others = Roles(name, (), tuple(dict.fromkeys(amounts)), weight, groups).with_weights_of(source.columns)
+    others = Roles(name, (), tuple(dict.fromkeys(amounts)), **given.columns()).with_weights_of(source.columns)
     roles = roles_for_rule(loaded, source.columns, listed(scores, source.names), source.array_columns, others)
     everything = source.read(roles.names, numeric=roles.numeric)
     rows = everything.labelled(name)
     with rows.located():
-        result = check_rule(
-            loaded, **roles.arguments(rows), priors=shares(priors), require=require, objective=objective
-        )
+        result = check_rule(loaded, **roles.arguments(rows), **given.read(reading))
     print_notes(rows.notes)
     if as_json:
         print_json(result.to_dict() | {"unlabelled": len(everything) - len(rows)})

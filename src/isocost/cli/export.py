@@ -9,8 +9,8 @@ from typer import Option
 
 from isocost.base.atomic import atomic_write
 from isocost.base.errors import InputError
-from isocost.cli.options import Json, RuleFile, text
-from isocost.cli.output import check_outputs, print_json
+from isocost.cli.flags.shared import Json, RuleFile, text
+from isocost.cli.output import print_json
 
 
 class Target(StrEnum):
@@ -38,6 +38,7 @@ def export(
     from isocost.rule.exports.onnx import to_onnx
     from isocost.rule.exports.sql import to_sql
     from isocost.rule.rule import Rule
+    from isocost.tables.destinations import check_outputs
 
     output = None if str(output) == "-" else output
     check_outputs([output], [rule_file])

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from isocost.base.arrays import Flags
 from isocost.base.atomic import FilePath
-from isocost.base.errors import RowError
-from isocost.base.text import counted, table
+from isocost.base.text import counted
+from isocost.display.displayed import Displayed
+from isocost.display.document import Document, Table
+from isocost.inputs.aliases import Backend, Frame
 from isocost.inputs.frames import to_frame
 from isocost.inputs.labels import Label, label_array
-from isocost.tables.table import Table
 from isocost.tables.writer import write_table
 
 DECISION = "decision"
@@ -32,7 +32,7 @@ class Decided:
 
 
 @dataclass(frozen=True, repr=False)
-class Applied:
+class Applied(Displayed):
     """What was written.
 
     Attributes
@@ -48,7 +48,7 @@ class Applied:
     undecided: int
     notes: tuple[str, ...]
 
-    def frame(self, backend: str = "polars") -> Any:
+    def frame(self, backend: Backend = "polars") -> Frame:
         """The columns ``decision`` and ``rows``."""
         actions = action_column(list(self.decisions)).to_list()
         return to_frame({DECISION: actions, "rows": list(self.decisions.values())}, backend)
@@ -58,14 +58,12 @@ class Applied:
         rows = sum(self.decisions.values()) + self.undecided
         return {"rows": rows, "decisions": counts, "undecided": self.undecided, "notes": list(self.notes)}
 
-    def __repr__(self) -> str:
+    def document(self) -> Document:
         counts = Counter({str(action): rows for action, rows in self.decisions.items()}).most_common()
-        shown, rest = counts[:_MOST_SHOWN], counts[_MOST_SHOWN:]
-        if rest:
-            shown.append((f"({len(rest):,} others)", sum(rows for _, rows in rest)))
-        if self.undecided:
-            shown.append(("(empty)", self.undecided))
-        return self.read + "\n" + table([(DECISION, "rows"), *((name, f"{rows:,}") for name, rows in shown)])
+        empty = [("(empty)", self.undecided)] if self.undecided else []
+        return Document(
+            "Decisions", [[self.read, Table([DECISION, "rows"], counts + empty, brief=_MOST_SHOWN)]]
+        )
 
 
 def action_column(actions: Sequence[Label]) -> pl.Series:
@@ -75,20 +73,6 @@ def action_column(actions: Sequence[Label]) -> pl.Series:
         return pl.Series(DECISION, typed)
     names = [str(action) for action in actions]
     return pl.Series(DECISION, names, dtype=pl.Enum(names))
-
-
-def complete_rows(numbers: Table, allows_missing: bool) -> Flags:
-    """The rows of a table of floats that have no blank. Unless that is allowed, a blank is an error."""
-    complete = np.ones(len(numbers), dtype=bool)
-    for column in numbers.cells:
-        complete &= ~np.isnan(column.to_numpy())
-    if not allows_missing and not complete.all():
-        row = int(complete.argmin())
-        name = next(column.name for column in numbers.cells if column.fill_nan(None)[row] is None)
-        raise RowError(
-            row, f"{name!r} is missing. Fill it in, or give --missing empty to leave the row undecided."
-        )
-    return complete
 
 
 def write_decisions(

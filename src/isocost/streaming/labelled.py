@@ -1,8 +1,11 @@
 """From a table on disk to labelled rows in memory: all of them, or a sample if they are too many."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, Literal, TypeAlias
+
+import polars as pl
 
 from isocost.base.arrays import Floats
 from isocost.base.errors import InputError
@@ -11,73 +14,103 @@ from isocost.goal.search import read_seed
 from isocost.inputs.labels import MAX_CLASSES, Label, LabelIndex
 from isocost.inputs.score_columns import match_columns
 from isocost.streaming.passes.census import Census, take_census
-from isocost.streaming.passes.chunks import Chunks
+from isocost.streaming.passes.checked import complete_rows
+from isocost.streaming.passes.chunks import ChangedChunks, Chunks
 from isocost.streaming.passes.sample import draw_sample, read_whole, sample_size
+from isocost.streaming.usage import Usage
 from isocost.tables.parsing.names import Columns
 from isocost.tables.roles.scores import NoScoreColumnError, Roles, find_scores
-from isocost.tables.table import Table, unlabelled_note
+from isocost.tables.table import FileTable, unlabelled_note
+
+Incomplete: TypeAlias = Literal["error", "skip"]
 
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
     """If `table` is a sample, `stands_for` says how many rows each of its rows stands for."""
 
+    chunks: Chunks  # a row that is set aside has no label in these
     roles: Roles
     census: Census
-    table: Table
+    table: FileTable
     stands_for: Floats | None
+    incomplete: int
     notes: tuple[str, ...]
 
-    @property
-    def rows(self) -> int:
-        return int(self.census.rows.sum())
+    def summary(self) -> Usage:
+        rows, used = int(self.census.rows.sum()), self.census.labelled
+        return Usage(
+            read=self.chunks.describe(rows),
+            roles=self.roles,
+            rows=used,
+            unlabelled=rows - used - self.incomplete,
+            incomplete=self.incomplete,
+            sampled=None if self.stands_for is None else len(self.table),
+            notes=self.notes,
+        )
 
 
-def load_labelled(chunks: Chunks, roles: Roles, options: dict[str, Any]) -> Labelled:
+def load_labelled(chunks: Chunks, roles: Roles, options: Mapping[str, Any], missing: Incomplete) -> Labelled:
     """Find the score columns that `roles` leaves open, and read the rows. `options` are those of `tune`."""
     first = chunks.first()
-    roles = _resolved(roles, first.columns, options.get("objective"))
+    roles = _resolved(roles, first.columns)
     if chunks.array_columns and not roles.scores:
         roles = replace(roles, scores=tuple(chunks.array_columns), by_position=True)
     likely = replace(roles, scores=roles.scores or _likely_scores(first, roles, options))
     chunks.expect(likely.names, likely.numeric)
-    census = take_census(chunks, roles)
+    census = everything = take_census(chunks, roles)
     try:
         roles = replace(roles, scores=roles.scores or _score_columns(first, census.classes, roles, options))
     except NoScoreColumnError as error:
         raise InputError(f"{census.where(error.label)}: ", *error.words) from None
     chunks.expect(roles.names, roles.numeric)
-    size = sample_size(census.labelled, len(roles.scores))
-    if size == census.labelled:
-        table, stands_for = read_whole(chunks, roles), None
-        table = table.filter(table.texts(str(roles.label)).is_not_null().to_numpy())
-    else:
-        table, stands_for = draw_sample(chunks, roles, census, size, read_seed(options.get("random_state")))
+    if missing == "skip":
+        chunks = ChangedChunks(
+            chunks, partial(_without_label_if_incomplete, roles), roles.names, roles.numeric
+        )
+        census = take_census(chunks, roles)
+    table, stands_for = _held(chunks, roles, census, read_seed(options.get("random_state")))
+    with table.located():
+        complete_rows(table.with_numbers([*roles.scores, *roles.data]), "skip")
     notes = [*first.notes, *table.notes]
-    if unlabelled := int(census.rows.sum()) - census.labelled:
-        notes.append(unlabelled_note(unlabelled, census.where(None)))
-    return Labelled(roles, census, table, stands_for, tuple(dict.fromkeys(notes)))
+    if unlabelled := int(everything.rows.sum()) - everything.labelled:
+        notes.append(unlabelled_note(unlabelled, everything.where(None)))
+    incomplete = everything.labelled - census.labelled
+    return Labelled(chunks, roles, census, table, stands_for, incomplete, tuple(dict.fromkeys(notes)))
 
 
-def _resolved(roles: Roles, columns: Columns, objective: Any) -> Roles:
-    """Under the table's own names, with the columns that costs mention."""
-    data = objective.columns if isinstance(objective, Costs) else []
-    for name in data:
+def _held(chunks: Chunks, roles: Roles, census: Census, seed: int) -> tuple[FileTable, Floats | None]:
+    size = sample_size(census.labelled, len(roles.scores))
+    if size < census.labelled:
+        return draw_sample(chunks, roles, census, size, seed)
+    table = read_whole(chunks, roles)
+    return table if size == len(table) else table.filter(
+        table.texts(str(roles.label)).is_not_null().to_numpy()
+    ), None
+
+
+def _without_label_if_incomplete(roles: Roles, chunk: FileTable) -> FileTable:
+    complete = pl.Series(complete_rows(chunk.with_numbers([*roles.scores, *roles.data]), None))
+    return replace(
+        chunk, cells=chunk.cells.with_columns(pl.when(complete).then(chunk.column(str(roles.label))))
+    )
+
+
+def _resolved(roles: Roles, columns: Columns) -> Roles:
+    """Under the table's own names."""
+    for name in roles.data:
         if columns.find(name) is None:
             raise InputError(
                 f"A cost cell mentions {name!r}, which is neither a number nor a column of the table."
             )
-    label, weight, groups, time = (
-        None if name is None else columns.require(name)
-        for name in (roles.label, roles.weight, roles.groups, roles.time)
-    )
+    label = columns.require(str(roles.label))
     scores = tuple(dict.fromkeys(map(columns.require, roles.scores)))
     if label in scores:
         raise InputError(f"Column {label!r} cannot be both the label and a score.")
-    return Roles(label, scores, tuple(data), weight, groups, time).with_weights_of(columns)
+    return replace(roles, label=label, scores=scores).with_weights_of(columns)
 
 
-def _likely_scores(first: Table, roles: Roles, options: dict[str, Any]) -> tuple[str, ...]:
+def _likely_scores(first: FileTable, roles: Roles, options: Mapping[str, Any]) -> tuple[str, ...]:
     """The score columns that the first chunk's labels suggest."""
     try:
         seen = first.keys(str(roles.label)).drop_nulls().unique().head(MAX_CLASSES).sort().to_list()
@@ -86,7 +119,9 @@ def _likely_scores(first: Table, roles: Roles, options: dict[str, Any]) -> tuple
         return ()
 
 
-def _score_columns(first: Table, seen: list[Label], roles: Roles, options: dict[str, Any]) -> tuple[str, ...]:
+def _score_columns(
+    first: FileTable, seen: list[Label], roles: Roles, options: Mapping[str, Any]
+) -> tuple[str, ...]:
     objective, declared = options.get("objective"), options.get("classes")
     stated = declared if declared is not None else objective.classes if isinstance(objective, Costs) else ()
     free = sorted(set(first.cells.columns) - set(roles.names))

@@ -9,8 +9,8 @@ import numpy as np
 from isocost.base.arrays import Floats, Ints
 from isocost.inputs.scores import Axis
 from isocost.roc.tally import Line, Tally, TallySource
-from isocost.search.problem.problem import Problem
 from isocost.streaming.all_rows import AllRows
+from isocost.streaming.passes.checked import Checked
 from isocost.streaming.passes.chunks import Result
 
 HELD_ROWS = 2_000_000  # a range of scores with no more rows than this is brought into memory
@@ -36,11 +36,11 @@ class ChunkedLine:
 
     @property
     def _axis(self) -> Axis:
-        return self.rows.problem.scores.axis
+        return self.rows.stated.scores.axis
 
     @cached_property
     def _sample(self) -> Floats:
-        return self.rows.problem.scores.line(self._axis).astype(np.float64)
+        return self.rows.stated.scores.line(self._axis).astype(np.float64)
 
     def tally(self) -> Tally:
         return self._tally
@@ -71,11 +71,11 @@ class ChunkedLine:
         return _added(self._map(Line.distinct, "Tallying each score"))
 
     def _map(self, work: Callable[[Line], Result], task: str) -> Iterable[Result]:
-        return self.rows.map(partial(_on_line, work, self._axis), task)
+        return self.rows.table.map(partial(_on_line, work, self._axis), task)
 
 
-def _on_line(work: Callable[[Line], Result], axis: Axis, rows: Problem) -> Result:
-    return work(Line(rows.scores.line(axis), rows.codes, rows.sample_weight, rows.shape[0]))
+def _on_line(work: Callable[[Line], Result], axis: Axis, chunk: Checked) -> Result:
+    return work(Line(chunk.scores.line(axis), chunk.rows.codes, chunk.rows.mass, 2))
 
 
 def _added(tallies: Iterable[Tally]) -> Tally:

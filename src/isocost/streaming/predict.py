@@ -1,7 +1,7 @@
 """Deciding the rows of a raw table with a trained model, chunk by chunk."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +16,13 @@ from isocost.inputs.labels import Label, encode_labels
 from isocost.inputs.score_input import class_codes
 from isocost.models.columns.cells import UNSEEN, places_among
 from isocost.models.relational.bayes import RelationalBayes
-from isocost.streaming.decisions import Applied, Decided, action_column, complete_rows, write_decisions
+from isocost.streaming.decisions import Applied, Decided, action_column, write_decisions
+from isocost.streaming.passes.checked import complete_rows
 from isocost.tables.options import ReadOptions
 from isocost.tables.roles.features import known_features
 from isocost.tables.roles.schema import is_database, open_database
 from isocost.tables.source import Source
-from isocost.tables.table import Table
+from isocost.tables.table import FileTable
 from isocost.tables.writer import beside
 
 
@@ -54,7 +55,7 @@ class Predictor:
             decided = self._decide(database, rows, keep(rows.cells.columns))
             read = f"Read {len(rows):,} individuals from {path}."
             return write_decisions([decided], self._actions, lambda _: read, output)
-        source = Source(path, reading)
+        source = Source(path, replace(reading, every_row=True))
         return write_decisions(
             self._chunks(source, keep(source.names)), self._actions, source.describe, output
         )
@@ -90,7 +91,7 @@ class Predictor:
             done += len(chunk)
             progress.update(f"{done:,} rows done")
 
-    def _note_gaps(self, X: pl.DataFrame, chunk: Table) -> None:
+    def _note_gaps(self, X: pl.DataFrame, chunk: FileTable) -> None:
         """The models cope with these, but they often mean that the file spells something differently."""
         if X.width and X.select(pl.all_horizontal(pl.all().is_null()).any()).item():
             chunk.note("Some rows are blank in every input, so their decision rests on no evidence.")
@@ -117,11 +118,13 @@ class Predictor:
             )
         return {name: source.columns.require(name) for name in names}
 
-    def _decide(self, X: Any, rows: Table, keep: list[str]) -> Decided:
+    def _decide(self, X: Any, rows: FileTable, keep: list[str]) -> Decided:
         complete = np.ones(len(rows), bool)
         if self._amounts:
             with rows.located():
-                complete = complete_rows(rows.with_numbers(self._amounts), self.allows_missing)
+                complete = complete_rows(
+                    rows.with_numbers(self._amounts), None if self.allows_missing else "empty"
+                )
         X, decided = X if complete.all() else X[np.flatnonzero(complete)], rows.filter(complete)
         with decided.located():
             extras = {"data": decided.numbers(self._amounts)} if self._amounts else {}

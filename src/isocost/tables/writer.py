@@ -9,6 +9,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -19,12 +20,25 @@ from isocost.base.arrays import Flags
 from isocost.base.atomic import FilePath, atomic_write
 from isocost.base.errors import InputError
 from isocost.tables.formats.content import scratch_folder
-from isocost.tables.table import Table
+from isocost.tables.parsing.guards import guarded
+from isocost.tables.table import FileTable
 
 _HELD_IN_MEMORY = 1 << 25
-_UNWRITTEN_SUFFIXES = (".xlsx", ".xls", ".json", ".jsonl", ".ndjson", ".arff", ".npy")
-# A spreadsheet runs such a cell as a formula. Numbers and a lone sign are harmless.
-_FORMULA = r"^\s*(?:[=@].|[-+].*[\p{L}(|=*/^&])"
+_UNWRITTEN_SUFFIXES = (
+    ".xlsx",
+    ".xls",
+    ".json",
+    ".jsonl",
+    ".ndjson",
+    ".arff",
+    ".npy",
+    ".npz",
+    ".zip",
+    ".bz2",
+    ".xz",
+    ".zst",
+)
+_PARQUET = (".parquet", ".pq")
 
 
 def write_table(chunks: Iterable[pl.DataFrame], path: FilePath | None = None) -> None:
@@ -41,11 +55,11 @@ def write_table(chunks: Iterable[pl.DataFrame], path: FilePath | None = None) ->
         return
     name = Path(path).name.lower()
     suffix = Path(name.removesuffix(".gz")).suffix
-    if suffix in _UNWRITTEN_SUFFIXES:
+    if suffix in _UNWRITTEN_SUFFIXES or (suffix in _PARQUET and name.endswith(".gz")):
         raise InputError(f"Cannot write {path}: give a name that ends in .csv, .tsv, .csv.gz or .parquet.")
     separator = "\t" if suffix == ".tsv" else ","
     with atomic_write(path) as stream:
-        if suffix in (".parquet", ".pq"):
+        if suffix in _PARQUET:
             _write_parquet(iter(chunks), stream)
         elif name.endswith(".gz"):
             with gzip.GzipFile("", "wb", compresslevel=4, fileobj=stream, mtime=0) as packed:
@@ -55,13 +69,14 @@ def write_table(chunks: Iterable[pl.DataFrame], path: FilePath | None = None) ->
 
 
 def beside(
-    table: Table, keep: Sequence[str], results: pl.DataFrame, decided: Flags | None = None
+    table: FileTable, keep: Sequence[str], results: pl.DataFrame, decided: Flags | None = None
 ) -> pl.DataFrame:
     """The columns in `keep`, as the file has them, then the results.
 
     If only the rows in `decided` have results, the others get empty cells.
     """
     kept = [table.cells.get_column(name) for name in dict.fromkeys(map(table.columns.require, keep))]
+    kept = [column.ext.storage() if isinstance(column.dtype, pl.BaseExtension) else column for column in kept]
     if clash := [column.name for column in kept if column.name in results]:
         raise InputError(
             f"The kept column {clash[0]!r} has the name of a result. Rename it, or do not keep it."
@@ -74,7 +89,7 @@ def beside(
 
 def _write_csv(chunks: Iterable[pl.DataFrame], stream: BinaryIO, separator: str) -> None:
     for index, chunk in enumerate(chunks):
-        names = _as_plain_text(pl.Series(chunk.columns))
+        names = guarded(pl.Series(chunk.columns))
         columns = [_for_csv(column).alias(name) for column, name in zip(chunk, names, strict=True)]
         if len(columns) == 1 and columns[0].null_count():  # readers skip an empty line, but not ""
             columns = [columns[0].cast(pl.String).fill_null("")]
@@ -85,23 +100,18 @@ def _write_csv(chunks: Iterable[pl.DataFrame], stream: BinaryIO, separator: str)
 
 
 def _for_csv(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Binary:
+        with suppress(pl.exceptions.PolarsError):  # Parquet's JSON is text, but comes as bytes
+            column = column.cast(pl.String)
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
         raise InputError(f"CSV cannot hold column {column.name!r}, of type {column.dtype}. Write Parquet.")
     if isinstance(column.dtype, pl.Enum):
         categories = column.dtype.categories
-        if _as_plain_text(categories).equals(categories):
+        if guarded(categories).equals(categories):
             return column
     if column.dtype in (pl.String, pl.Categorical, pl.Enum):
-        return _as_plain_text(column.cast(pl.String))
+        return guarded(column.cast(pl.String))
     return column
-
-
-def _as_plain_text(text: pl.Series) -> pl.Series:
-    """Put an apostrophe before text that a spreadsheet would run."""
-    risky = text.str.contains(_FORMULA).fill_null(False)
-    if not risky.any():
-        return text
-    return ("'" + text).zip_with(risky & text.cast(pl.Float64, strict=False).is_null(), text)
 
 
 def _write_parquet(chunks: Iterator[pl.DataFrame], stream: BinaryIO) -> None:

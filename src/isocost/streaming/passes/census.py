@@ -1,6 +1,7 @@
 """The first pass over a table: its labels, and how many rows each has."""
 
 from bisect import bisect
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -9,11 +10,11 @@ import polars as pl
 
 from isocost.base.arrays import Floats, Ints
 from isocost.base.errors import InputError
-from isocost.inputs.frames import row_weights
 from isocost.inputs.labels import MAX_CLASSES, Label, code_type
+from isocost.inputs.score_input import class_codes
 from isocost.streaming.passes.chunks import Chunks
 from isocost.tables.roles.scores import Roles
-from isocost.tables.table import Table, concatenate
+from isocost.tables.table import FileTable, concatenate
 
 _FEW_SPELLINGS = 4  # comparing with each of these is quicker than a look-up
 _FIRST_ROWS = 5_000
@@ -26,11 +27,11 @@ class Positions:
         self._marks: dict[str, list[tuple[int, int]]] = {}  # for each file: (a line, the rows before it)
         self._rows = 0
 
-    def add(self, firsts: Table, rows: int) -> None:
+    def add(self, firsts: FileTable, rows: int) -> None:
         self._marks.setdefault(firsts.line_words[0], []).append((int(firsts.lines[0]), self._rows))
         self._rows += rows
 
-    def rows_before(self, chunk: Table) -> int:
+    def rows_before(self, chunk: FileTable) -> int:
         marks, line = self._marks[chunk.line_words[0]], int(chunk.lines[0])
         marked, before = marks[bisect(marks, line, key=lambda mark: mark[0]) - 1]
         return before + line - marked
@@ -40,7 +41,7 @@ class Positions:
 class Census:
     """Each way in which the label column is filled in, blanks included, is a spelling."""
 
-    firsts: Table  # the first row with each spelling
+    firsts: FileTable  # the first row with each spelling
     rows: Ints  # for each spelling
     weight: Floats  # for each spelling
     positions: Positions = field(default_factory=Positions)
@@ -69,10 +70,14 @@ class Census:
         """Where the label first occurs."""
         return self.firsts.where(self.labels.index(label))
 
-    def coder(self, places: dict[Label, int], count: int) -> "Coder":
-        """Gives each label its code in `places`, and rows with no label the code `count`."""
-        codes = [count if label is None else places[label] for label in self.labels]
-        return Coder(self.firsts.cells.to_series(), np.array(codes, code_type(count + 1)), count)
+    def coder(self, classes: Sequence[Label]) -> "Coder":
+        """Gives each label its place among `classes`, and rows with no label the next code."""
+        spelled = [place for place, label in enumerate(self.labels) if label is not None]
+        seen = [label for label in self.labels if label is not None]
+        codes = np.full(len(self.labels), len(classes), code_type(len(classes) + 1))
+        with self.firsts.take(np.array(spelled, np.intp)).located():
+            codes[spelled] = class_codes(seen, np.arange(len(seen)), classes)
+        return Coder(self.firsts.cells.to_series(), codes, len(classes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +88,7 @@ class Coder:
     codes: Ints  # for each spelling
     blank: int
 
-    def __call__(self, table: Table) -> Ints:
+    def __call__(self, table: FileTable) -> Ints:
         column = table.column(self.spellings.name).cast(self.spellings.dtype)
         if len(self.spellings) > _FEW_SPELLINGS:
             places = column.replace_strict(self.spellings, range(len(self.codes)), return_dtype=pl.UInt32)
@@ -98,12 +103,19 @@ class Coder:
         return np.bincount(self.codes, amounts, self.blank + 1)[:-1].astype(np.float64)
 
 
+def label_codes(chunk: FileTable, label: str, classes: Sequence[Label]) -> Ints:
+    """Each row's place among `classes`, or the next code if it has no label."""
+    return _count(label, (), chunk).coder(classes)(chunk)
+
+
 def take_census(chunks: Chunks, roles: Roles) -> Census:
     assert roles.label is not None
-    names = [roles.label] if roles.weight is None else [roles.label, roles.weight]
+    factors = [name for name in (roles.weight, roles.counts) if name is not None]
     positions = Positions()
     parts: list[Census] = []
-    for found in chunks.map(partial(_count, roles.label, roles.weight), names, names[1:], "Counting"):
+    for found in chunks.map(
+        partial(_count, roles.label, factors), [roles.label, *factors], factors, "Counting"
+    ):
         if len(found.rows):
             positions.add(found.firsts, int(found.rows.sum()))
             parts.append(found)
@@ -122,22 +134,19 @@ def _together(parts: list[Census]) -> Census:
     return _grouped(concatenate([part.firsts for part in parts]), rows, weights)
 
 
-def _count(label: str, weight: str | None, chunk: Table) -> Census:
+def _count(label: str, factors: Sequence[str], chunk: FileTable) -> Census:
     column = chunk.column(label)
     if not (column.dtype.is_numeric() or column.dtype in (pl.String, pl.Boolean)):
         column = chunk.as_text(column)
     weights = None
-    if weight is not None:
+    if factors:  # they are checked when the rows are used
         known = chunk.texts(label).is_not_null().to_numpy()
-        weights = np.where(known, chunk.number_column(weight).to_numpy(), 0.0)
-        if weights.any():
-            with chunk.located():
-                row_weights(weights, len(chunk))
+        weights = np.where(known, np.nan_to_num(chunk.numbers(factors).to_numpy().prod(axis=1)), 0.0)
     labels = replace(chunk, cells=column.to_frame())
     return (weights is None and _compared(labels)) or _grouped(labels, None, weights)
 
 
-def _compared(table: Table) -> Census | None:
+def _compared(table: FileTable) -> Census | None:
     """The census by comparison, which is much quicker, if the first rows show all of a few spellings."""
     column = table.cells.to_series()
     firsts = column.head(_FIRST_ROWS).arg_unique().to_numpy()
@@ -149,7 +158,7 @@ def _compared(table: Table) -> Census | None:
     return Census(table.take(firsts), rows, rows.astype(np.float64)) if rows.sum() == len(column) else None
 
 
-def _grouped(table: Table, rows: Ints | None, weights: Floats | None) -> Census:
+def _grouped(table: FileTable, rows: Ints | None, weights: Floats | None) -> Census:
     """The census of a table of one column, each of whose rows may stand for many."""
     columns = {"spelling": table.cells.to_series(), "rows": rows, "weight": weights}
     frame = pl.DataFrame({name: column for name, column in columns.items() if column is not None})

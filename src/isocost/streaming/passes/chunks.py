@@ -1,55 +1,83 @@
 """Running a function on each chunk of a table, on this machine's cores or on a Dask cluster."""
 
 import os
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Protocol, TypeAlias, TypeVar
+from functools import partial
+from typing import TypeAlias, TypeVar
 
 from isocost.base.progress import Progress
 from isocost.base.text import counted
 from isocost.streaming.passes.cluster import current_client
 from isocost.streaming.passes.parsed import Packed, ParsedCopy
+from isocost.tables.forks import refuse_if_forked
+from isocost.tables.parsing.names import Columns
 from isocost.tables.reader import Part
 from isocost.tables.source import Source
-from isocost.tables.table import Table
+from isocost.tables.table import FileTable
 
 Result = TypeVar("Result")
-Work: TypeAlias = Callable[[Table], Result]
+Middle = TypeVar("Middle")
+Work: TypeAlias = Callable[[FileTable], Result]
 """Takes a chunk. On a cluster it is pickled, and may run twice."""
 
 _MOST_THREADS = 4  # each holds a chunk
 
 
-class Chunks(Protocol):
+class Chunks(ABC):
     """A table that can be gone through again and again."""
 
-    names: list[str]
-    array_columns: list[str]
+    def __init__(self, columns: Columns, array_columns: list[str], describe: Callable[[int], str]) -> None:
+        """`describe` says what was read, given the number of rows."""
+        refuse_if_forked()
+        self.columns, self.array_columns, self.describe = columns, array_columns, describe
 
+    @abstractmethod
     def map(
         self, work: Work[Result], names: Sequence[str], numeric: Collection[str], task: str
     ) -> Iterator[Result]:
         """The result for each chunk, in order. Chunks have at least `names`; `numeric` ones may be floats."""
 
-    def expect(self, names: list[str], numeric: list[str]) -> None:
+    def expect(self, names: list[str], numeric: list[str]) -> None:  # noqa: B027
         """A hint that several passes will read these columns."""
 
-    def first(self) -> Table:
-        """The first chunk, with all its columns."""
-
-    def describe(self, rows: int) -> str:
-        """A sentence on what was read."""
+    @abstractmethod
+    def first(self) -> FileTable:
+        """The first rows, with all their columns."""
 
 
-class FileChunks:
+class ChangedChunks(Chunks):
+    """Each chunk of another table after `change`, which reads the columns in `names`."""
+
+    def __init__(self, inner: Chunks, change: Work[FileTable], names: list[str], numeric: list[str]) -> None:
+        super().__init__(inner.columns, inner.array_columns, inner.describe)
+        self._inner, self._change, self._names, self._numeric = inner, change, names, numeric
+
+    def map(
+        self, work: Work[Result], names: Sequence[str], numeric: Collection[str], task: str
+    ) -> Iterator[Result]:
+        return self._inner.map(
+            partial(composed, self._change, work), [*names, *self._names], self._numeric, task
+        )
+
+    def first(self) -> FileTable:
+        return self._change(self._inner.first())
+
+
+def composed(first: Work[Middle], then: Callable[[Middle], Result], chunk: FileTable) -> Result:
+    return then(first(chunk))
+
+
+class FileChunks(Chunks):
     """A file or folder. If a Dask client is open, its workers read the chunks."""
 
     def __init__(self, source: Source) -> None:
+        super().__init__(source.columns, source.array_columns, source.describe)
         self._source = source
         self._copy: ParsedCopy | None = None
-        self.names, self.array_columns = source.names, source.array_columns
 
     def expect(self, names: list[str], numeric: list[str]) -> None:
         is_copied = self._copy is not None and self._copy.names == names
@@ -75,11 +103,8 @@ class FileChunks:
             yield result
         copy.is_complete = True
 
-    def first(self) -> Table:
-        return next(self._source.chunks())
-
-    def describe(self, rows: int) -> str:
-        return self._source.describe(rows)
+    def first(self) -> FileTable:
+        return self._source.head()
 
 
 def _in_order(work: Work[Result], parts: Iterable[Part]) -> Iterator[Result]:

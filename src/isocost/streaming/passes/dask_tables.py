@@ -8,9 +8,9 @@ import polars as pl
 
 from isocost.base.errors import InputError
 from isocost.base.text import counted
-from isocost.streaming.passes.chunks import Result, Work
+from isocost.streaming.passes.chunks import Chunks, Result, Work
 from isocost.tables.parsing.names import Columns, numbered
-from isocost.tables.table import Table
+from isocost.tables.table import FileTable
 
 ARRAY_LABEL = "label"
 
@@ -25,13 +25,13 @@ def is_frame(collection: Any) -> bool:
     return hasattr(collection, "columns")
 
 
-class DaskChunks:
+class DaskChunks(Chunks):
     """A Dask DataFrame; or a Dask array of scores, with an array of labels."""
 
     def __init__(self, collection: Any, labels: Any = None) -> None:
         self._collection = collection if labels is None else _as_frame(collection, labels)
-        self.names = [str(name) for name in self._collection.columns]
-        self.array_columns = [] if labels is None else self.names[:-1]
+        names = [str(name) for name in self._collection.columns]
+        super().__init__(Columns(names, _NAME), [] if labels is None else names[:-1], self._describe)
 
     def map(
         self, work: Work[Result], names: Sequence[str], numeric: Collection[str], task: str
@@ -39,21 +39,18 @@ class DaskChunks:
         from dask.base import compute
         from dask.delayed import delayed
 
-        wanted = set(map(Columns(self.names, _NAME).require, names))
+        wanted = set(map(self.columns.require, names))
         frame = self._collection[[name for name in self._collection.columns if str(name) in wanted]]
         run = delayed(_work_on, traverse=False)
         yield from compute(*(run(_Opaque(work), *numbered) for numbered in enumerate(frame.to_delayed())))
 
-    def expect(self, names: list[str], numeric: list[str]) -> None:
-        """Whether a collection is kept between passes is for its owner to say, with ``persist``."""
-
-    def first(self) -> Table:
+    def first(self) -> FileTable:
         for index in range(self._collection.npartitions):
             if len(head := self._collection.partitions[index].head(1_000)):
                 break
         return as_table(head, index)
 
-    def describe(self, rows: int) -> str:
+    def _describe(self, rows: int) -> str:
         return f"Read {counted(rows, 'row')} in {counted(self._collection.npartitions, 'Dask partition')}."
 
 
@@ -68,9 +65,9 @@ def _work_on(opaque: _Opaque, index: int, partition: Any) -> Any:
     return opaque.work(as_table(partition, index))
 
 
-def as_table(partition: Any, index: int) -> Table:
+def as_table(partition: Any, index: int) -> FileTable:
     cells = pl.from_pandas(partition.rename(columns=str))
-    return Table(cells, _NAME, np.arange(1, len(cells) + 1), (f"Partition {index}, row",), typed=True)
+    return FileTable(cells, _NAME, np.arange(1, len(cells) + 1), (f"Partition {index}, row",), typed=True)
 
 
 def _as_frame(scores: Any, labels: Any) -> Any:

@@ -14,7 +14,7 @@ import polars as pl
 from isocost.base.arrays import Ints
 from isocost.tables.formats.content import scratch_folder
 from isocost.tables.reader import Part
-from isocost.tables.table import Table
+from isocost.tables.table import FileTable
 
 _HELD_IN_MEMORY = 1 << 25
 
@@ -23,20 +23,20 @@ _HELD_IN_MEMORY = 1 << 25
 class Packed:
     """A chunk with its cells as Parquet. Its line numbers are kept only where they jump."""
 
-    empty: Table
+    empty: FileTable
     rows: int
     jumps: Ints  # those rows, and by how much
     data: bytes
 
     @classmethod
-    def of(cls, chunk: Table) -> "Packed":
+    def of(cls, chunk: FileTable) -> "Packed":
         chunk.cells.write_parquet(buffer := io.BytesIO(), compression="uncompressed", statistics=False)
         steps = np.diff(chunk.lines, prepend=0)
         jumps = np.flatnonzero(steps != 1)
         empty = replace(chunk, cells=pl.DataFrame(), lines=jumps[:0].copy())
         return cls(empty, len(chunk), np.array([jumps, steps[jumps]]), buffer.getvalue())
 
-    def unpack(self) -> Table:
+    def unpack(self) -> FileTable:
         steps = np.ones(self.rows, np.int64)
         steps[self.jumps[0]] = self.jumps[1]
         return replace(self.empty, cells=pl.read_parquet(self.data), lines=steps.cumsum(out=steps))

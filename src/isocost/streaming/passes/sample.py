@@ -8,7 +8,7 @@ from isocost.base.arrays import Floats
 from isocost.streaming.passes.census import Census, Coder, Positions
 from isocost.streaming.passes.chunks import Chunks
 from isocost.tables.roles.scores import Roles
-from isocost.tables.table import Table, concatenate
+from isocost.tables.table import FileTable, concatenate
 
 # Fixed numbers, not this machine's memory, so that a table gives the same rule everywhere.
 IN_MEMORY_ROWS = 5_000_000
@@ -36,20 +36,22 @@ def sampling_rates(sizes: Floats, rows: int) -> Floats:
     return rates
 
 
-def draw_sample(chunks: Chunks, roles: Roles, census: Census, rows: int, seed: int) -> tuple[Table, Floats]:
+def draw_sample(
+    chunks: Chunks, roles: Roles, census: Census, rows: int, seed: int
+) -> tuple[FileTable, Floats]:
     """At most about `rows` labelled rows, and how many of the table's rows each stands for."""
-    coder = census.coder({label: code for code, label in enumerate(census.classes)}, len(census.classes))
+    coder = census.coder(census.classes)
     rates = sampling_rates(coder.totals(census.rows), rows)
     draw = _Draw(coder, np.append(rates, 0.0), census.positions, seed)
     table = concatenate(list(chunks.map(draw, roles.names, roles.numeric, "Sampling")))
     return table, 1 / rates[coder(table)]
 
 
-def read_whole(chunks: Chunks, roles: Roles) -> Table:
+def read_whole(chunks: Chunks, roles: Roles) -> FileTable:
     return concatenate(list(chunks.map(_unchanged, roles.names, roles.numeric, "Reading")))
 
 
-def _unchanged(chunk: Table) -> Table:
+def _unchanged(chunk: FileTable) -> FileTable:
     return chunk
 
 
@@ -60,7 +62,7 @@ class _Draw:
     positions: Positions
     seed: int
 
-    def __call__(self, chunk: Table) -> Table:
+    def __call__(self, chunk: FileTable) -> FileTable:
         # Row i of the table gets draw i of one stream, whichever chunk it is in.
         stream = np.random.PCG64([self.seed, _STREAM])
         stream.advance(self.positions.rows_before(chunk) if len(chunk) else 0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,14 @@ import polars as pl
 
 from isocost.base.errors import InputError, RowError
 from isocost.base.text import listing
+from isocost.inputs.rows import NOTHING, Reads
 from isocost.study.dataset import RowErrorInTest
 from isocost.tables.options import ReadOptions
 from isocost.tables.roles.features import known_features, training_features
 from isocost.tables.roles.schema import is_database, open_database
+from isocost.tables.roles.scores import Roles
 from isocost.tables.source import Source
-from isocost.tables.table import Table
+from isocost.tables.table import FileTable
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,8 @@ class ColumnUses:
     weight: str | None = None
     groups: str | None = None
     time: str | None = None
-    amounts: Sequence[str] = ()  # the columns that cost cells mention; these stay inputs too
+    counts: str | None = None
+    reads: Reads = NOTHING  # the columns that other options mention; these stay inputs too
     drop: Sequence[str] = ()
     categorical: Sequence[str] = ()
     ordered: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -34,7 +37,7 @@ class ColumnUses:
 
     @property
     def left_out(self) -> list[str]:
-        return [name for name in (self.weight, self.groups, self.time, *self.drop) if name is not None]
+        return [name for name in (self.weight, self.counts, self.groups, self.time, *self.drop) if name]
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class LabelledRows:
 
     X: Any
     y: Any
-    table: Table
+    table: FileTable
     uses: ColumnUses
     read: str  # a sentence on what was read
 
@@ -53,17 +56,10 @@ class LabelledRows:
 
     def arguments(self) -> dict[str, Any]:
         """X, y, and the columns that weigh, group or price the rows."""
-        table, uses = self.table, self.uses
-        return {
-            "X": self.X,
-            "y": self.y,
-            "sample_weight": table.weights(uses.weight),
-            "groups": None if uses.groups is None else table.keys(uses.groups),
-            "data": table.numbers(uses.amounts) if uses.amounts else None,
-        }
-
-    def times(self) -> Any:
-        return None if self.uses.time is None else self.table.times(self.uses.time)
+        uses = self.uses
+        roles = Roles(weight=uses.weight, counts=uses.counts, groups=uses.groups, time=uses.time)
+        roles = roles.reading(uses.reads).with_weights_of(self.table.columns)
+        return {"X": self.X, "y": self.y, **roles.row_options(self.table)}
 
     def spelled(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """Settings for some columns, under the names that the file gives them."""
@@ -94,14 +90,13 @@ def read_test(path: Path, training: LabelledRows, options: ReadOptions) -> Label
     if is_database(path) != training.relational:
         raise InputError(f"{path} and the training rows must both be one table, or both be related tables.")
     if training.relational:
-        return read_training(path, training.uses, options)
+        return read_training(path, replace(training.uses, time=None, drop=training.uses.left_out), options)
     table, label, read = _labelled_table(path, training.uses, options)
     numeric = [name for name, dtype in training.X.schema.items() if dtype != pl.String]
     X = known_features(table, training.X.columns, numeric=numeric)
-    weight, groups = (
-        name and table.columns.find(name) for name in (training.uses.weight, training.uses.groups)
-    )
-    uses = ColumnUses(label, weight, groups, amounts=training.uses.amounts)
+    named = (training.uses.weight, training.uses.groups, training.uses.counts)
+    weight, groups, counts = (name and table.columns.find(name) for name in named)
+    uses = ColumnUses(label, weight, groups, counts=counts, reads=training.uses.reads)
     return LabelledRows(X, table.labels(label), table, uses, read)
 
 
@@ -115,7 +110,7 @@ def located(training: LabelledRows, test: LabelledRows | None = None) -> Iterato
             raise
 
 
-def _labelled_table(path: Path, uses: ColumnUses, options: ReadOptions) -> tuple[Table, str, str]:
+def _labelled_table(path: Path, uses: ColumnUses, options: ReadOptions) -> tuple[FileTable, str, str]:
     if uses.root is not None:
         raise InputError(f"--root names one of several related tables, but {path} is a single table.")
     source = Source(path, options)

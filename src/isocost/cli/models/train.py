@@ -3,26 +3,26 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from isocost.base.errors import InputError
-from isocost.cli import options as shared
-from isocost.cli.groups import option_group
-from isocost.cli.learning import MODEL_HELP, Learning, RawTable
-from isocost.cli.options import text
-from isocost.cli.output import check_outputs, print_json, print_notes, print_text, refuse_standard_output
+from isocost.cli.flags import shared
+from isocost.cli.flags.declared import Given
+from isocost.cli.flags.groups import option_group
+from isocost.cli.flags.shared import OUTPUT, text
+from isocost.cli.models.learning import MODEL, MODEL_HELP, Learning, RawTable, takes_tune_flags
+from isocost.cli.output import print_json, print_notes, print_text, refuse_standard_output
 from isocost.tables.options import ReadOptions
 
 
 @shared.reads_tables
 @option_group("learning", Learning)
+@takes_tune_flags
 def train(
     table: RawTable,
     *,
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="Save the model here, as JSON.")],
-    model: Annotated[list[str] | None, text("NAME", MODEL_HELP)] = None,
+    model: Annotated[list[str] | None, text("NAME", MODEL_HELP, under=MODEL)] = None,
     learning: Learning,
-    priors: shared.Priors = None,
+    given: Given,
+    output: Annotated[Path, text("FILE", "Save the model, as JSON.", "--output", "-o", under=OUTPUT)],
     as_json: shared.Json = False,
     reading: ReadOptions,
 ) -> None:
@@ -30,21 +30,20 @@ def train(
     from isocost.study import evaluate
     from isocost.study.models.catalogue import YARDSTICKS
     from isocost.study.result import setting_text
+    from isocost.tables.destinations import check_outputs
     from isocost.tables.roles.schema import input_files
     from isocost.tables.roles.training import located
 
     refuse_standard_output("--output", output)
     if len(model or ()) > 1:
         raise InputError("train takes one --model. Choose it with isocost evaluate.")
-    if learning.no_rule and (learning.costs or priors):
-        raise InputError("It is the rule that takes --costs and --priors into account. Leave out --no-rule.")
-    check_outputs([output], [*input_files(table), learning.costs])
-    rows, arguments = learning.read(table, reading)
+    if learning.no_rule and "costs" in given.values:
+        raise InputError("It is the rule that takes --costs into account. Leave out --no-rule.")
+    check_outputs([output], [*input_files(table), *given.files])
+    rows, arguments = learning.read(table, given, reading)
     named = next(iter(learning.models(model, rows).values()))
     if named.kind in YARDSTICKS:
         raise InputError(f"{named.kind} is a yardstick for isocost evaluate, and cannot be saved as JSON.")
-    if priors is not None:
-        arguments["rule"]["priors"] = shared.shares(priors)
     print_notes(rows.table.notes)
     with located(rows):
         fitted = evaluate.train(named.model, param_grid=named.grid, **arguments)
@@ -55,4 +54,4 @@ def train(
         print_json(facts | {"rule": rule and rule.to_dict()})
     else:
         done = f"Trained {named.kind}" + (f", and chose {setting_text(chosen)}." if chosen else ".")
-        print_text(rows.read, done, rule, f"Wrote {output}.")
+        print_text(rows.read, done, rule, wrote=[output])

@@ -1,52 +1,62 @@
 """``isocost evaluate``"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
-
-from isocost.cli import options as shared
-from isocost.cli.groups import option_group
-from isocost.cli.learning import MODEL_HELP, Learning, RawTable, scheme
-from isocost.cli.options import text
-from isocost.cli.output import check_outputs, print_json, print_notes, print_text, refuse_standard_output
+from isocost.cli.flags import shared
+from isocost.cli.flags.declared import Given
+from isocost.cli.flags.groups import option_group
+from isocost.cli.flags.shared import EVIDENCE, OUTPUT, switch, text
+from isocost.cli.models.learning import MODEL, MODEL_HELP, Learning, RawTable, scheme, takes_tune_flags
+from isocost.cli.output import print_json, print_notes, print_text, refuse_standard_output
 from isocost.tables.options import ReadOptions
+
+
+def _testing(metavar: str, help: str) -> Any:
+    return text(metavar, help, under=EVIDENCE)
 
 
 @shared.reads_tables
 @option_group("learning", Learning)
+@takes_tune_flags
 def evaluate(
     table: RawTable,
     *,
-    model: Annotated[list[str] | None, text("NAME", f"{MODEL_HELP} May be repeated.")] = None,
-    yardsticks: Annotated[bool, Option("--yardsticks", help="Add the models logistic and boosting.")] = False,
-    cv: Annotated[str | None, text("SCHEME", "A number of folds (10), holdout, loo or time.")] = None,
-    repeats: Annotated[int, Option(metavar="N", help="How often to draw the folds or the holdout.")] = 1,
-    test_size: Annotated[
-        float | None, text("SHARE", "Test on a holdout of this share, such as 0.25.")
-    ] = None,
-    test: Annotated[Path | None, text("FILE", "Test on this file, and learn from all of TABLE.")] = None,
-    significance: Annotated[str, Option(metavar="TEST", help="auto, corrected, paper or mcnemar.")] = "auto",
+    model: Annotated[list[str] | None, text("NAME", f"{MODEL_HELP} May be repeated.", under=MODEL)] = None,
+    yardsticks: Annotated[
+        bool, switch("--yardsticks", "Add the models logistic and boosting.", MODEL)
+    ] = False,
     learning: Learning,
-    predictions: Annotated[Path | None, text("FILE", "Write every held-out prediction here.")] = None,
+    cv: Annotated[str | None, _testing("SCHEME", "A number of folds (10), holdout, loo or time.")] = None,
+    repeats: Annotated[int, _testing("N", "How often to draw the folds or the holdout.")] = 1,
+    test_size: Annotated[float | None, _testing("SHARE", "Test on a holdout, such as 0.25.")] = None,
+    test: Annotated[Path | None, _testing("FILE", "Test on this file, and learn from all of TABLE.")] = None,
+    significance: Annotated[
+        str, _testing("TEST", "auto (the default), corrected, paper or mcnemar.")
+    ] = "auto",
+    given: Given,
+    predictions: Annotated[
+        Path | None, text("FILE", "Write every held-out prediction.", under=OUTPUT)
+    ] = None,
     report: shared.Report = None,
     as_json: shared.Json = False,
+    reading: ReadOptions,
     jobs: Annotated[int | None, text("N", "How many splits to run at once; -1 for all cores.")] = None,
     scheduler: shared.Scheduler = None,
-    reading: ReadOptions,
 ) -> None:
     """Compare classifiers on a raw table, each with and without a learned rule, on unseen rows."""
     from isocost.streaming.passes.cluster import connected
     from isocost.study.compare import compare
     from isocost.study.models.catalogue import YARDSTICKS
+    from isocost.tables.destinations import check_outputs
     from isocost.tables.roles.schema import input_files
     from isocost.tables.roles.training import located, read_test
     from isocost.tables.writer import write_table
 
     refuse_standard_output("--predictions", predictions, "The results go to standard output.")
     refuse_standard_output("--report", report)
-    check_outputs([predictions, report], [*input_files(table), *input_files(test), learning.costs])
-    rows, arguments = learning.read(table, reading)
+    check_outputs([predictions, report], [*input_files(table), *input_files(test), *given.files])
+    rows, arguments = learning.read(table, given, reading)
     unseen = None if test is None else read_test(test, rows, reading)
     models = learning.models(model, rows, also=YARDSTICKS if yardsticks else ())
     print_notes(notes := [*rows.table.notes, *(unseen.table.notes if unseen else ())])

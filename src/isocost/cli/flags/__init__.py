@@ -1,0 +1,1 @@
+"""The flags that commands share, and the grammar of their values."""

@@ -1,0 +1,107 @@
+"""Flags that several commands share, other than the options of `tune`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from isocost.cli.flags.groups import option_group
+from isocost.tables.options import ReadOptions
+
+# Headings in the help.
+COLUMNS = "Columns"
+EVIDENCE = "Testing on held-out rows"
+OUTPUT = "Output"
+READING = "Reading the file"
+
+
+class Missing(StrEnum):
+    ERROR = "error"
+    EMPTY = "empty"
+
+
+class Incomplete(StrEnum):
+    ERROR = "error"
+    SKIP = "skip"
+
+
+def text(metavar: str, help: str, *names: str, under: str | None = None) -> Any:
+    """A flag that takes a value."""
+    return Option(*names, metavar=metavar, help=help, show_default=False, rich_help_panel=under)
+
+
+def switch(name: str, help: str, under: str | None = None) -> Any:
+    return Option(name, help=help, rich_help_panel=under)
+
+
+RuleFile = Annotated[Path, Argument(metavar="RULE", help="A saved rule.")]
+LabelledTable = Annotated[
+    Path, Argument(metavar="TABLE", help="Scores and labels: a file, a folder, or - for standard input.")
+]
+NewTable = Annotated[
+    Path, Argument(metavar="TABLE", help="The new scores: a file, a folder, or - for standard input.")
+]
+Scores = Annotated[
+    list[str] | None,
+    text(
+        "COLUMN,...", "The score columns, if their names do not tell.", "--scores", "--score", under=COLUMNS
+    ),
+]
+Label = Annotated[str | None, text("COLUMN", "The column of true classes.", "--label", under=COLUMNS)]
+LabelsFile = Annotated[
+    Path | None, text("FILE", "The true classes in a file of their own.", "--labels", under=COLUMNS)
+]
+OnIncomplete = Annotated[
+    Incomplete,
+    text("error|skip", "skip sets aside, and counts, rows with a missing score.", "--missing", under=COLUMNS),
+]
+Folds = Annotated[
+    int,
+    Option("--cv", "--folds", min=0, metavar="N", help="Folds; 0 skips the test.", rich_help_panel=EVIDENCE),
+]
+Json = Annotated[bool, switch("--json", "Print the result as JSON.", OUTPUT)]
+Report = Annotated[Path | None, text("FILE", "Write a self-contained HTML report.", "--report", under=OUTPUT)]
+RuleOutput = Annotated[Path | None, text("FILE", "Save the rule, as JSON.", "--output", "-o", under=OUTPUT)]
+TableOutput = Annotated[
+    Path | None,
+    text("FILE", "Write CSV or Parquet here, not CSV to standard output.", "--output", "-o", under=OUTPUT),
+]
+Keep = Annotated[
+    list[str] | None, text("COLUMN,...", "Columns to copy to the output; * for all.", "--keep", under=OUTPUT)
+]
+Probabilities = Annotated[bool, switch("--probabilities", "Add each class's probability.", OUTPUT)]
+JsonCounts = Annotated[bool, switch("--json", "Print the counts as JSON; needs --output.", OUTPUT)]
+OnMissing = Annotated[
+    Missing, text("error|empty", "empty leaves a row with a missing number undecided.", under=OUTPUT)
+]
+Scheduler = Annotated[
+    str | None, text("ADDRESS", "Spread the work over the Dask cluster at this address.", "--scheduler")
+]
+
+
+def _reading(metavar: str, help: str) -> Any:
+    return text(metavar, help, under=READING)
+
+
+def _read_options(
+    encoding: Annotated[str | None, _reading("NAME", "The file's encoding, such as cp1252.")] = None,
+    separator: Annotated[str | None, _reading("CHARACTER", "What parts the cells; 'tab' for a tab.")] = None,
+    decimal: Annotated[str | None, _reading("MARK", "The decimal mark: a point or a comma.")] = None,
+    date_order: Annotated[
+        str | None, _reading("ORDER", "dmy, mdy or ymd, for dates like 01/02/2024.")
+    ] = None,
+    sheet: Annotated[str | None, _reading("NAME", "The workbook's sheet.")] = None,
+    header: Annotated[
+        bool | None, switch("--header/--no-header", "Whether row 1 names the columns.", READING)
+    ] = None,
+    keep_case: Annotated[
+        bool, switch("--keep-case", "Labels that differ only by case differ.", READING)
+    ] = False,
+) -> ReadOptions:
+    separator = "\t" if separator in ("tab", "\\t") else separator
+    return ReadOptions(encoding, separator, decimal, date_order, sheet, keep_case, header)
+
+
+reads_tables = option_group("reading", _read_options)
+"""Gives a command the reader's flags, in place of its parameter ``reading: ReadOptions``."""

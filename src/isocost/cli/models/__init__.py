@@ -1,0 +1,1 @@
+"""The commands that work from a raw table, with isocost's own classifiers."""
