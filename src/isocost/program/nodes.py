@@ -17,9 +17,10 @@ import numpy as np
 from isocost.base.arrays import Floats, Ints
 from isocost.inputs.labels import Label, label_text
 
-Operand: TypeAlias = "Node | float | Sequence[float] | Floats"
+Operand: TypeAlias = "Node | float | Sequence[float] | Floats | Ints"
 
 LARGEST = float(np.finfo(np.float64).max)
+NO_CLAIM = -1e280
 
 _LOWEST_EXPONENT = -400.0  # exp of it is negligible beside any cost, yet far from underflow
 
@@ -29,7 +30,7 @@ class Node:
     """An operation, named as in ONNX where it has one.
 
     `value` is the name of an Input, the row of numbers of a Constant, the matrix of a MatMul, or the
-    positions of Columns.
+    positions of Columns. The functions below make the other kinds.
     """
 
     operation: str
@@ -113,6 +114,33 @@ def where(condition: Node, then: Operand, otherwise: Operand) -> Node:
 def first_true(tests: Node, values: Operand) -> Node:
     """The value in the place of the first true test. One more value is for rows with none."""
     return apply("First", tests, values)
+
+
+def key(column: str) -> Node:
+    """A column of categories, as text, which is empty where it is blank."""
+    return Node("Key", value=column)
+
+
+def find(values: Node, places: Mapping[Any, int], other: int) -> Node:
+    """The place of each row's key or whole number, or else `other`."""
+    return Node("Find", (values,), (places, other))
+
+
+def take(table: Floats | Ints, place: Node) -> Node:
+    """The line of `table` in each row's `place`."""
+    return (
+        as_node(table[0]) if (table == table[0]).all() else Node("Take", (place,), table.astype(np.float64))
+    )
+
+
+def rank_in_row(values: Node) -> Node:
+    """How many of a row's values come before each one: the higher ones, and equal ones to its left."""
+    return apply("RankInRow", values)
+
+
+def rationed(claim: Node, period: Node, limit: int, then: Node, otherwise: Node) -> Node:
+    """`then` in the `limit` rows of each period with the highest claims. It must be a program's result."""
+    return Node("Ration", (claim, period, then, otherwise), limit)
 
 
 def maximum(first: Operand, second: Operand) -> Node:

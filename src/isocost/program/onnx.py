@@ -1,6 +1,7 @@
 """A program as an ONNX model."""
 
 import json
+from collections.abc import Mapping
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -15,14 +16,23 @@ from isocost.program.nodes import Node, Program, in_order
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-_OPSET, _IR_VERSION = 17, 8  # old enough for most runtimes
+_OPSETS, _IR_VERSION = {"": 17, "ai.onnx.ml": 2}, 8  # old enough for most runtimes
+_ML = "ai.onnx.ml"
 _NO_INTEGER = np.iinfo(np.int64).min
 
 
 def onnx_of(program: Program, input_type: str, facts: dict[str, Any]) -> "ModelProto":
     """`facts` become the model's metadata."""
-    graph = _Graph(_import_onnx())
-    inputs = [graph.port(name, input_type, len(columns)) for name, columns in program.inputs.items()]
+    if program.result.operation == "Ration":
+        raise InputError(
+            "A capacity depends on all the rows of a period, which an ONNX model does not see together. "
+            "Export the rule to SQL or Python."
+        )
+    graph = _Graph(_import_onnx(), program)
+    inputs = [
+        graph.port(name, object if name == "keys" else input_type, len(columns))
+        for name, columns in program.inputs.items()
+    ]
     return graph.model(inputs, graph.outputs(program), facts)
 
 
@@ -48,8 +58,8 @@ def _labels(actions: tuple[Label, ...]) -> Array:
 class _Graph:
     """Collects nodes and constants. Methods return the name of what they add."""
 
-    def __init__(self, onnx: ModuleType) -> None:
-        self._onnx = onnx
+    def __init__(self, onnx: ModuleType, program: Program) -> None:
+        self._onnx, self._inputs = onnx, program.inputs
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
         self._types = onnx.TensorProto
@@ -103,6 +113,17 @@ class _Graph:
                 return self.node("ReduceMax", *inputs, axes=[1])
             case "Any":
                 return self._across("ReduceMax", *inputs)
+            case "Key":
+                return self.node(
+                    "Gather", "keys", self.constant([self._inputs["keys"].index(node.value)]), axis=1
+                )
+            case "Find":
+                return self._find(inputs[0], *node.value, text=node.arguments[0].operation == "Key")
+            case "Take":
+                place = self.node("Squeeze", self._whole(*inputs), self.constant([1]))
+                return self.node("Gather", self.constant(node.value), place)
+            case "RankInRow":
+                return self.node("Cast", self._order(self._order(inputs[0], 1), 0), to=self._types.DOUBLE)
             case "First":
                 return self._first(*inputs, fixed=node.arguments[1].operation == "Constant")
         return self.node(node.operation, *inputs)
@@ -111,6 +132,19 @@ class _Graph:
         flags = self.node("Concat", tests, self.node("Not", self._across("ReduceMax", tests)), axis=1)
         first = self.node("ArgMax", self.node("Cast", flags, to=self._types.INT32), axis=1)
         return self.node("Gather" if fixed else "GatherElements", values, first, axis=0 if fixed else 1)
+
+    def _find(self, values: str, places: Mapping[Any, int], other: int, *, text: bool) -> str:
+        places = places or {"" if text else -1: other}  # the operator needs an entry
+        keys = {"keys_strings" if text else "keys_int64s": list(places)}
+        table: dict[str, Any] = keys | {"values_int64s": list(places.values()), "default_int64": other}
+        found = self.node("LabelEncoder", values if text else self._whole(values), domain=_ML, **table)
+        return self.node("Cast", found, to=self._types.DOUBLE)
+
+    def _order(self, values: str, falling: int) -> str:
+        """The positions that sort each row. Of equal values, the first comes first."""
+        sorted_ = self.node("TopK", values, self.node("Shape", values, start=1), largest=falling)
+        self._nodes[-1].output.append(f"{sorted_}_positions")
+        return f"{sorted_}_positions"
 
     def _whole(self, numbers: str) -> str:
         return self.node("Cast", numbers, to=self._types.INT64)
@@ -123,7 +157,9 @@ class _Graph:
         helper = self._onnx.helper
         model: ModelProto = helper.make_model(
             helper.make_graph(self._nodes, "isocost rule", inputs, outputs, self._constants),
-            opset_imports=[helper.make_opsetid("", _OPSET)],
+            opset_imports=[
+                helper.make_opsetid(name, _OPSETS[name]) for name in sorted({n.domain for n in self._nodes})
+            ],
             ir_version=_IR_VERSION,
             producer_name="isocost",
             producer_version=VERSION,

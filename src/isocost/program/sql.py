@@ -9,7 +9,8 @@ from isocost.base.arrays import Floats
 from isocost.base.errors import InputError
 from isocost.base.text import listing
 from isocost.inputs.labels import label_text
-from isocost.program.nodes import Node, Program, in_order
+from isocost.program.nodes import NO_CLAIM, Node, Program, in_order
+from isocost.program.sql_tables import found, taken
 from isocost.program.sql_text import Dialect, Sql, as_double, expression, literal, number
 
 # Of scores, of decisions and of checks. A stage holds a few of each, in at most 1,600 columns.
@@ -33,33 +34,42 @@ _TEMPLATES = {
 }
 _MOST_OPERANDS = 30  # of one sum or call: engines limit both the arguments and the depth of a chain
 _MOST_COMPARED = 5
+_MOST_NAMED = 100
 _NEGLIGIBLE = 1e-140  # a smaller factor could make a product underflow
 
 
-def sql_of(program: Program, style: Dialect) -> str:
+def sql_of(program: Program, style: Dialect, rename: Mapping[str, str]) -> str:
     """One expression or, for many results, a list of named ones."""
-    _check_limits(program, style)
-    names = [name for group in program.inputs.values() for name in group]
-    translate = _Translator(style, program.inputs)
+    inputs = {input: [rename.get(name, name) for name in group] for input, group in program.inputs.items()}
+    _check_limits(program, inputs["scores"], style)
+    names = [name for group in inputs.values() for name in group]
+    translate = _Translator(style, inputs, rename)
     input_checks, checks = (
         [each for check in group for each in translate(check)]
         for group in (program.input_checks, program.checks)
     )
     if style.may_hold_text:
-        input_checks += [Sql([f"({as_double(name)} = {name})"]) for name in map(style.name, names)]
+        numbers = [*inputs["scores"], *inputs.get("data", ())]
+        input_checks += [Sql([f"({as_double(name)} = {name})"]) for name in map(style.name, numbers)]
 
     def whole(result: Sql) -> str:
         # The inputs' checks stay outside any stages, so that rows which fail them are never computed.
         return _only_if(input_checks, Sql([expression(_only_if(checks, result), style, names)])).plain()
 
-    if not program.many:
-        return whole(translate.named(program.result, list(map(literal, program.uniform_names))))
-    results = zip(translate(program.result), map(label_text, program.names), strict=True)
-    return ",\n".join(f"{whole(result)} AS {style.name(name)}" for result, name in results)
+    if program.many:
+        results = zip(translate(program.result), map(label_text, program.names), strict=True)
+        return ",\n".join(f"{whole(result)} AS {style.name(name)}" for result, name in results)
+    labels = list(map(literal, program.uniform_names))
+    if program.result.operation != "Ration":
+        return whole(translate.named(program.result, labels))
+    claim, period, *branches = program.result.arguments
+    order = f"coalesce({whole(*translate(claim))}, {number(NO_CLAIM)}) DESC"
+    then, otherwise = (whole(translate.named(branch, labels)) for branch in branches)
+    rank = f"row_number() OVER (PARTITION BY {translate(period)[0].plain()} ORDER BY {order})"
+    return f"CASE WHEN {rank} <= {program.result.value}\nTHEN {then}\nELSE {otherwise} END"
 
 
-def _check_limits(program: Program, style: Dialect) -> None:
-    scores = program.inputs["scores"]
+def _check_limits(program: Program, scores: list[str], style: Dialect) -> None:
     if len({name.lower() if style.folds_case else name for name in scores}) < len(scores):
         raise InputError(f"SQL cannot tell the columns {listing(scores)} apart. Rename one.")
     size = max(len(scores), len(program.checks), len(program.names) if len(scores) > 1 else 0)
@@ -120,11 +130,21 @@ def _weighted_sum(pieces: list[Sql], weights: Floats) -> Sql:
     return _joined("+", terms) if terms else Sql([as_double("0")])
 
 
+def _rank(values: list[Sql], at: int) -> Sql:
+    template = "CASE WHEN ? {} ? THEN 1 ELSE 0 END".format
+    rivals = [
+        (template(">=" if place < at else ">"), each) for place, each in enumerate(values) if place != at
+    ]
+    return _joined("+", [Sql.of(test, rival, values[at]) for test, rival in rivals])
+
+
 class _Translator:
     """Turns a node into one piece of SQL for each of its columns."""
 
-    def __init__(self, style: Dialect, inputs: Mapping[str, Sequence[str]]) -> None:
-        self._style, self._inputs = style, inputs
+    def __init__(
+        self, style: Dialect, inputs: Mapping[str, Sequence[str]], rename: Mapping[str, str]
+    ) -> None:
+        self._style, self._inputs, self._rename = style, inputs, rename
         self._done: dict[Node, list[Sql]] = {}
         greatest = partial(_extreme, style.greatest, ">=")
         self._across: dict[str, Callable[[Sequence[Sql]], Sql]] = {
@@ -146,6 +166,9 @@ class _Translator:
 
     def named(self, place: Node, names: list[str]) -> Sql:
         """The name in each row's `place`. Where the places are fixed, the names stand in the CASE itself."""
+        if place.operation == "Where":
+            test, *branches = place.arguments
+            return _first_true(self(test), [self.named(branch, names) for branch in branches])
         tests, places = place.arguments if place.operation == "First" else (None, place)
         if places.operation == "Constant":
             values = [Sql([names[int(each)]]) for each in places.value]
@@ -166,6 +189,15 @@ class _Translator:
                 return [piece for argument in arguments for piece in argument]
             case "First":
                 return [_first_true(*arguments)]
+            case "Key":
+                return [Sql([self._style.text(self._rename.get(node.value, node.value))])]
+            case "Find":
+                places, other = node.value
+                return [found(arguments[0][0], {name: str(at) for name, at in places.items()}, str(other))]
+            case "Take":
+                return self._taken(node, arguments[0][0])
+            case "RankInRow":
+                return [_rank(arguments[0], at) for at in range(len(arguments[0]))]
             case "MatMul":
                 return [_weighted_sum(arguments[0], weights) for weights in np.transpose(node.value)]
             case operation if operation in self._across:
@@ -175,3 +207,13 @@ class _Translator:
         if node.operation in self._between:
             return list(map(self._between[node.operation], columns))
         return [Sql.of(_TEMPLATES[node.operation], *column) for column in columns]
+
+    def _taken(self, node: Node, place: Sql) -> list[Sql]:
+        """A small table is looked up by the keys themselves, which is easier to read."""
+        (source,), columns = node.arguments, [list(map(number, each)) for each in node.value.T.tolist()]
+        if source.operation != "Find" or len(node.value) > _MOST_NAMED:
+            return [taken(place, column) for column in columns]
+        (values,), (places, other) = self(source.arguments[0]), source.value
+        return [
+            found(values, {name: each[at] for name, at in places.items()}, each[other]) for each in columns
+        ]

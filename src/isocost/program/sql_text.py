@@ -29,6 +29,9 @@ class Dialect:
             raise InputError("SQL has no column with an empty name. Rename it.")
         return self.quote + _checked(name).replace(self.quote, 2 * self.quote) + self.quote
 
+    def text(self, name: str) -> str:
+        return f"coalesce(CAST({self.name(name)} AS TEXT), '')"
+
 
 DIALECTS = {
     "portable": Dialect(),

@@ -19,13 +19,14 @@ from isocost.goal.search import Search
 from isocost.inputs.aliases import Backend, Data, Frame, ScoreTable
 from isocost.inputs.frames import to_frame
 from isocost.inputs.labels import Label, label_array
-from isocost.inputs.rows import Rows, read_rows
+from isocost.inputs.rows import Reads, Rows, read_rows
 from isocost.inputs.score_input import read_scores
 from isocost.inputs.scores import Scores, softmax
 from isocost.rule.history import history
 from isocost.rule.profile import Profile
 from isocost.rule.record import Certificate, Record
 from isocost.rule.saved import RULE_FORMAT, RULE_VERSION, SavedRule, migrated
+from isocost.rule.stages.capacity import Capacity
 from isocost.rule.stages.catalogue import load_stage
 from isocost.rule.stages.cuts import Cuts
 from isocost.rule.stages.offsets import Offsets
@@ -70,14 +71,17 @@ class Rule(Basis, Displayed):
         scores : array, list or frame
             A frame's columns are matched by name; an array's follow `classes`.
         data : frame or dict, optional
-            The columns that cost cells mention. By default they are taken from `scores`.
+            The `data_columns`: amounts, segments and periods. By default they are taken from `scores`.
         """
         checked = read_scores(scores, self.format)
         rows = self.read_rows(scores if data is None else data, len(checked))
         return label_array(self.actions).take(self.decide(checked, rows))
 
-    def predict_proba(self, scores: ScoreTable) -> Floats:
-        """The recalibrated probabilities, with a column for each of `classes`."""
+    def predict_proba(self, scores: ScoreTable, data: Data | None = None) -> Floats:
+        """The recalibrated probabilities, with a column for each of `classes`.
+
+        A rule that differs by segment reads those columns from `data`, or else from `scores`.
+        """
         if self.format.kind == "raw" and self.recalibration is None:
             raise InputError(
                 "This rule has no probabilities for its raw score. With two classes, use ",
@@ -85,9 +89,14 @@ class Rule(Basis, Displayed):
                 ".",
             )
         checked = read_scores(scores, self.format)
-        probabilities = np.empty((len(checked), len(self.classes)))
-        for rows in checked.blocks():
-            probabilities[rows] = softmax(self.log_scores(checked, rows))[:, list(self.format.declared)]
+        given = {"data": scores if data is None else data}
+        rows = read_rows(len(checked), given, reads=Reads(keys=self.stage.by))
+        probabilities, bias = np.empty((len(checked), len(self.classes))), self.stage.row_bias(rows)
+        for block in checked.blocks():
+            log = self.log_scores(checked, block)
+            probabilities[block] = softmax(log if bias is None else log + bias[block])[
+                :, self.format.declared
+            ]
         return probabilities
 
     def save(self, path: FilePath) -> None:
@@ -197,6 +206,16 @@ class Rule(Basis, Displayed):
     def decide(self, scores: Scores, rows: Rows) -> Ints:
         """Each row's decision, as a position in `actions`."""
         return self.stage.decide(self, scores, rows)
+
+    def log_scores_of(self, scores: Scores, rows: Rows) -> Floats:
+        """The recalibrated log scores, with what each row's segment adds."""
+        log, bias = self.log_scores(scores, slice(None)), self.stage.row_bias(rows)
+        return log if bias is None else log + bias
+
+    @property
+    def capacity(self) -> Capacity | None:
+        """The outermost stage, if it is one that compares rows."""
+        return None if self.stage.row_by_row else cast(Capacity, self.stage)
 
     @property
     def cuts(self) -> Cuts | None:

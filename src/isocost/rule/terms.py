@@ -4,13 +4,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from isocost.base.arrays import Floats
 from isocost.base.lazy import lazy
 from isocost.goal.costs import MAX_COST, Costs
 from isocost.goal.formulas import Formula, Operation, Term
 from isocost.inputs.labels import label_text
-from isocost.inputs.rows import Reads
+from isocost.inputs.rows import Reads, Rows
 from isocost.inputs.score_input import HIGHEST_PROBABILITY
-from isocost.inputs.scores import ScoreFormat
+from isocost.inputs.scores import ScoreFormat, Scores
 from isocost.program.nodes import (
     LARGEST,
     Node,
@@ -50,8 +51,15 @@ class Terms:
             scores = list(format.columns or ["score"])
         else:
             scores = [label_text((format.columns or format.classes)[code]) for code in format.declared]
-        inputs = {"scores": scores, "data": list(self.reads.numbers)}
+        inputs = {"scores": scores, "data": list(self.reads.numbers), "keys": list(self.reads.keys)}
         return {input: names for input, names in inputs.items() if names}
+
+    def tables(self, scores: Scores, rows: Rows) -> dict[str, Floats]:
+        """The inputs, as `run` takes them."""
+        format, values = self.format, scores.values.T.astype(np.float64)
+        values = values[None] if format.single else values[[scores.order[code] for code in format.declared]]
+        data = np.array([rows.numbers[name] for name in self.reads.numbers])
+        return {"scores": -values if format.direction == "lower" else values, "data": data}
 
     def input_checks(self) -> list[Node]:
         """They fail where `Rule.predict` would refuse the row."""

@@ -21,7 +21,8 @@ def _query(expression):
 
 
 def _definition(table, kind):
-    columns = ", ".join(f"{quoted(name)} {kind}" for name in table.columns)
+    kinds = {name: "text" if dtype == pl.String else kind for name, dtype in table.schema.items()}
+    columns = ", ".join(f"{quoted(name)} {kinds[name]}" for name in table.columns)
     return f"CREATE TEMP TABLE scored (place integer, {columns})"
 
 
@@ -66,8 +67,11 @@ def onnx_session(model):
 def on_onnx(rule, table):
     pytest.importorskip("onnx")
     inputs = {"scores": table.drop(rule.data_columns).to_numpy().astype(np.float64)}
-    if rule.data_columns:
-        inputs["data"] = table.select(rule.data_columns).to_numpy().astype(np.float64)
+    numbers, keys = rule.stage.reads.numbers, rule.stage.reads.keys
+    if numbers:
+        inputs["data"] = table.select(numbers).to_numpy().astype(np.float64)
+    if keys:
+        inputs["keys"] = table.select(pl.col(keys).cast(pl.String).fill_null("")).to_numpy()
     decisions, index = onnx_session(to_onnx(rule)).run(None, inputs)
     return [None if place < 0 else each for each, place in zip(decisions.tolist(), index, strict=True)]
 

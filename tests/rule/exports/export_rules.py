@@ -12,6 +12,7 @@ from isocost.goal.goal import Goal
 from isocost.inputs.scores import ScoreFormat
 from isocost.rule.recalibration import Curve, Matrix, Recalibration
 from isocost.rule.rule import Rule
+from isocost.rule.stages.by_segment import SegmentCuts, SegmentOffsets
 from isocost.rule.stages.cuts import Cuts
 from isocost.rule.stages.offsets import Offsets
 
@@ -90,6 +91,20 @@ def lower(rule):
     return replace(rule, goal=replace(rule.goal, format=structs.replace(rule.format, direction="lower")))
 
 
+def by_segment(rule, keys, columns=("site",)):
+    """The rule, with random changes in each segment."""
+    rng, shared, count = np.random.default_rng(1), rule.stage, len(keys)
+    classes, actions = len(rule.classes), len(rule.actions)
+    bias = rng.normal(size=(count, classes))
+    if rule.cuts:
+        cuts = np.sort(rng.choice([-np.inf, 0.1, 0.2, 0.25, 0.5, 1, np.inf], (count, 2)))
+        choices = rng.integers(actions, size=(count, 3))
+        return replace(rule, stage=SegmentCuts.of(columns, keys, shared, cuts, choices, bias=bias))
+    offsets, costs = rng.normal(size=(count, actions)), shared.costs and rng.random((count, classes, actions))
+    return replace(rule, stage=SegmentOffsets(columns, keys, shared, offsets, costs, bias=bias))
+
+
+SITES = ["north", "North", "it's ?", "é", "7", "true", *(f"shop {number}" for number in range(700))]
 _SPREAD = np.sort(np.random.default_rng(0).random(60) * 10.0 ** np.linspace(-320, 0, 60))
 _FRAUD = by_row("0.1*amount + 2", "amount + 15")
 _NESTED = "max(1, min(amount, " * 9 + "days" + ") - 1)" * 9
@@ -133,6 +148,16 @@ RULES = {
     "long formulas": offset_rule("ab", single=True, costs=by_row(_NESTED, "+".join(["days-1"] * 70))),
 }
 RULES |= {f"{name}, lower": lower(RULES[name]) for name in ("raw cuts", "amounts on a raw score")}
+_FEW, _MANY = (tuple((site,) for site in sites) for sites in (SITES[:6], SITES))
+_PAIRS = tuple(itertools.product(SITES[:20], SITES[:6]))[1:]
+RULES |= {
+    "cuts by segment": by_segment(RULES["one cut"], _FEW),
+    "cuts in many segments": by_segment(RULES["cut on a column"], _MANY),
+    "cuts by two columns": by_segment(RULES["odds"], _PAIRS, ("site", "channel")),
+    "lower cuts by segment": by_segment(RULES["raw cuts, lower"], _FEW),
+    "weights by segment": by_segment(RULES["weights"], _MANY),
+    "amounts by segment": by_segment(RULES["amounts"], _PAIRS[:9], ("site", "channel")),
+}
 
 
 def hard_rows(rule, rows=300):
@@ -140,7 +165,7 @@ def hard_rows(rule, rows=300):
     rng, width = np.random.default_rng(0), 1 if rule.format.single else len(rule.classes)
     probability = rule.format.kind == "probability"
     special = PROBABILITIES if probability else LOGITS
-    if isinstance(rule.stage, Cuts) and (width == 1 or rule.stage.axis == "score"):
+    if rule.cuts and (width == 1 or rule.stage.axis == "score"):
         special = [
             *special,
             *(np.nextafter(cut, to) for cut in rule.stage.cuts for to in (-LARGEST, cut, LARGEST)),
@@ -156,7 +181,10 @@ def hard_rows(rule, rows=300):
     names = ["score"] if width == 1 else list(map(str, rule.classes))
     table = pl.DataFrame(cells, schema=dict.fromkeys(names, pl.Float64), orient="row")
     shares = np.array([6] * 7 + [1] * 4) / 46
-    picks = {name: rng.choice(len(AMOUNTS), len(table), p=shares) for name in rule.data_columns}
+    picks = {name: rng.choice(len(AMOUNTS), len(table), p=shares) for name in rule.stage.reads.numbers}
+    sites = [*SITES[:6] * 30, *SITES[6::9], "7.0", "1", "new", "", None]
+    for name in rule.stage.reads.keys:
+        table = table.with_columns(pl.Series(name, rng.choice(np.array(sites), len(table)).tolist()))
     return table.with_columns(
         pl.Series(name, [AMOUNTS[pick] for pick in picks[name]], pl.Float64) for name in picks
     )

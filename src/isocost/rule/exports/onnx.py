@@ -39,7 +39,8 @@ def to_onnx(rule: Rule, path: FilePath | None = None, *, input_type: InputType =
     """
     check_choice(Option("input_type"), input_type, get_args(InputType))
     program = program_of(rule)
-    facts = {"classes": rule.classes, "actions": rule.actions, "data_columns": program.inputs.get("data", [])}
+    facts = {"classes": rule.classes, "actions": rule.actions}
+    facts |= {"data_columns": rule.stage.reads.numbers, "key_columns": rule.stage.reads.keys}
     model = onnx_of(program, input_type, facts)
     if path is not None:
         with atomic_write(path) as stream:

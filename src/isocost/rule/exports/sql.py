@@ -1,7 +1,6 @@
 """A rule as one SQL expression."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from isocost.base.errors import Option, check_choice
@@ -40,5 +39,4 @@ def to_sql(rule: Rule, dialect: str = "portable", *, rename: Mapping[Any, str] |
     names = [name for group in program.inputs.values() for name in group]
     index = LabelIndex(list(names))
     new = {names[index.require(old, "A column to rename")]: str(to) for old, to in (rename or {}).items()}
-    inputs = {input: [new.get(name, name) for name in group] for input, group in program.inputs.items()}
-    return sql_of(replace(program, inputs=inputs), DIALECTS[dialect])
+    return sql_of(program, DIALECTS[dialect], new)

@@ -10,15 +10,18 @@ import numpy as np
 
 from isocost.base.arrays import Floats, Ints
 from isocost.base.envelope import Strict, expect
+from isocost.base.errors import InputError
 from isocost.display.document import Block, Table
+from isocost.goal.costs import Costs
 from isocost.inputs.labels import code_type, label_text
 from isocost.inputs.rows import Rows
 from isocost.inputs.scores import Axis, ScoreFormat, Scores
-from isocost.program.nodes import LARGEST, Node, as_node, first_true, where
+from isocost.program.nodes import LARGEST, Node, as_node, first_true, maximum, minimum, where
 from isocost.rule.stages.stage import Basis, LoadStage, Stage
 from isocost.rule.stages.wording import axis_name, reaching
 from isocost.rule.terms import Terms
 
+_FAR = 1e150
 _SMALLEST = float(np.finfo(np.float64).smallest_subnormal)
 
 
@@ -75,6 +78,29 @@ class Cuts(Stage):
         if not self.cuts:
             return as_node(self.choices)
         return first_true(reached(terms, self.axis, np.array(self.cuts[::-1]), as_node), self.choices[::-1])
+
+    def merits(self, basis: Basis, terms: Terms) -> Node:
+        return self.merits_from(basis, terms, terms.log)
+
+    def merits_from(self, basis: Basis, terms: Terms, log: Node) -> Node:
+        """Minus the expected costs. A raw score that has no probabilities stands in for them."""
+        format = basis.format
+        if len(format.classes) > 2:
+            raise InputError("A capacity needs a column of scores for each class, or only two classes.")
+        costs = basis.costs or Costs(1 - np.eye(2), format.classes)
+        if format.kind != "raw" or basis.recalibration is not None:
+            return terms.gains(costs, log)
+        slopes: Floats = -np.diff(costs.constant[list(format.ladder)], axis=0)
+        middle = float(np.clip(self.cuts or 0.0, -_FAR, _FAR).mean())
+        line = minimum(maximum(terms.rising, -_FAR), _FAR) - middle
+        return where(abs(line) > 1 / _FAR, line, 0.0) @ slopes
+
+    def in_a_line(self, basis: Basis) -> str:
+        """Such as "spam when p(spam) >= 0.2, else ham"."""
+        name, (lowest, *actions) = axis_name(basis.format, self.axis), self.choices
+        bands = zip(actions[::-1], self.cuts[::-1], strict=True)
+        cases = [f"{basis.actions[at]} when {name} {reaching(basis.format, cut)}, else " for at, cut in bands]
+        return f"{''.join(cases) or 'always '}{basis.actions[lowest]}"
 
     def describe(self, basis: Basis) -> list[Block]:
         actions = [basis.actions[choice] for choice in self.choices]

@@ -17,7 +17,7 @@ from isocost.goal.costs import Amounts, Costs, SavedCosts, take_amounts
 from isocost.inputs.labels import code_type, label_text
 from isocost.inputs.rows import Reads, Rows
 from isocost.inputs.scores import Scores, softmax
-from isocost.program.nodes import Node, apply, first_true
+from isocost.program.nodes import Node, apply, first_true, normalised
 from isocost.rule.stages.stage import Basis, LoadStage, Stage
 from isocost.rule.terms import Terms
 
@@ -78,6 +78,12 @@ class Offsets(Stage):
 
     def program(self, basis: Basis, terms: Terms) -> Node:
         return self.first_best(self.shifted(terms, terms.log))
+
+    def merits(self, basis: Basis, terms: Terms) -> Node:
+        return self.as_gains(self.shifted(terms, terms.log))
+
+    def as_gains(self, shifted: Node) -> Node:
+        return normalised(shifted) if self.costs is None else shifted
 
     def shifted(self, terms: Terms, log: Node) -> Node:
         """As `values`, plus the offsets."""

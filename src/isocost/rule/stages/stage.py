@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Protocol, Self, TypeVar
 
-from isocost.base.arrays import Floats, Ints
+from isocost.base.arrays import Flags, Floats, Ints
 from isocost.base.envelope import Strict
+from isocost.base.errors import InputError
 from isocost.display.document import Block
 from isocost.display.plots.base import Plots
 from isocost.goal.costs import Costs
@@ -18,8 +19,12 @@ from isocost.program.nodes import Node
 from isocost.rule.recalibration import Recalibration
 from isocost.rule.terms import Terms
 
-# Turns the saved form of an inner stage into that stage.
-LoadStage: TypeAlias = Callable[[Any], "Stage"]
+Kind = TypeVar("Kind", bound="Stage")
+
+
+class LoadStage(Protocol):
+    def __call__(self, saved: Any, kind: type[Kind] = ..., /) -> Kind:
+        """The inner stage with this saved form, which must be of this kind."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,6 +75,19 @@ class Stage(ABC):
         """The columns that it needs beside the scores."""
         return Reads()
 
+    @property
+    def by(self) -> tuple[str, ...]:
+        """The columns whose values divide the rows into segments."""
+        return ()
+
+    def unfamiliar(self, rows: Rows) -> Flags | None:
+        """Which rows are of a new or blank segment, if it has segments."""
+        return None
+
+    def row_bias(self, rows: Rows) -> Floats | None:
+        """What each row's segment adds to its log scores, if anything."""
+        return None
+
     def identity(self, basis: Basis) -> Hashable:
         """Equal only for stages that decide alike."""
         return id(basis.recalibration), id(self)
@@ -81,6 +99,10 @@ class Stage(ABC):
     @abstractmethod
     def program(self, basis: Basis, terms: Terms) -> Node:
         """What `decide` computes, for the exports."""
+
+    def merits(self, basis: Basis, terms: Terms) -> Node:
+        """What each action is expected to gain, on a scale that lets a capacity compare rows."""
+        raise InputError("This kind of rule cannot have a capacity.")
 
     @abstractmethod
     def describe(self, basis: Basis) -> list[Block]:

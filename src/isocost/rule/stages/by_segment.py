@@ -1,0 +1,210 @@
+"""Cuts and offsets that differ by segment."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self, cast
+
+import numpy as np
+
+from isocost.base.arrays import Floats, Ints
+from isocost.base.envelope import expect
+from isocost.base.lazy import lazy
+from isocost.goal.costs import take_amounts
+from isocost.inputs.labels import code_type
+from isocost.inputs.rows import Rows
+from isocost.inputs.scores import Scores, softmax
+from isocost.program.nodes import LARGEST, Node, apply, first_true, normalised, take
+from isocost.rule.stages.cuts import Cuts, reached
+from isocost.rule.stages.lookup import Keys
+from isocost.rule.stages.offsets import Offsets
+from isocost.rule.stages.segments import (
+    SavedSegments,
+    SavedTable,
+    Segments,
+    listed,
+    or_zero,
+    read_segments,
+    read_table,
+)
+from isocost.rule.stages.stage import Basis, LoadStage
+from isocost.rule.terms import Terms
+
+_MOST_COLUMNS = 6
+
+
+class SavedSegmentCuts(SavedSegments, frozen=True, tag="segment cuts"):
+    cuts: SavedTable
+    choices: list[list[int]]
+
+
+class SavedSegmentOffsets(SavedSegments, frozen=True, tag="segment offsets"):
+    offsets: SavedTable | None
+    costs: SavedTable | None
+
+
+@dataclass(frozen=True, eq=False)
+class SegmentCuts(Segments):
+    """Each segment's line of `cuts` and `choices` is read as `Cuts` are. `bias` changes no decision."""
+
+    shared: Cuts
+    cuts: Floats  # a segment with fewer cuts fills its line up with the largest float
+    choices: Ints
+
+    saved_shape = SavedSegmentCuts
+
+    @classmethod
+    def of(
+        cls, columns: tuple[str, ...], keys: Keys, shared: Cuts, cuts: Floats, choices: Any, **more: Any
+    ) -> Self:
+        """As `Cuts.of`: cuts may be infinite, or fail to rise. One line of `choices` may serve all."""
+        cuts = np.maximum.accumulate(np.asarray(cuts, np.float64), axis=1)
+        choices = np.broadcast_to(choices, (len(cuts), cuts.shape[1] + 1))
+        never_below = cuts <= (0.0 if shared.axis == "odds" else -np.inf)
+        first, last = never_below.sum(axis=1, keepdims=True), (cuts < np.inf).sum(axis=1, keepdims=True)
+        bands = np.minimum(first + np.arange(choices.shape[1]), last)
+        ends = np.take_along_axis(np.pad(cuts, ((0, 0), (0, 1))), bands, 1)[:, :-1]
+        kept = np.where(bands[:, :-1] < last, ends, LARGEST)
+        return cls(columns, keys, shared, kept, np.take_along_axis(choices, bands, 1), **more)
+
+    @lazy
+    def _tables(self) -> tuple[Floats, Ints]:
+        """The cuts and the choices, with the shared rule's as the last line."""
+        own = self.cuts, self.choices
+        shared = np.array([self.shared.cuts]), np.array([self.shared.choices])
+        width = max(self.cuts.shape[1], len(self.shared.cuts), 1)
+        gaps = [((0, 0), (0, width - cuts.shape[1])) for cuts, _ in (own, shared)]
+        cuts = [
+            np.pad(part[0], gap, constant_values=LARGEST)
+            for part, gap in zip((own, shared), gaps, strict=True)
+        ]
+        choices = [np.pad(part[1], gap, "edge") for part, gap in zip((own, shared), gaps, strict=True)]
+        return np.vstack(cuts), np.vstack(choices)
+
+    def cuts_of(self, place: int) -> Cuts:
+        cuts, choices = self._tables
+        return Cuts.of(self.shared.axis, cuts[place].tolist(), choices[place].tolist())
+
+    def decide(self, basis: Basis, scores: Scores, rows: Rows) -> Ints:
+        (cuts, choices), places, line = self._tables, self.places(rows), scores.line(self.shared.axis)
+        cells = places * choices.shape[1]
+        for cut in cuts.T:
+            cells += line >= cut.take(places)
+        decisions: Ints = choices.astype(code_type(len(basis.actions))).take(cells)
+        return decisions
+
+    def program(self, basis: Basis, terms: Terms) -> Node:
+        cuts, choices = self._tables
+        tests = reached(terms, self.shared.axis, cuts[:, ::-1], lambda table: take(table, self.place))
+        return first_true(tests, take(choices[:, ::-1], self.place))
+
+    def merits(self, basis: Basis, terms: Terms) -> Node:
+        return self.shared.merits_from(basis, terms, self.log(terms))
+
+    def moved(self, move: Callable[[Floats], Floats]) -> Self:
+        cuts = move(np.where(self.cuts < LARGEST, self.cuts, np.inf))
+        more = {"bias": self.bias, "sizes": self.sizes}
+        return self.of(self.columns, self.keys, self.shared.moved(move), cuts, self.choices, **more)
+
+    def details(self, basis: Basis, places: Ints) -> dict[str, Any]:
+        return {"rule": [self.cuts_of(place).in_a_line(basis) for place in places]}
+
+    def figures(self, basis: Basis) -> dict[str, list[Any]]:
+        parts = [self.cuts_of(place).figures(basis) for place in range(len(self.keys) + 1)]
+        places = np.repeat(np.arange(len(parts)), [len(part["decision"]) for part in parts])
+        return self.named(places) | {
+            name: [cell for part in parts for cell in part[name]] for name in parts[0]
+        }
+
+    def to_saved(self) -> SavedSegmentCuts:
+        return SavedSegmentCuts(*self.saved_parts(), listed(self.cuts), listed(self.choices))
+
+    @classmethod
+    def from_saved(cls, saved: SavedSegmentCuts, basis: Basis, load: LoadStage) -> Self:
+        shared, count = load(saved.shared, Cuts), len(saved.keys)
+        width = len(saved.cuts[0]) if saved.cuts else 0
+        cuts = cast(Floats, read_table(saved.cuts, count, width))
+        expect((cuts[:, 1:] >= cuts[:, :-1]).all() and (shared.axis != "odds" or (cuts >= 0).all()), "cuts")
+        expect(all(0 <= choice < len(basis.actions) for line in saved.choices for choice in line), "choices")
+        choices = cast(Floats, read_table(cast(SavedTable, saved.choices), count, width + 1)).astype(np.intp)
+        return cls(shared=shared, cuts=cuts, choices=choices, **read_segments(saved, basis))
+
+
+@dataclass(frozen=True, eq=False)
+class SegmentOffsets(Segments):
+    """A segment's `offsets` are added to the shared ones, and its `costs` to the shared constant costs."""
+
+    shared: Offsets
+    offsets: Floats | None = None  # (segments, actions)
+    costs: Floats | None = None  # (segments, classes, actions)
+
+    saved_shape = SavedSegmentOffsets
+
+    def decide(self, basis: Basis, scores: Scores, rows: Rows) -> Ints:
+        shared, places = self.shared, self.places(rows)
+        amounts = {} if shared.costs is None else shared.costs.amounts(rows)
+        bias, offsets, costs = (
+            None if t is None else or_zero(t) for t in (self.bias, self.offsets, self.costs)
+        )
+        decisions = np.empty(len(scores), code_type(len(shared.offsets)))
+        for block in scores.blocks(len(shared.offsets) if costs is None else costs[0].size):
+            values, at = basis.log_scores(scores, block), places[block]
+            if bias is not None:
+                values += bias[at]
+            if shared.costs is not None:
+                probabilities = softmax(values)
+                values = -shared.costs.expected(probabilities, take_amounts(amounts, block))
+                if costs is not None:
+                    values -= np.einsum("rc,rca->ra", probabilities, costs[at])
+            decisions[block] = shared.choose(values if offsets is None else values + offsets[at])
+        return decisions
+
+    def program(self, basis: Basis, terms: Terms) -> Node:
+        return self.shared.first_best(self._shifted(terms))
+
+    def merits(self, basis: Basis, terms: Terms) -> Node:
+        return self.shared.as_gains(self._shifted(terms))
+
+    def _shifted(self, terms: Terms) -> Node:
+        log = self.log(terms)
+        shifted = self.shared.shifted(terms, log)
+        if self.costs is not None:
+            probabilities, tables = normalised(log), or_zero(self.costs).swapaxes(0, 1)
+            shifted -= apply(
+                "Sum", *(probabilities[at] * take(each, self.place) for at, each in enumerate(tables))
+            )
+        return shifted if self.offsets is None else shifted + take(or_zero(self.offsets), self.place)
+
+    def _differences(self, basis: Basis) -> dict[str, Floats]:
+        """What each segment adds to the shared rule, by name. The last line is the shared rule's own."""
+        classes, actions = basis.format.classes, basis.actions
+        tables = [
+            (self.bias, [f"log weight of {name}" for name in classes]),
+            (self.offsets, [f"offset of {name}" for name in actions]),
+            (self.costs, [f"extra cost of {action} for {name}" for name in classes for action in actions]),
+        ]
+        return {
+            name: column
+            for table, names in tables
+            if table is not None
+            for name, column in zip(names, or_zero(table).reshape(-1, len(names)).T, strict=True)
+        }
+
+    def details(self, basis: Basis, places: Ints) -> dict[str, Any]:
+        differences = {name: column[places] for name, column in self._differences(basis).items()}
+        largest = sorted(differences, key=lambda name: -np.abs(differences[name]).sum())[:_MOST_COLUMNS]
+        return {name: column for name, column in differences.items() if name in largest and column.any()}
+
+    def figures(self, basis: Basis) -> dict[str, list[Any]]:
+        differences = {name: column.tolist() for name, column in self._differences(basis).items()}
+        return self.named(np.arange(len(self.keys) + 1)) | differences
+
+    def to_saved(self) -> SavedSegmentOffsets:
+        return SavedSegmentOffsets(*self.saved_parts(), listed(self.offsets), listed(self.costs))
+
+    @classmethod
+    def from_saved(cls, saved: SavedSegmentOffsets, basis: Basis, load: LoadStage) -> Self:
+        shared, count, actions = load(saved.shared, Offsets), len(saved.keys), len(basis.actions)
+        expect(saved.costs is None or shared.costs is not None, "costs")
+        offsets = read_table(saved.offsets, count, actions)
+        costs = read_table(saved.costs, count, len(basis.format.classes), actions)
+        return cls(shared=shared, offsets=offsets, costs=costs, **read_segments(saved, basis))
