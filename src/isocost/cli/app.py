@@ -1,5 +1,6 @@
 """The ``isocost`` command: its subcommands, and how it ends when something goes wrong."""
 
+import gc
 import importlib
 import io
 import logging
@@ -10,20 +11,22 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
+import click
 
 from isocost.base.errors import InputError
 from isocost.base.text import printable
 from isocost.base.version import VERSION
+from isocost.cli.flags.building import Command
 from isocost.cli.flags.declared import flag
-from isocost.cli.flags.groups import GroupedHelp
 
 # Each command is the function named after its module. Those modules import nothing heavy until the function
 # is called, so that --help is quick.
 _MODULES = ("tune", "apply", "check", "export", "models.evaluate", "models.train", "models.predict")
 COMMANDS = {module.rpartition(".")[2]: f"isocost.cli.{module}" for module in _MODULES}
+
+_ABOUT = "Learn the decision rule for a classifier's scores, check it on unseen rows, and run it anywhere."
 
 REFUSED = 2  # 1 is kept for a rule that fails its check
 INTERRUPTED = 130
@@ -34,7 +37,12 @@ _log = logging.getLogger("isocost")
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command, and exit with its status."""
-    sys.exit(run(sys.argv[1:] if arguments is None else arguments))
+    # Libraries make a million objects that live to the end, and searching them for cycles takes a fifth of a
+    # short run: as they load, and again at exit.
+    gc.set_threshold(200_000)
+    status = run(sys.argv[1:] if arguments is None else arguments)
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -59,33 +67,23 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    app = typer.Typer(
-        add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
-    )
-    app.callback()(_isocost)
-    for name in arguments[:1] if arguments[0] in COMMANDS else COMMANDS:
-        app.command(name, cls=GroupedHelp)(getattr(importlib.import_module(COMMANDS[name]), name))
-    status = 0
+    names = arguments[:1] if arguments[0] in COMMANDS else COMMANDS
+    commands = [Command(getattr(importlib.import_module(COMMANDS[name]), name)) for name in names]
+    settings = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
+    app = click.Group("isocost", commands, help=_ABOUT, context_settings=settings)
+    click.version_option(VERSION, message="isocost %(version)s")(app)
     try:
-        typer.main.get_command(app).main(arguments, prog_name="isocost")
+        with app.make_context("isocost", arguments) as context:
+            status = app.invoke(context)
+    except click.ClickException as error:
+        error.show()
+        status = REFUSED
+    except click.exceptions.Exit as ending:
+        status = ending.exit_code
     except SystemExit as ending:
-        status = int(ending.code or 0)
+        status = ending.code
     sys.stdout.flush()
-    return status
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"isocost {VERSION}")
-        raise typer.Exit
-
-
-def _isocost(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    """Learn the decision rule for a classifier's scores, check it on unseen rows, and run it anywhere."""
+    return int(status or 0)
 
 
 class _Formatter(logging.Formatter):

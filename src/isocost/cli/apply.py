@@ -5,10 +5,8 @@ from dataclasses import replace
 from isocost.cli.flags import shared
 from isocost.cli.flags.values import kept_columns, listed
 from isocost.cli.output import print_counts, print_notes, refuse_counts_among_decisions
-from isocost.tables.options import ReadOptions
 
 
-@shared.reads_tables
 def apply(
     rule: shared.RuleFile,
     table: shared.NewTable,
@@ -16,10 +14,10 @@ def apply(
     scores: shared.Scores = None,
     output: shared.TableOutput = None,
     keep: shared.Keep = None,
-    missing: shared.OnMissing = shared.Missing.ERROR,
+    missing: shared.OnMissing = "error",
     probabilities: shared.Probabilities = False,
     as_json: shared.JsonCounts = False,
-    reading: ReadOptions,
+    reading: shared.Reading,
     scheduler: shared.Scheduler = None,
 ) -> None:
     """Decide each row of a table with a saved rule."""
@@ -40,7 +38,7 @@ def apply(
             output,
             scores=listed(scores, source.names),
             keep=kept_columns(keep, source.names),
-            missing=missing.value,
+            missing=missing,
             probabilities=probabilities,
         )
     print_notes(applied.notes)

@@ -1,13 +1,13 @@
 """``isocost check``"""
 
-from typer import Exit
+import sys
+from typing import Annotated
 
 from isocost.cli.flags import shared
-from isocost.cli.flags.declared import Given, takes_flags
+from isocost.cli.flags.declared import Given, flags_of
 from isocost.cli.flags.values import listed
 from isocost.cli.output import print_json, print_notes, print_text
 from isocost.goal.options import GoalOptions, RowOptions
-from isocost.tables.options import ReadOptions
 
 FAILED = 1
 
@@ -17,10 +17,9 @@ _HELPS = {
     "priors": "The class mix to judge at, if not the rule's own.",
     "groups": "Rows with the same value here are not independent.",
 }
+_FLAGS = flags_of(RowOptions, GoalOptions, among={"sample_weight", "counts", *_HELPS}, helps=_HELPS)
 
 
-@shared.reads_tables
-@takes_flags(RowOptions, GoalOptions, among={"sample_weight", "counts", *_HELPS}, helps=_HELPS)
 def check(
     rule: shared.RuleFile,
     table: shared.LabelledTable,
@@ -28,9 +27,9 @@ def check(
     label: shared.Label = None,
     labels: shared.LabelsFile = None,
     scores: shared.Scores = None,
-    given: Given,
+    given: Annotated[Given, _FLAGS],
     as_json: shared.Json = False,
-    reading: ReadOptions,
+    reading: shared.Reading,
 ) -> None:
     """Test a saved rule, unchanged, on other labelled rows. The exit status is 1 if it fails."""
     from isocost.assess.check import check as check_rule
@@ -53,4 +52,4 @@ def check(
     else:
         print_text(source.describe(len(everything)), result)
     if not result.passed:
-        raise Exit(FAILED)
+        sys.exit(FAILED)

@@ -1,26 +1,19 @@
 """``isocost export``."""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
-
-from typer import Option
+from typing import Annotated, Literal
 
 from isocost.base.atomic import atomic_write
 from isocost.base.errors import InputError
-from isocost.cli.flags.shared import Json, RuleFile, text
+from isocost.cli.flags.building import text
+from isocost.cli.flags.shared import Json, RuleFile
 from isocost.cli.output import print_json
-
-
-class Target(StrEnum):
-    SQL = "sql"
-    ONNX = "onnx"
 
 
 def export(
     rule_file: RuleFile,
-    to: Annotated[Target, Option("--to", case_sensitive=False, help="What to write.")],
+    to: Annotated[Literal["sql", "onnx"], text("sql|onnx", "What to write.")],
     output: Annotated[
         Path | None, text("FILE", "Write here, not to standard output.", "--output", "-o")
     ] = None,
@@ -30,7 +23,9 @@ def export(
     rename: Annotated[
         list[str] | None, text("OLD=NEW", "For SQL: the table's name for a column. May be repeated.")
     ] = None,
-    input_type: Annotated[str | None, text("TYPE", "For ONNX: float64 (the default) or float32.")] = None,
+    input_type: Annotated[
+        Literal["float64", "float32"] | None, text("TYPE", "For ONNX: float64 (the default) or float32.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Write a rule as one SQL expression or as an ONNX model, to run without Python."""
@@ -42,13 +37,13 @@ def export(
 
     output = None if str(output) == "-" else output
     check_outputs([output], [rule_file])
-    if input_type if to is Target.SQL else dialect or rename:
+    if input_type if to == "sql" else dialect or rename:
         raise InputError("--dialect and --rename go with --to sql, and --input-type with --to onnx.")
-    if to is Target.ONNX and output is None:
+    if to == "onnx" and output is None:
         raise InputError("An ONNX model is not text. Name a file for it, as in -o rule.onnx.")
     rule = Rule.from_file(open_file(rule_file))
-    result = {"to": to.value, "output": output and str(output)}
-    if to is Target.ONNX:
+    result = {"to": to, "output": output and str(output)}
+    if to == "onnx":
         to_onnx(rule, output, input_type=input_type or "float64")
     else:
         result["sql"] = sql = to_sql(rule, (dialect or "portable").lower(), rename=_renames(rename or []))

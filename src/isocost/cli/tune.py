@@ -7,18 +7,16 @@ from typing import Annotated, Any
 
 from isocost.base.errors import InputError
 from isocost.cli.flags import shared
-from isocost.cli.flags.declared import Given, takes_flags
-from isocost.cli.flags.groups import option_group
-from isocost.cli.flags.shared import text
+from isocost.cli.flags.building import Flag, FlagSet, text
+from isocost.cli.flags.declared import Given, flags_of
 from isocost.cli.flags.values import listed, numbers
 from isocost.cli.output import is_file, print_json, print_notes, print_text, refuse_standard_output
 from isocost.goal.options import GoalOptions, LabelOptions, RowOptions, ScaleOptions, SearchOptions
-from isocost.tables.options import ReadOptions
 
 _THRESHOLDS = 21
 
 
-def _flag(metavar: str, help: str) -> Any:
+def _flag(metavar: str, help: str) -> Flag:
     return text(metavar, help, under="Trade-off table")
 
 
@@ -57,23 +55,20 @@ class Tradeoff:
         return {"metrics": metrics, "vary": self.vary, "levels": numbers(self.levels, "levels")}
 
 
-@shared.reads_tables
-@option_group("curve", Tradeoff)
-@takes_flags(RowOptions, LabelOptions, ScaleOptions, GoalOptions, SearchOptions)
 def tune(
     table: shared.LabelledTable,
     *,
     label: shared.Label = None,
     labels: shared.LabelsFile = None,
     scores: shared.Scores = None,
-    missing: shared.OnIncomplete = shared.Incomplete.ERROR,
-    given: Given,
+    missing: shared.OnIncomplete = "error",
+    given: Annotated[Given, flags_of(RowOptions, LabelOptions, ScaleOptions, GoalOptions, SearchOptions)],
     cv: shared.Folds = 5,
     output: shared.RuleOutput = None,
     report: shared.Report = None,
     as_json: shared.Json = False,
-    curve: Tradeoff,
-    reading: ReadOptions,
+    curve: Annotated[Tradeoff, FlagSet.of(Tradeoff)],
+    reading: shared.Reading,
     scheduler: shared.Scheduler = None,
 ) -> None:
     """Learn a decision rule from scores and true labels, and show how it does on held-out rows."""
@@ -96,7 +91,7 @@ def tune(
             source,
             label,
             scores=listed(scores, source.names),
-            missing=missing.value,
+            missing=missing,
             cv=cv or None,
             **options,
         )

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from isocost.base.errors import InputError, Option
-from isocost.cli.flags.groups import Command, option_group
-from isocost.cli.flags.shared import COLUMNS, switch, text
+from isocost.cli.flags.building import FlagSet, switch, text
+from isocost.cli.flags.shared import COLUMNS
 from isocost.cli.flags.values import listed, shares
 from isocost.goal.options import About, GoalOptions, RowOptions, SearchOptions, declared, only
 from isocost.tables.options import ReadOptions
@@ -69,10 +69,10 @@ class Given:
         return options
 
 
-def takes_flags(
+def flags_of(
     *groups: type, among: Collection[str] | None = None, helps: Mapping[str, str] | None = None
-) -> Callable[[Command], Command]:
-    """Give a command the flags of these classes of options, in place of its parameter ``given: Given``.
+) -> FlagSet:
+    """The flags of these classes of options, for a parameter ``Annotated[Given, flags_of(...)]``.
 
     `helps` says where a flag means something else for this command.
     """
@@ -91,9 +91,9 @@ def takes_flags(
             flags["costs"] = Annotated[Path | None, text("FILE", _COSTS, "--costs", under=heading)]
 
     def given(**values: Any) -> Given:
-        return Given(abouts, {name: value for name, value in values.items() if value not in (None, [])})
+        return Given(abouts, {name: value for name, value in values.items() if value is not None})
 
-    return option_group("given", given, flags)
+    return FlagSet(given, {name: (hint, None) for name, hint in flags.items()})
 
 
 def _help(about: About) -> str:

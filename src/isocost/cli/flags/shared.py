@@ -1,12 +1,9 @@
 """Flags that several commands share, other than the options of `tune`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
-from typer import Argument, Option
-
-from isocost.cli.flags.groups import option_group
+from isocost.cli.flags.building import Flag, FlagSet, argument, switch, text
 from isocost.tables.options import ReadOptions
 
 # Headings in the help.
@@ -16,32 +13,11 @@ OUTPUT = "Output"
 READING = "Reading the file"
 
 
-class Missing(StrEnum):
-    ERROR = "error"
-    EMPTY = "empty"
-
-
-class Incomplete(StrEnum):
-    ERROR = "error"
-    SKIP = "skip"
-
-
-def text(metavar: str, help: str, *names: str, under: str | None = None) -> Any:
-    """A flag that takes a value."""
-    return Option(*names, metavar=metavar, help=help, show_default=False, rich_help_panel=under)
-
-
-def switch(name: str, help: str, under: str | None = None) -> Any:
-    return Option(name, help=help, rich_help_panel=under)
-
-
-RuleFile = Annotated[Path, Argument(metavar="RULE", help="A saved rule.")]
+RuleFile = Annotated[Path, argument("RULE", "A saved rule.")]
 LabelledTable = Annotated[
-    Path, Argument(metavar="TABLE", help="Scores and labels: a file, a folder, or - for standard input.")
+    Path, argument("TABLE", "Scores and labels: a file, a folder, or - for standard input.")
 ]
-NewTable = Annotated[
-    Path, Argument(metavar="TABLE", help="The new scores: a file, a folder, or - for standard input.")
-]
+NewTable = Annotated[Path, argument("TABLE", "The new scores: a file, a folder, or - for standard input.")]
 Scores = Annotated[
     list[str] | None,
     text(
@@ -53,13 +29,10 @@ LabelsFile = Annotated[
     Path | None, text("FILE", "The true classes in a file of their own.", "--labels", under=COLUMNS)
 ]
 OnIncomplete = Annotated[
-    Incomplete,
+    Literal["error", "skip"],
     text("error|skip", "skip sets aside, and counts, rows with a missing score.", "--missing", under=COLUMNS),
 ]
-Folds = Annotated[
-    int,
-    Option("--cv", "--folds", min=0, metavar="N", help="Folds; 0 skips the test.", rich_help_panel=EVIDENCE),
-]
+Folds = Annotated[int, text("N", "The folds (5); 0 skips the test.", "--cv", "--folds", under=EVIDENCE)]
 Json = Annotated[bool, switch("--json", "Print the result as JSON.", OUTPUT)]
 Report = Annotated[Path | None, text("FILE", "Write a self-contained HTML report.", "--report", under=OUTPUT)]
 RuleOutput = Annotated[Path | None, text("FILE", "Save the rule, as JSON.", "--output", "-o", under=OUTPUT)]
@@ -73,14 +46,15 @@ Keep = Annotated[
 Probabilities = Annotated[bool, switch("--probabilities", "Add each class's probability.", OUTPUT)]
 JsonCounts = Annotated[bool, switch("--json", "Print the counts as JSON; needs --output.", OUTPUT)]
 OnMissing = Annotated[
-    Missing, text("error|empty", "empty leaves a row with a missing number undecided.", under=OUTPUT)
+    Literal["error", "empty"],
+    text("error|empty", "empty leaves a row with a missing number undecided.", under=OUTPUT),
 ]
 Scheduler = Annotated[
     str | None, text("ADDRESS", "Spread the work over the Dask cluster at this address.", "--scheduler")
 ]
 
 
-def _reading(metavar: str, help: str) -> Any:
+def _reading(metavar: str, help: str) -> Flag:
     return text(metavar, help, under=READING)
 
 
@@ -103,5 +77,4 @@ def _read_options(
     return ReadOptions(encoding, separator, decimal, date_order, sheet, keep_case, header)
 
 
-reads_tables = option_group("reading", _read_options)
-"""Gives a command the reader's flags, in place of its parameter ``reading: ReadOptions``."""
+Reading = Annotated[ReadOptions, FlagSet.of(_read_options)]

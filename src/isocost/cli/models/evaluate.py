@@ -1,24 +1,26 @@
 """``isocost evaluate``"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from isocost.cli.flags import shared
-from isocost.cli.flags.declared import Given
-from isocost.cli.flags.groups import option_group
-from isocost.cli.flags.shared import EVIDENCE, OUTPUT, switch, text
-from isocost.cli.models.learning import MODEL, MODEL_HELP, Learning, RawTable, scheme, takes_tune_flags
+from isocost.cli.flags.building import Flag, switch, text
+from isocost.cli.flags.shared import EVIDENCE, OUTPUT
+from isocost.cli.models.learning import (
+    MODEL,
+    MODEL_HELP,
+    LearningFlags,
+    RawTable,
+    TuneFlags,
+    scheme,
+)
 from isocost.cli.output import print_json, print_notes, print_text, refuse_standard_output
-from isocost.tables.options import ReadOptions
 
 
-def _testing(metavar: str, help: str) -> Any:
+def _testing(metavar: str, help: str) -> Flag:
     return text(metavar, help, under=EVIDENCE)
 
 
-@shared.reads_tables
-@option_group("learning", Learning)
-@takes_tune_flags
 def evaluate(
     table: RawTable,
     *,
@@ -26,7 +28,7 @@ def evaluate(
     yardsticks: Annotated[
         bool, switch("--yardsticks", "Add the models logistic and boosting.", MODEL)
     ] = False,
-    learning: Learning,
+    learning: LearningFlags,
     cv: Annotated[str | None, _testing("SCHEME", "A number of folds (10), holdout, loo or time.")] = None,
     repeats: Annotated[int, _testing("N", "How often to draw the folds or the holdout.")] = 1,
     test_size: Annotated[float | None, _testing("SHARE", "Test on a holdout, such as 0.25.")] = None,
@@ -34,13 +36,13 @@ def evaluate(
     significance: Annotated[
         str, _testing("TEST", "auto (the default), corrected, paper or mcnemar.")
     ] = "auto",
-    given: Given,
+    given: TuneFlags,
     predictions: Annotated[
         Path | None, text("FILE", "Write every held-out prediction.", under=OUTPUT)
     ] = None,
     report: shared.Report = None,
     as_json: shared.Json = False,
-    reading: ReadOptions,
+    reading: shared.Reading,
     jobs: Annotated[int | None, text("N", "How many splits to run at once; -1 for all cores.")] = None,
     scheduler: shared.Scheduler = None,
 ) -> None:

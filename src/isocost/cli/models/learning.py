@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument
-
 from isocost.base.errors import InputError, Option
 from isocost.cli.flags import shared
-from isocost.cli.flags.declared import Given, takes_flags
-from isocost.cli.flags.shared import COLUMNS, switch, text
+from isocost.cli.flags.building import Flag, FlagSet, argument, switch, text
+from isocost.cli.flags.declared import Given, flags_of
+from isocost.cli.flags.shared import COLUMNS
 from isocost.cli.flags.values import listed
 from isocost.goal.options import GoalOptions, LabelOptions, RowOptions, SearchOptions
 from isocost.tables.options import ReadOptions
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 
 RawTable = Annotated[
     Path,
-    Argument(metavar="TABLE", help="A table, - for stdin, or related tables: a TOML schema or SQLite file."),
+    argument("TABLE", "A table, - for stdin, or related tables: a TOML schema or SQLite file."),
 ]
 Names = list[str] | None
 MODEL = "The model"
@@ -34,14 +33,14 @@ _HELPS = {
 }
 _BESIDE_THE_RULE = ("objective", "positive", "classes", "random_state")  # these serve a model without one too
 
-takes_tune_flags = takes_flags(RowOptions, LabelOptions, GoalOptions, SearchOptions, helps=_HELPS)
+TuneFlags = Annotated[Given, flags_of(RowOptions, LabelOptions, GoalOptions, SearchOptions, helps=_HELPS)]
 
 
-def _column(metavar: str, help: str) -> Any:
+def _column(metavar: str, help: str) -> Flag:
     return text(metavar, help, under=COLUMNS)
 
 
-def _setting(metavar: str, help: str, *names: str) -> Any:
+def _setting(metavar: str, help: str, *names: str) -> Flag:
     return text(metavar, help, *names, under=MODEL)
 
 
@@ -108,6 +107,9 @@ class Learning:
         }
         texts = [*(texts or usual_models(relational=rows.relational)), *also]
         return named_models(texts, parameters, relational=rows.relational)
+
+
+LearningFlags = Annotated[Learning, FlagSet.of(Learning)]
 
 
 def scheme(value: str) -> int | str:

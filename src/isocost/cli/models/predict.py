@@ -3,28 +3,25 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
-
 from isocost.cli.flags import shared
-from isocost.cli.flags.shared import OUTPUT, switch
+from isocost.cli.flags.building import argument, switch
+from isocost.cli.flags.shared import OUTPUT
 from isocost.cli.flags.values import kept_columns
 from isocost.cli.models.learning import RawTable
 from isocost.cli.output import print_counts, print_notes, refuse_counts_among_decisions
-from isocost.tables.options import ReadOptions
 
 
-@shared.reads_tables
 def predict(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A model that isocost train saved.")],
+    model: Annotated[Path, argument("MODEL", "A model that isocost train saved.")],
     table: RawTable,
     *,
     output: shared.TableOutput = None,
     keep: shared.Keep = None,
     probabilities: shared.Probabilities = False,
     explain: Annotated[bool, switch("--explain", "Add the main reasons for each decision.", OUTPUT)] = False,
-    missing: shared.OnMissing = shared.Missing.ERROR,
+    missing: shared.OnMissing = "error",
     as_json: shared.JsonCounts = False,
-    reading: ReadOptions,
+    reading: shared.Reading,
 ) -> None:
     """Decide each row of a raw table with a saved model and its rule."""
     from isocost.base.envelope import open_file

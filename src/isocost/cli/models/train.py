@@ -5,26 +5,21 @@ from typing import Annotated
 
 from isocost.base.errors import InputError
 from isocost.cli.flags import shared
-from isocost.cli.flags.declared import Given
-from isocost.cli.flags.groups import option_group
-from isocost.cli.flags.shared import OUTPUT, text
-from isocost.cli.models.learning import MODEL, MODEL_HELP, Learning, RawTable, takes_tune_flags
+from isocost.cli.flags.building import text
+from isocost.cli.flags.shared import OUTPUT
+from isocost.cli.models.learning import MODEL, MODEL_HELP, LearningFlags, RawTable, TuneFlags
 from isocost.cli.output import print_json, print_notes, print_text, refuse_standard_output
-from isocost.tables.options import ReadOptions
 
 
-@shared.reads_tables
-@option_group("learning", Learning)
-@takes_tune_flags
 def train(
     table: RawTable,
     *,
     model: Annotated[list[str] | None, text("NAME", MODEL_HELP, under=MODEL)] = None,
-    learning: Learning,
-    given: Given,
+    learning: LearningFlags,
+    given: TuneFlags,
     output: Annotated[Path, text("FILE", "Save the model, as JSON.", "--output", "-o", under=OUTPUT)],
     as_json: shared.Json = False,
-    reading: ReadOptions,
+    reading: shared.Reading,
 ) -> None:
     """Fit a classifier and its decision rule on all the rows of a raw table, and save them."""
     from isocost.study import evaluate
