@@ -11,12 +11,14 @@ import polars as pl
 
 from isocost.base.atomic import FilePath
 from isocost.base.errors import InputError, Option, check_choice
+from isocost.base.text import listing
 from isocost.inputs.labels import label_array
 from isocost.rule.rule import Rule
-from isocost.streaming.decisions import Decided, action_column, write_decisions
+from isocost.streaming.decisions import Decided, action_column, count_unfamiliar, write_decisions
 from isocost.streaming.opening import LargeTable, open_chunks
 from isocost.streaming.passes.checked import Checked, CheckedChunks, Checker
 from isocost.streaming.passes.dask_tables import as_table, is_dask, is_frame
+from isocost.streaming.passes.deciding import Decider
 from isocost.tables.destinations import check_outputs
 from isocost.tables.options import ReadOptions
 from isocost.tables.roles.scores import Roles
@@ -83,44 +85,47 @@ def apply_large(
         rule, chunks, stated, rule.stage.reads, skips_incomplete=missing == "empty"
     )
     kept = list(map(chunks.columns.require, [keep] if isinstance(keep, str) else keep))
-    decider = _Decider(rule, checked.checker, kept, probabilities)
+    output_of = _Output(Decider.of(rule, checked), checked.checker, kept, probabilities)
     if is_dask(table):
-        return _apply_to_frame(decider, table)
-    return write_decisions(checked.map(decider, "Deciding", kept), rule.actions, chunks.describe, output)
+        return _apply_to_frame(output_of, table)
+    return write_decisions(checked.map(output_of, "Deciding", kept), rule.actions, chunks.describe, output)
 
 
 @dataclass(frozen=True)
-class _Decider:
-    rule: Rule
+class _Output:
+    decide: Decider
     checker: Checker
     keep: list[str]
     probabilities: bool
 
     def __call__(self, checked: Checked) -> Decided:
-        with checked.located():
-            codes = self.rule.decide(checked.scores, checked.rows)
-        results = [action_column(self.rule.actions).gather(codes)]
+        rule, codes = self.decide.rule, self.decide(checked)
+        results = [action_column(rule.actions).gather(codes)]
         if self.probabilities:
             scores = self.checker.roles.score_values(checked.chunk.filter(checked.used))
-            columns = zip(self.rule.classes, self.rule.predict_proba(scores).T, strict=True)
+            columns = zip(rule.classes, rule.predict_proba(scores, checked.rows.data).T, strict=True)
             results += [pl.Series(f"probability_{name}", column) for name, column in columns]
-        counts = np.bincount(codes, minlength=len(self.rule.actions)).tolist()
+        counts = np.bincount(codes, minlength=len(rule.actions)).tolist()
         frame = beside(checked.chunk, self.keep, pl.DataFrame(results), checked.used)
-        return Decided(frame, counts, checked.chunk.notes)
+        return Decided(frame, counts, checked.chunk.notes, count_unfamiliar(rule, checked.rows))
 
 
-def _apply_to_frame(decider: _Decider, frame: Any) -> Any:
-    decide = partial(_decide_partition, decider)
+def _apply_to_frame(output_of: _Output, frame: Any) -> Any:
+    decide = partial(_decide_partition, output_of)
     return frame.map_partitions(decide, meta=decide(frame._meta))
 
 
-def _decide_partition(decider: _Decider, partition: Any, partition_info: Any = None) -> Any:
-    chunk = decider.checker(as_table(partition, partition_info["number"] if partition_info else 0))
-    frame = decider(chunk).frame.with_columns(pl.col(pl.Enum).cast(pl.String))
+def _decide_partition(output_of: _Output, partition: Any, partition_info: Any = None) -> Any:
+    chunk = output_of.checker(as_table(partition, partition_info["number"] if partition_info else 0))
+    frame = output_of(chunk).frame.with_columns(pl.col(pl.Enum).cast(pl.String))
     return frame.to_pandas(use_pyarrow_extension_array=True).set_axis(partition.index)
 
 
 def _apply_to_array(rule: Rule, scores: Any) -> Any:
+    if rule.data_columns:
+        raise InputError(
+            f"The rule also reads {listing(rule.data_columns)}. Give it a Dask DataFrame with those."
+        )
     meta = label_array(rule.actions)[:0]
     if scores.ndim == 1:
         return scores.map_blocks(rule.predict, meta=meta)

@@ -15,6 +15,8 @@ from isocost.display.document import Document, Table
 from isocost.inputs.aliases import Backend, Frame
 from isocost.inputs.frames import to_frame
 from isocost.inputs.labels import Label, label_array
+from isocost.inputs.rows import Rows
+from isocost.rule.rule import Rule
 from isocost.tables.writer import write_table
 
 DECISION = "decision"
@@ -29,6 +31,7 @@ class Decided:
     frame: pl.DataFrame
     counts: list[int]
     notes: list[str]
+    unfamiliar: int = 0
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,12 +44,15 @@ class Applied(Displayed):
         The number of rows that got each action.
     undecided : int
         The number of rows with a missing score, which got an empty decision.
+    unfamiliar : int
+        The number of rows whose segment is new or blank, which got the shared rule.
     """
 
     read: str
     decisions: dict[Label, int]
     undecided: int
     notes: tuple[str, ...]
+    unfamiliar: int = 0
 
     def frame(self, backend: Backend = "polars") -> Frame:
         """The columns ``decision`` and ``rows``."""
@@ -56,7 +62,8 @@ class Applied(Displayed):
     def to_dict(self) -> dict[str, Any]:
         counts = [{DECISION: action, "rows": rows} for action, rows in self.decisions.items()]
         rows = sum(self.decisions.values()) + self.undecided
-        return {"rows": rows, "decisions": counts, "undecided": self.undecided, "notes": list(self.notes)}
+        others = {"undecided": self.undecided, "unfamiliar": self.unfamiliar, "notes": list(self.notes)}
+        return {"rows": rows, "decisions": counts, **others}
 
     def document(self) -> Document:
         counts = Counter({str(action): rows for action, rows in self.decisions.items()}).most_common()
@@ -75,6 +82,11 @@ def action_column(actions: Sequence[Label]) -> pl.Series:
     return pl.Series(DECISION, names, dtype=pl.Enum(names))
 
 
+def count_unfamiliar(rule: Rule, rows: Rows) -> int:
+    flags = rule.stage.unfamiliar(rows)
+    return 0 if flags is None else int(flags.sum())
+
+
 def write_decisions(
     chunks: Iterable[Decided],
     actions: Sequence[Label],
@@ -82,17 +94,21 @@ def write_decisions(
     output: FilePath | None,
 ) -> Applied:
     """`describe` says what was read, given the number of rows."""
-    counts, rows = np.zeros(len(actions), dtype=np.int64), 0
+    counts, rows, unfamiliar = np.zeros(len(actions), dtype=np.int64), 0, 0
     notes: dict[str, None] = {}
 
     def frames() -> Iterator[pl.DataFrame]:
-        nonlocal counts, rows
+        nonlocal counts, rows, unfamiliar
         for decided in chunks:
             counts, rows = counts + decided.counts, rows + decided.frame.height
+            unfamiliar += decided.unfamiliar
             notes.update(dict.fromkeys(decided.notes))
             yield decided.frame
 
     write_table(frames(), output)
     if undecided := rows - int(counts.sum()):
         notes[f"Left {counted(undecided, 'row')} with a missing value undecided."] = None
-    return Applied(describe(rows), dict(zip(actions, counts.tolist(), strict=True)), undecided, tuple(notes))
+    if unfamiliar:
+        notes[f"Gave {counted(unfamiliar, 'row')} of new or blank segments the shared rule."] = None
+    decisions = dict(zip(actions, counts.tolist(), strict=True))
+    return Applied(describe(rows), decisions, undecided, tuple(notes), unfamiliar)

@@ -16,11 +16,12 @@ from isocost.inputs.labels import Label, encode_labels
 from isocost.inputs.score_input import class_codes
 from isocost.models.columns.cells import UNSEEN, places_among
 from isocost.models.relational.bayes import RelationalBayes
-from isocost.streaming.decisions import Applied, Decided, action_column, write_decisions
+from isocost.streaming.decisions import Applied, Decided, action_column, count_unfamiliar, write_decisions
 from isocost.streaming.passes.checked import complete_rows
 from isocost.tables.options import ReadOptions
 from isocost.tables.roles.features import known_features
 from isocost.tables.roles.schema import is_database, open_database
+from isocost.tables.roles.scores import Roles
 from isocost.tables.source import Source
 from isocost.tables.table import FileTable
 from isocost.tables.writer import beside
@@ -76,14 +77,19 @@ class Predictor:
         return hasattr(self.model, "rule_")
 
     @property
-    def _amounts(self) -> list[str]:
-        return list(self.model.rule_.data_columns) if self._has_rule else []
+    def _roles(self) -> Roles:
+        """The columns that the rule reads."""
+        return Roles().reading(self.model.rule_.stage.reads) if self._has_rule else Roles()
 
     def _chunks(self, source: Source, keep: list[str]) -> Iterator[Decided]:
         """One chunk at a time, since the models use every core themselves."""
         inputs, progress, done = self._inputs(source), Progress("Deciding"), 0
         numeric = [inputs[name] for name in self._classifier.columns_.numeric]
-        for chunk in source.chunks([*keep, *inputs.values(), *self._amounts]):
+        names = [*keep, *inputs.values(), *self._roles.names]
+        is_shared = (
+            self._has_rule and self.model.rule_.capacity is not None
+        )  # all rows compete for its places
+        for chunk in [source.read(names)] if is_shared else source.chunks(names):
             X = known_features(chunk, inputs.values(), numeric=numeric)
             X.columns = list(inputs)
             self._note_gaps(X, chunk)
@@ -119,20 +125,24 @@ class Predictor:
         return {name: source.columns.require(name) for name in names}
 
     def _decide(self, X: Any, rows: FileTable, keep: list[str]) -> Decided:
-        complete = np.ones(len(rows), bool)
-        if self._amounts:
+        roles, complete = self._roles, np.ones(len(rows), bool)
+        if roles.data:
             with rows.located():
                 complete = complete_rows(
-                    rows.with_numbers(self._amounts), None if self.allows_missing else "empty"
+                    rows.with_numbers(roles.data), None if self.allows_missing else "empty"
                 )
         X, decided = X if complete.all() else X[np.flatnonzero(complete)], rows.filter(complete)
         with decided.located():
-            extras = {"data": decided.numbers(self._amounts)} if self._amounts else {}
+            extras = roles.row_options(decided)
             decisions = self.model.predict(X, **extras)
             codes = class_codes(*encode_labels(decisions), self._actions) if len(X) else np.empty(0, np.uint8)
             results = [action_column(self._actions).gather(codes), *self._further_columns(X, decisions)]
-        counts = np.bincount(codes, minlength=len(self._actions)).tolist()
-        return Decided(beside(rows, keep, pl.DataFrame(results), complete), counts, rows.notes)
+        counts, unfamiliar = np.bincount(codes, minlength=len(self._actions)).tolist(), 0
+        if roles.keys:
+            unfamiliar = count_unfamiliar(
+                self.model.rule_, self.model.rule_.read_rows(extras["data"], len(X))
+            )
+        return Decided(beside(rows, keep, pl.DataFrame(results), complete), counts, rows.notes, unfamiliar)
 
     def _further_columns(self, X: Any, decisions: Any) -> Iterator[pl.Series]:
         if self.probabilities:

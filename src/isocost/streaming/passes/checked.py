@@ -35,11 +35,18 @@ class Checked:
     unlabelled: int
     incomplete: int  # the rows that were set aside for a missing number
 
+    @property
+    def file(self) -> str:
+        """With `lines`, it tells a row from all others, however the table is cut."""
+        return self.chunk.line_words[0]
+
+    @property
+    def lines(self) -> Ints:
+        return self.chunk.lines if len(self.rows) == len(self.chunk) else self.chunk.lines[self.used]
+
     def located(self) -> AbstractContextManager[None]:
         """Within this block, an error about one of these rows names its file and line."""
-        return replace(
-            self.chunk, lines=self.chunk.lines if self.used.all() else self.chunk.lines[self.used]
-        ).located()
+        return replace(self.chunk, lines=self.lines).located()
 
 
 @dataclass(frozen=True, eq=False)

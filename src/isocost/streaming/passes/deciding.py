@@ -1,0 +1,88 @@
+"""A rule's decisions chunk by chunk. A capacity takes a pass of its own first, to share out its places."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from isocost.base.arrays import Array, Ints
+from isocost.program.ranks import granted, lots
+from isocost.rule.rule import Rule
+from isocost.rule.stages.capacity import Capacity, Claims
+from isocost.streaming.passes.checked import Checked, CheckedChunks
+
+_CLAIM = np.dtype(
+    [("saving", "f8"), ("period", "i8"), ("position", "i8"), ("count", "i8"), ("file", "i8"), ("line", "i8")]
+)
+_LEAST_PRUNED = 1 << 18
+
+
+@dataclass(frozen=True, eq=False)
+class Decider:
+    """Gives each chunk the decisions that `Rule.decide` gives its rows in the whole table."""
+
+    rule: Rule
+    winners: Mapping[str, Ints] = field(default_factory=dict)  # for each file, the sorted lines with a place
+
+    @classmethod
+    def of(cls, rule: Rule, table: CheckedChunks) -> "Decider":
+        if rule.capacity is None:
+            return cls(rule)
+        return cls(rule, share_out(rule.capacity, partial(rule_claims, rule), table))
+
+    def __call__(self, chunk: Checked) -> Ints:
+        with chunk.located():
+            if self.rule.capacity is None:
+                return self.rule.decide(chunk.scores, chunk.rows)
+            return allotted(rule_claims(self.rule, chunk), self.winners, chunk)
+
+
+def rule_claims(rule: Rule, chunk: Checked) -> Claims:
+    assert rule.capacity is not None
+    return rule.capacity.claims(rule, chunk.scores, chunk.rows)
+
+
+def allotted(claims: Claims, winners: Mapping[str, Ints], chunk: Checked) -> Ints:
+    has_place = np.isin(chunk.lines, winners.get(chunk.file, ()))
+    return np.where(has_place, claims.wanted, claims.fallback)
+
+
+def share_out(
+    capacity: Capacity, claims: Callable[[Checked], Claims], table: CheckedChunks
+) -> dict[str, Ints]:
+    """The rows that get a place. Memory grows with the places, since only each period's best are held."""
+    periods: dict[object, int] = {}
+    files: dict[str, int] = {}
+    held, position = [np.empty(0, _CLAIM)], 0
+    for found, names, file, rows in table.map(partial(_claims_of, capacity, claims), "Sharing out places"):
+        codes = np.array([periods.setdefault(name, len(periods)) for name in names], np.int64)
+        found["period"], found["file"] = codes[found["period"]], files.setdefault(file, len(files))
+        found["position"] += position
+        position += rows
+        held.append(found)
+        if sum(map(len, held)) > 2 * len(held[0]) + _LEAST_PRUNED:
+            held = [_best(np.concatenate(held), capacity.limit, by_count=False)]
+    best = _best(np.concatenate(held), capacity.limit, by_count=True)
+    best = best[np.argsort(best["file"], kind="stable")]
+    ends = best["file"].searchsorted(np.arange(1, len(files)))
+    return dict(zip(files, np.split(best["line"].copy(), ends), strict=False))
+
+
+def _claims_of(
+    capacity: Capacity, claims: Callable[[Checked], Claims], chunk: Checked
+) -> tuple[Array, tuple[object, ...], str, int]:
+    with chunk.located():
+        periods, saving = capacity.periods(chunk.rows), claims(chunk).saving
+    counts = np.ones(len(saving), np.int64) if chunk.rows.counts is None else chunk.rows.counts
+    rows = np.flatnonzero((saving > -np.inf) & (counts > 0))
+    found = np.zeros(len(rows), _CLAIM)
+    found["saving"], found["period"], found["position"] = saving[rows], periods.codes[rows], rows
+    found["count"], found["line"] = counts[rows], chunk.lines[rows]
+    return found, periods.names, chunk.file, len(saving)
+
+
+def _best(claims: Array, limit: int, *, by_count: bool) -> Array:
+    """Until all are in, a row that is too large for the places left is kept: it shuts out those after it."""
+    counts = claims["count"] if by_count else None
+    return claims[granted(claims["saving"], claims["period"], limit, lots(claims["position"]), counts)]
