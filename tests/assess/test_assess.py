@@ -4,10 +4,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import KFold, ShuffleSplit
+from sklearn.model_selection import KFold
 
 import isocost
-from isocost.assess.assess import plan_folds
 from isocost.search.cuts.single_threshold import best_single_threshold
 from isocost.search.problem.reading import read_problem
 from tests import twins
@@ -54,14 +53,6 @@ def test_overfitting_to_useless_scores_shows():
     assert np.mean([result.rule.value for result in results]) > 0.18
     assert np.mean([result.learned.value.value for result in results]) == pytest.approx(1 / 8, abs=0.025)
     assert sum(result.helps for result in results) <= 2
-
-
-@pytest.mark.filterwarnings("ignore:The groups parameter")
-@pytest.mark.parametrize("cv", [4, KFold(4)])
-def test_no_group_is_on_both_sides(cv):
-    groups = np.arange(600) // 7
-    for train, test in plan_folds(read_problem(*rows(2), groups=groups), cv)[1]:
-        assert not set(groups[train]) & set(groups[test])
 
 
 @pytest.mark.parametrize(
@@ -123,7 +114,7 @@ def test_a_guarantee_that_only_all_the_rows_support_is_noted():
     [
         ({"cv": 1}, "cv must be"),
         ({"objectiv": "f1"}, "no option 'objectiv'"),
-        ({"cv": ShuffleSplit(5, test_size=0.5, random_state=0)}, "twice"),
+        ({"cv": KFold(4), "groups": np.arange(600) // 7}, "both sides"),
         ({"groups": np.zeros(600)}, "two groups"),
         ({"time": np.zeros(600)}, "No rows have earlier rows"),
         ({"time": ["soon"] * 600}, "numbers, dates"),

@@ -1,46 +1,53 @@
 """`assess`: does learning a rule help on rows that it has not seen?"""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, Unpack
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Unpack
 
 import numpy as np
 
-from isocost.assess.assessment import Assessment, HeldOut
-from isocost.assess.figures import gain_of, performance_of
-from isocost.base.arrays import Ints
-from isocost.base.errors import InfeasibleError, InputError
-from isocost.base.progress import Progress
-from isocost.base.text import counted
+from isocost.assess.assessment import Assessment
+from isocost.assess.baseline import Baseline, Current, reads_of
+from isocost.assess.trial import Trial
 from isocost.goal.options import TuneOptions, takes
 from isocost.inputs.aliases import Column, ScoreTable
-from isocost.inputs.labels import code_type
-from isocost.rule.record import BY_INTERRUPT
+from isocost.inputs.rows import Reads, column_names
 from isocost.rule.rule import Rule
-from isocost.search.cuts.single_threshold import best_single_threshold
-from isocost.search.problem.folds import assign_folds, splits
 from isocost.search.problem.problem import Problem
 from isocost.search.problem.reading import read_problem
-from isocost.search.tune import learn, search
-from isocost.stats.time_order import later_blocks, nothing_earlier
-
-MAX_FOLDS = 1_000
+from isocost.search.tune import learn
+from isocost.stats.breakdown import check_values
+from isocost.stats.ledger import Ledger
+from isocost.stats.splits import Scheme, Splits
 
 
 @takes(TuneOptions)
-def assess(y: Column, scores: ScoreTable, *, cv: Any = 5, **options: Unpack[TuneOptions]) -> Assessment:
-    """Compare the learned rule with the default rule on held-out rows.
+def assess(
+    y: Column,
+    scores: ScoreTable,
+    *,
+    cv: Scheme = 5,
+    baseline: Current | None = None,
+    breakdown: str | Sequence[str] | None = None,
+    **options: Unpack[TuneOptions],
+) -> Assessment:
+    """Compare the learned rule with the default rule, or with what runs today, on held-out rows.
 
     The whole of `isocost.tune` is repeated inside each fold, so every choice that it makes is judged too.
 
     Parameters
     ----------
-    y, scores, **options
-        As for `isocost.tune`. No group is on both sides of a split.
-    cv : int or scikit-learn splitter
-        The number of stratified folds, or the splitter to use.
-    time : array-like, optional
-        When each row happened. The rows are cut into ``cv + 1`` periods, and each period after the first
-        tests a rule learned on the earlier ones.
+    y, scores
+        As for `isocost.tune`.
+    cv : int, "holdout", "loo", scikit-learn splitter or list of splits, default=5
+        The number of stratified folds, or another way to split. No group is on both sides of a split. With
+        `time`, the rows are cut into ``cv + 1`` periods, and each but the first tests a rule learned earlier.
+    baseline : number, Rule, array-like or str, optional
+        What runs today: a threshold, a rule, each row's decision, or the column of `data` that holds it. The
+        gain and the verdict are then against it.
+    breakdown : str or list of str, optional
+        Columns of `data`, for each value of which the figures are given too.
+    {options}
 
     Returns
     -------
@@ -56,100 +63,47 @@ def assess(y: Column, scores: ScoreTable, *, cv: Any = 5, **options: Unpack[Tune
     >>> result.helps, result.gain.low > 0.2
     (True, True)
     """
-    problem = read_problem(y, scores, **options)
-    scheme, folds = plan_folds(problem, cv)
-    return assess_rule(problem, learn(problem), scheme, folds)
+    columns = column_names(breakdown, "breakdown")
+    problem = read_problem(y, scores, also_reads=Reads(keys=columns) | reads_of(baseline), **options)
+    return assess_problem(problem, cv, Baseline.read(baseline, problem.goal), columns)
 
 
-def assess_rule(problem: Problem, rule: Rule, scheme: str, folds: Iterator[tuple[Ints, Ints]]) -> Assessment:
-    """Assess the procedure that gave `rule`."""
-    names = ["default", "learned", *["threshold"] * bool(problem.amounts and problem.format.takes_cuts)]
-    decisions = {name: np.zeros(len(problem), code_type(problem.shape[1])) for name in names}
-    tested = np.zeros(len(problem), dtype=bool)
-    fold_rules: list[tuple[Rule, Ints]] = []
-    notes: list[str] = []
-    progress = Progress("Assessing on held-out rows")
-    latest = rule
-    for train_rows, test_rows in folds:
-        if latest.certificate is not None and latest.certificate.stopped_by == BY_INTERRUPT:
-            problem = problem.with_search(method="ascent")
-            notes.append("After the interrupt, the remaining folds were tested with the method ascent.")
-        if tested[test_rows].any():
-            raise InputError("The splitter tests some rows twice. Use one whose test folds do not overlap.")
-        train, test = problem.take(train_rows), problem.take(test_rows)
-        if not train.totals.any():
-            raise InputError("A fold leaves no rows of positive weight to learn from. Add rows.")
-        latest = _fold_rule(train, notes)
-        rules = {"default": train.default_rule, "learned": latest}
-        if "threshold" in names:
-            rules["threshold"] = best_single_threshold(train)
-        for name in names:
-            decisions[name][test_rows] = test.decide(rules[name])
-        tested[test_rows] = True
-        fold_rules.append((latest, test_rows))
-        progress.update(f"{counted(len(fold_rules), 'fold')} done")
-    rows = slice(None) if tested.all() else tested.nonzero()[0]
-    held_out = problem if tested.all() else problem.take(rows)
-    decided = {name: codes[rows] for name, codes in decisions.items()}
-    figures = {name: performance_of(held_out, codes) for name, codes in decided.items()}
+def assess_problem(
+    problem: Problem,
+    cv: Scheme,
+    baseline: Baseline | None = None,
+    breakdown: tuple[str, ...] = (),
+    rule: Rule | None = None,
+) -> Assessment:
+    """Assess the tuning of `problem`. `rule` is its result, if that is known already."""
+    check_values(problem.rows, breakdown)
+    splits, default = Splits.of(problem.rows, cv, seed=problem.seed), problem.default_rule
+    current = problem.decide(default) if baseline is None else baseline.decide(problem.scores, problem.rows)
+    rule = rule or learn(problem)
+    own, against = problem.decide(rule), "default" if baseline is None else "baseline"
+    trial = Trial.run(problem, splits, after=rule)
+    trial = replace(trial, fixed=_as_they_are(rule, default, same=np.array_equal(own, current)))
+    decided = trial.decided | ({} if baseline is None else {"baseline": current[trial.rows]})
+    keys = {name: trial.tested.rows.keys[name] for name in (*breakdown, *problem.goal.reads.keys)}
     return Assessment(
         rule=rule,
-        scheme=scheme,
-        rows=len(held_out),
-        maximize=problem.objective.maximize,
-        default=figures["default"],
-        learned=figures["learned"],
-        gain=gain_of(held_out, decided["default"], decided["learned"]),
-        threshold=figures.get("threshold"),
-        notes=tuple(dict.fromkeys(notes)),
-        held_out=HeldOut(problem, rows, decided["default"], decided["learned"], fold_rules),
+        ledger=Ledger.of(problem.goal, replace(trial.tested.rows, keys=keys), decided, splits.repeats),
+        default_rule=default,
+        baseline_rule=None if baseline is None else baseline.rule,
+        breakdown=breakdown,
+        scheme=splits.description,
+        notes=trial.notes,
+        held_out=trial,
+        saved=Ledger.of(problem.goal, replace(problem.rows, keys={}), {against: current, "learned": own}),
     )
 
 
-def _fold_rule(train: Problem, notes: list[str]) -> Rule:
-    """A fold has fewer rows than the whole, so it may fall short where the whole does not."""
-    try:
-        rule = search(train)[0]
-    except InfeasibleError:
-        notes.append("Some folds had too few rows for the guarantee, and were tested without it.")
-        rule = search(train.with_goal(confidence=None))[0]
-    if train.requirements and train.outcome(rule).shortfall:
-        notes.append("In some folds no rule met the requirements, and the nearest was tested.")
-    return rule
+def _as_they_are(rule: Rule, default: Rule, *, same: bool) -> dict[str, Rule]:
+    """The verdict is about the rule that is saved, so one that changes nothing gets no credit for the folds'.
 
-
-def plan_folds(problem: Problem, cv: Any) -> tuple[str, Iterator[tuple[Ints, Ints]]]:
-    """The scheme in words, and each fold's training and test rows."""
-    time = problem.rows.time_ranks
-    if hasattr(cv, "split") and not isinstance(cv, str) and time is None:
-        folds = cv.split(np.empty((len(problem), 0)), problem.codes, problem.groups)
-        return type(cv).__name__, _without_shared_groups(problem, folds)
-    if not isinstance(cv, int | np.integer) or not (1 if time is not None else 2) <= cv <= MAX_FOLDS:
-        splitter = ", or a scikit-learn splitter" if time is None else ""
-        raise InputError(f"cv must be a number of folds from 2 to {MAX_FOLDS:,}{splitter}; got {cv!r}.")
-    if time is not None:
-        shares = np.arange(1, cv + 1) / (cv + 1)
-        blocks = list(later_blocks(time, shares, problem.groups))
-        if not blocks:
-            raise InputError(nothing_earlier(problem.groups))
-        return f"{counted(len(blocks), 'later period')} in time order", iter(blocks)
-    assigned = assign_folds(problem.codes, problem.groups, int(cv), problem.seed)
-    if not assigned.any():
-        unit = "rows" if problem.groups is None else "groups"
-        raise InputError(f"Holding some rows out takes at least two {unit}; there is one.")
-    kept_whole = "" if problem.groups is None else ", groups kept whole"
-    return f"{assigned.max() + 1}-fold cross-validation{kept_whole}", splits(assigned)
-
-
-def _without_shared_groups(problem: Problem, folds: Iterator[Sequence[Ints]]) -> Iterator[tuple[Ints, Ints]]:
-    for train, test in folds:
-        if np.isin(test, train).any():
-            raise InputError("A split of cv tests on rows that it trains on. Keep the two apart.")
-        if problem.groups is not None:
-            train = train[~np.isin(problem.groups[train], problem.groups[test])]
-            if not len(train):
-                raise InputError(
-                    "Every group in a fold's training rows is also in its test rows, so nothing is left to "
-                    "learn from. Leave out the groups, or split by group only."
-                )
-        yield train, test
+    Nor is a constant picked again in each fold: pooled, different constants look worse than any one can be.
+    """
+    rules = {"learned": rule, "default": default}
+    return {
+        name: each for name, each in rules.items() if same or (each.cuts is not None and not each.cuts.cuts)
+    }

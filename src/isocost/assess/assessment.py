@@ -3,30 +3,19 @@
 from dataclasses import dataclass
 from typing import Any
 
-from isocost.assess.figures import Performance
-from isocost.base.arrays import Array, Ints
+from isocost.assess.advice import Advice, AssessFindings
+from isocost.assess.trial import Trial
+from isocost.base.arrays import Array
 from isocost.base.text import counted, number, printable, table
 from isocost.display.faces import Displayed
-from isocost.inputs.frames import to_frame
 from isocost.inputs.labels import label_array
-from isocost.rule.rule import Rule
-from isocost.search.problem.problem import Problem
-from isocost.stats.intervals import Interval
+from isocost.stats.performance import Performance
 
-
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """The decisions that were made on held-out rows, as codes."""
-
-    problem: Problem  # all the rows
-    rows: Ints | slice  # those that were tested
-    default: Ints
-    learned: Ints
-    fold_rules: list[tuple[Rule, Ints]]  # each fold's rule, and the rows that tested it
+HeldOut = Trial
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Assessment(Displayed):
+class Assessment(AssessFindings, Displayed):
     """The default and the learned rule on held-out rows. Print it for a summary.
 
     Attributes
@@ -41,22 +30,6 @@ class Assessment(Displayed):
         The best single threshold, where costs vary by row.
     """
 
-    rule: Rule
-    scheme: str
-    rows: int
-    maximize: bool
-    default: Performance
-    learned: Performance
-    gain: Interval
-    threshold: Performance | None = None
-    notes: tuple[str, ...] = ()
-    held_out: HeldOut | None = None
-
-    @property
-    def helps(self) -> bool:
-        """Whether the whole interval of the gain is above zero."""
-        return self.gain.low > 0
-
     @property
     def decisions(self) -> Array:
         """The learned rule's held-out decision for each tested row."""
@@ -67,11 +40,11 @@ class Assessment(Displayed):
     def verdict(self) -> str:
         """Which rule to use, and by how much it is better, in a sentence."""
         gain, title = self.gain, self.rule.goal.title
-        before, after = number(self.default.value.value), number(self.learned.value.value)
+        before, after = number(self.reference.value.value), number(self.learned.value.value)
         figures = f"{title} {after} against {before} on held-out rows"
         if opening := self._on_requirements():
             return printable(f"{opening}; it has {figures}.")
-        if gain.low == gain.high == 0:
+        if self.advice == Advice.SAME:
             return printable(
                 f"Keep the default rule: learning changes nothing on held-out rows ({title} {before})."
             )
@@ -87,7 +60,7 @@ class Assessment(Displayed):
     def _on_requirements(self) -> str | None:
         """The verdict's opening, where the requirements settle it."""
         missed = [each for each in self.learned.requirements if not each.met]
-        default_meets = self.default.meets_requirements
+        default_meets = self.reference.meets_requirements
         if not missed and not default_meets:
             return (
                 "Use the learned rule: it meets the requirements on held-out rows, and the default does not"
@@ -107,40 +80,13 @@ class Assessment(Displayed):
             return f"Keep the default rule: on held-out rows only the learned rule misses {shortfalls}"
         return f"Neither rule meets the requirements on held-out rows: the learned rule misses {shortfalls}"
 
-    @property
-    def performances(self) -> dict[str, Performance]:
-        """Each rule that was tested, by name."""
-        threshold = {} if self.threshold is None else {"best single threshold": self.threshold}
-        return {"default rule": self.default, **threshold, "learned rule": self.learned}
-
-    def frame(self, backend: str = "polars") -> Any:
-        """One row for each rule and measure, with its ``value``, ``low`` and ``high``."""
-        title = self.rule.goal.title
-        rows = [
-            (name, measure, interval.value, interval.low, interval.high)
-            for name, figures in self.performances.items()
-            for measure, interval in [
-                (title, figures.value),
-                *((e.requirement, e.value) for e in figures.requirements),
-            ]
-        ]
-        columns = map(list, zip(*rows, strict=True))
-        return to_frame(dict(zip(("rule", "measure", "value", "low", "high"), columns, strict=True)), backend)
-
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "verdict": self.verdict,
-            "helps": self.helps,
-            "objective": self.rule.goal.title,
-            "scheme": self.scheme,
-            "rows": self.rows,
-            "default": self.default.to_dict(),
-            "learned": self.learned.to_dict(),
-            "threshold": None if self.threshold is None else self.threshold.to_dict(),
-            "gain": self.gain.to_dict(),
-            "notes": list(self.notes),
-            "rule": self.rule.to_dict(),
-        }
+        verdict = {"verdict": self.verdict, "advice": self.advice.value, "helps": self.helps}
+        return (
+            verdict
+            | super().to_dict()
+            | {"scheme": self.scheme, "notes": list(self.notes), "rule": self.rule.to_dict()}
+        )
 
     def __repr__(self) -> str:
         mix = "" if self.rule.goal.priors is None else ", at the class mix in use"

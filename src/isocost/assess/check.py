@@ -1,37 +1,38 @@
 """`check`: a frozen rule on other labelled rows, such as another site's or a later month's."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Unpack
+
+import numpy as np
 
 from isocost.assess.assessment import side_by_side
-from isocost.assess.figures import Performance, gain_of, performance_of
-from isocost.base.errors import InputError
+from isocost.assess.baseline import Baseline, Current, reads_of
+from isocost.assess.status import CheckFindings
+from isocost.base.arrays import Ints
+from isocost.base.errors import InputError, Option
+from isocost.base.lazy import lazy
 from isocost.base.text import counted, listing, number, printable
 from isocost.goal.costs import Costs
-from isocost.goal.objectives import Objective
+from isocost.goal.goal import Goal
+from isocost.goal.options import Metric, RowOptions, takes, with_defaults
+from isocost.inputs.aliases import Column, Mix, ScoreTable
 from isocost.inputs.frames import check_length
-from isocost.inputs.labels import encode_labels
-from isocost.inputs.rows import read_rows
+from isocost.inputs.labels import LabelIndex, encode_labels
+from isocost.inputs.rows import Reads, Rows, column_names, read_rows
 from isocost.inputs.score_input import class_codes, read_scores
+from isocost.inputs.scores import Scores
 from isocost.rule.rule import Rule
-from isocost.search.problem.reading import checked_problem
-from isocost.stats.intervals import Interval
+from isocost.rule.stages.cuts import Cuts
+from isocost.search.problem.problem import Problem
+from isocost.stats.breakdown import check_values
+from isocost.stats.late_labels import refuse_late_labels
+from isocost.stats.ledger import Ledger
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Check:
+class Check(CheckFindings):
     """A rule beside the default rule on new rows. The attributes are like those of `Assessment`."""
-
-    objective: Objective
-    rows: int
-    default: Performance
-    learned: Performance
-    gain: Interval
-
-    @property
-    def passed(self) -> bool:
-        """Whether every requirement holds or, with none, the rule is not clearly worse than the default."""
-        return self.learned.meets_requirements if self.learned.requirements else not self.gain.high < 0
 
     @property
     def verdict(self) -> str:
@@ -48,15 +49,10 @@ class Check:
         return printable(f"{'PASS' if self.passed else 'FAIL'}: {reason}.")
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "verdict": self.verdict,
-            "passed": self.passed,
-            "objective": str(self.objective),
-            "rows": self.rows,
-            "default": self.default.to_dict(),
-            "learned": self.learned.to_dict(),
-            "gain": self.gain.to_dict(),
-        }
+        verdict = {"verdict": self.verdict, "status": self.status.value, "passed": self.passed}
+        return (
+            verdict | super().to_dict() | {"since_tuning": self.since_tuning and self.since_tuning.to_dict()}
+        )
 
     def __repr__(self) -> str:
         rules = {"default rule": self.default, "this rule": self.learned}
@@ -65,27 +61,36 @@ class Check:
         return f"{self.verdict}\n\n{heading}\n{figures}\n\n{self.learned.confusion}"
 
 
+@takes(RowOptions)
 def check(
     rule: Rule,
-    y: Any,
-    scores: Any,
+    y: Column,
+    scores: ScoreTable,
     *,
-    data: Any = None,
-    sample_weight: Any = None,
-    groups: Any = None,
-    priors: Any = None,
-    require: Any = None,
-    objective: Any = None,
+    priors: Mix | Literal["observed"] | None = None,
+    require: str | Sequence[str] | None = None,
+    objective: Metric | None = None,
+    baseline: Current | None = None,
+    breakdown: str | Sequence[str] | None = None,
+    **options: Unpack[RowOptions],
 ) -> Check:
     """Apply a rule, unchanged, to labelled rows, and say whether it passes.
 
     Parameters
     ----------
     rule : Rule
-    y, scores, data, sample_weight, groups, priors
-        As for `isocost.tune`. Without `priors`, the figures are for these rows' own class mix.
-    require, objective : optional
-        By default, those that the rule was learned with. A function has to be given again.
+    y, scores
+        As for `isocost.tune`.
+    priors, require, objective : optional
+        By default, those that the rule was tuned for. A function has to be given again.
+        ``priors="observed"`` takes the class mix of these rows.
+    baseline, breakdown : optional
+        As for `isocost.assess`.
+    {options}
+
+    Returns
+    -------
+    Check
 
     Examples
     --------
@@ -94,24 +99,114 @@ def check(
     >>> check(rule, [0, 1, 1], [0.1, 0.15, 0.5]).passed
     False
     """
-    if not isinstance(rule, Rule):
-        raise InputError(f"check needs a rule from tune; got {type(rule).__name__}.")
-    checked = read_scores(scores, rule.format)
-    codes = class_codes(*encode_labels(y), rule.format.classes)
+    plan = CheckPlan.of(
+        rule, priors=priors, require=require, objective=objective, baseline=baseline, breakdown=breakdown
+    )
+    checked, codes = read_scores(scores, rule.format), class_codes(*encode_labels(y), rule.format.classes)
     check_length(checked, "scores", len(codes))
-    changes = {"objective": objective, "require": require}
-    if objective is not None:
+    rows = read_rows(
+        len(codes), with_defaults(options, RowOptions), labels=codes, reads=plan.reads, beside=scores
+    )
+    refuse_late_labels(rows, rule.format.classes)
+    return plan.result(plan.ledger(checked, rows), Problem(rows, checked, plan.goal, rule.search))
+
+
+@dataclass(frozen=True, eq=False)
+class CheckPlan:
+    """`check` in steps, so that a large table can add up the ledgers of its chunks."""
+
+    rule: Rule
+    goal: Goal
+    baseline: Baseline | None
+    breakdown: tuple[str, ...]
+    reads: Reads
+    tuning_value: float | None
+
+    @classmethod
+    def of(
+        cls, rule: Rule, *, baseline: Current | None = None, breakdown: Any = None, **changes: Any
+    ) -> "CheckPlan":
+        """`changes` are `check`'s priors, require and objective."""
+        if not isinstance(rule, Rule):
+            raise InputError(f"check needs a rule from tune; got {type(rule).__name__}.")
+        changes = {name: value for name, value in changes.items() if value is not None}
+        goal, columns = _changed_goal(rule, dict(changes)), column_names(breakdown, "breakdown")
+        reads = goal.reads | rule.stage.reads | Reads(keys=columns) | reads_of(baseline)
+        value = None if {"priors", "objective"} & set(changes) else rule.value
+        return cls(rule, goal, Baseline.read(baseline, goal), columns, reads, value)
+
+    def ledger(self, scores: Scores, rows: Rows, decided: Ints | None = None) -> Ledger:
+        """`decided` has the rule's decisions, where these rows alone cannot settle them."""
+        problem = Problem(rows, scores, self.goal)
+        found = {
+            "default": problem.decide(self.default_rule),
+            "learned": problem.decide(self.rule) if decided is None else decided,
+        }
+        if self.baseline is not None:
+            found["baseline"] = self.baseline.decide(scores, rows)
+        check_values(rows, self.breakdown)
+        keys = {name: rows.keys[name] for name in (*self.breakdown, *self.goal.reads.keys)}
+        return Ledger.of(self.goal, replace(rows, keys=keys), found)
+
+    def result(self, ledger: Ledger, problem: Problem | None = None) -> Check:
+        check_values(ledger.rows, self.breakdown)
+        sizes, priors = ledger["learned"].confusion.counts.sum(axis=1), self.goal.priors
+        if priors is not None and (absent := np.flatnonzero((priors > 0) & (sizes == 0))).size:
+            names = listing(self.goal.format.classes[code] for code in absent)
+            raise InputError(
+                f"The class mix in use gives a share to {names}, but no row has that class. Add rows, or "
+                "judge the rule at their own mix: ",
+                Option("priors", "observed"),
+                ".",
+            )
+        ledger["learned"].value()  # a function that the rule's file could not hold is asked for here
+        return Check(
+            rule=self.rule,
+            ledger=ledger,
+            default_rule=self.default_rule,
+            baseline_rule=None if self.baseline is None else self.baseline.rule,
+            breakdown=self.breakdown,
+            tuning_value=self.tuning_value,
+            problem=problem,
+        )
+
+    @lazy
+    def default_rule(self) -> Rule:
+        """As it was at tuning: the checked rows have no say in it."""
+        rule, format = self.rule, self.rule.format
+        if format.kind == "raw":
+            return Rule(self.goal, rule.floor, None, Cuts("score", (), (_default_action(rule),)))
+        mix = self.goal.priors
+        if mix is None and rule.profile is not None:
+            sizes = np.array(rule.profile.mix) * rule.record.rows + 0.5
+            mix = sizes / sizes.sum()
+        goal = replace(
+            self.goal, priors=mix, trained_priors=None if mix is None else self.goal.trained_priors
+        )
+        # One made-up row says which columns there are, and puts a cut on the same axis as the rule's own.
+        count = len(format.classes)
+        score = 0.5 if rule.cuts is not None and rule.cuts.axis == "score" else 1.0
+        scores = Scores(format, np.full(1 if format.single else (1, count), score), tuple(range(count)))
+        rows = Rows(1, numbers={name: np.full(1, np.e) for name in goal.reads.numbers})
+        return replace(Problem(rows, scores, goal).default_rule, floor=rule.floor)
+
+
+def _changed_goal(rule: Rule, changes: dict[str, Any]) -> Goal:
+    if isinstance(changes.get("priors"), str) and changes["priors"] == "observed":
+        changes["priors"] = None
+    if "objective" in changes:
         extra = [action for action in rule.actions if action not in rule.format.classes]
-        changes["reject"] = extra[0] if extra and not isinstance(objective, Costs) else None
-    goal = rule.goal.changed(priors=priors, **{name: v for name, v in changes.items() if v is not None})
+        changes["reject"] = extra[0] if extra and not isinstance(changes["objective"], Costs) else None
+        changes["reject_cost"] = None
+    goal = rule.goal.changed(**changes)
     if goal.objective.actions != rule.actions:
         raise InputError(f"The objective must have the rule's decisions, {listing(rule.actions)}.")
-    given = {"sample_weight": sample_weight, "groups": groups, "data": data}
-    rows = read_rows(len(codes), given, labels=codes, reads=goal.reads | rule.stage.reads, beside=scores)
-    problem = checked_problem(rows, checked, goal, rule.search)
-    learned, default = (
-        problem.decide(rule),
-        problem.decide(problem.with_goal(priors=rule.goal.priors).default_rule),
-    )
-    figures = [performance_of(problem, decisions) for decisions in (default, learned)]
-    return Check(goal.objective, len(codes), figures[0], figures[1], gain_of(problem, default, learned))
+    return goal
+
+
+def _default_action(rule: Rule) -> int:
+    """A rule that did not record its best constant is set against what it does with the lowest scores."""
+    recorded = rule.record.default_action
+    if recorded is not None:
+        return LabelIndex(rule.actions).require(recorded, "The default decision")
+    return 0 if rule.cuts is None else rule.cuts.choices[0]

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from isocost.assess.assess import assess_rule, plan_folds
+from isocost.assess.trial import Trial
 from isocost.base.arrays import Floats
 from isocost.base.errors import InfeasibleError, InputError
 from isocost.goal.costs import Costs
@@ -18,6 +18,7 @@ from isocost.search.cuts.cut import CutGoal, line_of
 from isocost.search.problem.problem import Problem
 from isocost.search.problem.reading import read_problem
 from isocost.search.tune import learn
+from isocost.stats.splits import Splits
 
 Measure: TypeAlias = Callable[[Floats], Floats]
 
@@ -127,8 +128,8 @@ def _by_level(problem: Problem, names: Sequence[Any], vary: str, levels: Floats,
             outcome = level.outcome(rule)
             value, confusion = outcome.value, outcome.confusion
         else:
-            learned = assess_rule(level, rule, *plan_folds(level, cv)).learned
-            value, confusion = learned.value.value, learned.confusion.counts
+            learned = Trial.run(level, Splits.of(level.rows, cv, seed=level.seed), alone=True).decisions()
+            value, confusion = learned.value(), learned.confusion.counts
         figures[:, place] = [value, *(float(measure(confusion)) for measure in measures.values())]
     columns = dict(zip([str(problem.objective), *measures], figures, strict=True))
     return {"level": levels, "feasible": feasible} | columns

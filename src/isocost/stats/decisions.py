@@ -19,11 +19,13 @@ from isocost.goal.objectives import (
     Matthews,
     MeanCost,
     Objective,
+    OneSided,
     UserFunction,
     bind_objective,
 )
 from isocost.goal.requirements import Proportion, is_proportion, parse_proportion
 from isocost.goal.totals import count_confusion, mix_factors
+from isocost.inputs.keys import Key
 from isocost.inputs.rows import Rows
 from isocost.stats.intervals import Interval, share_intervals
 from isocost.stats.means import Sample, mean_interval
@@ -68,6 +70,15 @@ class Decisions:
         counts = count_confusion(self.rows.codes, self.codes, self.rows.mass, objective.correct.shape)
         return Confusion(
             counts * self._factors[:, None], objective.classes, objective.actions, self.goal.order
+        )
+
+    @lazy
+    def observations(self) -> Floats:
+        """By class and action, whatever their weights."""
+        counts = None if self.rows.counts is None else 1.0 * self.rows.counts
+        return (
+            count_confusion(self.rows.codes, self.codes, counts, self.goal.objective.correct.shape)
+            / self.repeats
         )
 
     @lazy
@@ -119,6 +130,16 @@ class Decisions:
         change = _interval(found, [theirs, ours], confidence)
         return -change if isinstance(found, MeanCost) else change
 
+    def shares_by(
+        self, measure: Proportion, key: Key, confidence: float = 0.95, *, exact: bool = False
+    ) -> list[Interval]:
+        """For each of a key's names."""
+        hits, counted = (table[self.rows.codes, self.codes] for table in (measure.part, measure.whole))
+        count = len(key.names)
+        return self._shares(hits, np.where(counted, key.codes, count), count + 1, confidence, exact=exact)[
+            :-1
+        ]
+
     def by_class(self, confidence: float = 0.95) -> dict[str, list[Interval]]:
         """Each class's recall, precision and F1, where every class can be a decision."""
         brief, own = self._brief, self.goal.objective.own_action
@@ -169,13 +190,14 @@ class Decisions:
 
     def _sample(self, *, fixed_mix: bool = False, balanced: bool = False) -> Sample:
         rows, classes = self.rows, len(self.goal.objective.classes)
-        assert rows.counts is not None
-        weights = self.mass / rows.counts
+        weights = self._factors[rows.codes] * (1.0 if rows.weights is None else rows.weights)
         if balanced:
             weights = weights / np.bincount(rows.codes, self.mass)[rows.codes]
         stated = self.goal.priors is not None and self.whole_factors is None
-        counts, fixed = rows.counts.astype(float), fixed_mix or balanced or stated
-        return Sample(rows.codes, classes, counts, weights, rows.groups, self.repeats, fixed)
+        counts = np.ones(len(rows)) if rows.counts is None else rows.counts.astype(float)
+        return Sample(
+            rows.codes, classes, counts, weights, rows.groups, self.repeats, fixed_mix or balanced or stated
+        )
 
     def _shares(
         self, hits: Any, keys: Ints, count: int, confidence: float, *, exact: bool = False
@@ -258,9 +280,11 @@ def _interval(measure: Measure, rules: Sequence[Decisions], confidence: float) -
 
 def _as_proportion(measure: Measure) -> Proportion | None:
     if isinstance(measure, Accuracy):
-        return Proportion(measure.name, measure.correct, measure.decided)
+        return Proportion(measure.name, measure.correct, measure.decided, "")
     if isinstance(measure, Coverage):
-        return Proportion(measure.name, measure.decided, np.ones_like(measure.decided))
+        return Proportion(measure.name, measure.decided, np.ones_like(measure.decided), "")
+    if isinstance(measure, OneSided):
+        return Proportion(*measure.cells)
     return measure if isinstance(measure, Proportion) else None
 
 

@@ -43,6 +43,10 @@ class Interval:
     def __neg__(self) -> "Interval":
         return Interval(0.0 - self.value, 0.0 - self.high, 0.0 - self.low, self.confidence)
 
+    def times(self, factor: float) -> "Interval":
+        """For a positive factor."""
+        return Interval(self.value * factor, self.low * factor, self.high * factor, self.confidence)
+
     def within(self, lowest: float, highest: float) -> "Interval":
         return Interval(self.value, max(self.low, lowest), min(self.high, highest), self.confidence)
 
@@ -53,6 +57,11 @@ class Interval:
 def check_confidence(confidence: float) -> None:
     if not isinstance(confidence, float | np.floating) or not 0 < confidence < 1:
         raise InputError(f"confidence must lie between 0 and 1, such as 0.95; got {confidence!r}.")
+
+
+def for_each_of(tests: int, confidence: float = 0.95) -> float:
+    """Bonferroni's: the confidence that each of so many intervals needs for all to hold at once."""
+    return 1 - (1 - confidence) / tests if tests > 1 else confidence
 
 
 def wilson_interval(hits: float, rows: float, confidence: float = 0.95) -> Interval:

@@ -1,0 +1,150 @@
+"""What runs today, for a rule to be judged against."""
+
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from isocost.base.arrays import Ints
+from isocost.base.errors import InputError, Option, RowError
+from isocost.base.text import listing
+from isocost.goal.goal import Goal
+from isocost.goal.search import is_number
+from isocost.inputs.aliases import Column
+from isocost.inputs.keys import read_key
+from isocost.inputs.labels import Label, LabelIndex
+from isocost.inputs.rows import NOTHING, Reads, Rows
+from isocost.inputs.scores import Axis, Scores
+from isocost.rule.rule import Rule
+from isocost.rule.stages.cuts import Cuts
+
+Current: TypeAlias = float | Rule | str | Column  # a threshold, a rule, or each row's decision
+
+_OPTION = Option("baseline")
+_OR_DECISIONS = " Give each row's decision instead."
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """A `rule` on the same scores, the name of a `column` of decisions, or the `decisions` themselves."""
+
+    goal: Goal
+    rule: Rule | None = None
+    column: str | None = None
+    decisions: Any = None
+
+    @classmethod
+    def read(cls, given: Current | None, goal: Goal) -> "Baseline | None":
+        if given is None:
+            return None
+        if isinstance(given, Rule):
+            _check_reads_these_scores(given, goal)
+            return cls(goal, given)
+        if is_number(given):
+            return cls(goal, _threshold_rule(float(given), goal))  # type: ignore[arg-type]
+        return cls(goal, column=given) if isinstance(given, str) else cls(goal, decisions=given)
+
+    def decide(self, scores: Scores, rows: Rows) -> Ints:
+        """Each row's decision, as a position among the goal's actions."""
+        if self.rule is not None:
+            names, codes = self.rule.actions, self.rule.decide(_as_read_by(self.rule, scores), rows)
+        else:
+            key = (
+                read_key(self.decisions, "baseline", len(rows))
+                if self.column is None
+                else rows.keys[self.column]
+            )
+            names, codes = key.names, key.codes
+        places = np.array([*map(self._place, names), -1])[codes]
+        if (unknown := places < 0).any():
+            row, actions = int(unknown.argmax()), listing(self.goal.objective.actions)
+            found = repr(names[codes[row]]) if codes[row] < len(names) else "blank"
+            raise RowError(row, "the decision of ", _OPTION, f" is {found}, which is not one of {actions}.")
+        return places
+
+    def _place(self, decision: Label) -> int:
+        """With two decisions that have other names, a class stands for the one that suits it."""
+        place, code = (
+            LabelIndex(n).find(decision) for n in (self.goal.objective.actions, self.goal.format.classes)
+        )
+        suited = _suited_actions(self.goal)
+        return place if place is not None else -1 if code is None or suited is None else suited[code]
+
+
+def reads_of(given: Current | None) -> Reads:
+    """The columns of ``data`` that a baseline needs."""
+    return (
+        given.stage.reads
+        if isinstance(given, Rule)
+        else Reads(keys=(given,))
+        if isinstance(given, str)
+        else NOTHING
+    )
+
+
+def _suited_actions(goal: Goal) -> list[int] | None:
+    """The decision for each of two classes, if it is plain which that is."""
+    objective = goal.objective
+    if len(objective.classes) == 2 and objective.own_action.min() >= 0:
+        return [*objective.own_action.tolist()]
+    if objective.costs is None or objective.correct.shape != (2, 2):
+        return None
+    costs = objective.costs
+    ones = Rows(2, numbers={name: np.full(2, 1e6) for name in costs.columns})
+    cheapest = costs.incurred(np.arange(2), costs.amounts(ones)).argmin(axis=1).tolist()
+    return cheapest if cheapest[0] != cheapest[1] else None
+
+
+def _threshold_rule(threshold: float, goal: Goal) -> Rule:
+    format, suited = goal.format, _suited_actions(goal)
+    if suited is None:
+        raise InputError(
+            "One threshold as ",
+            _OPTION,
+            f" cannot choose among {listing(goal.objective.actions)}. Give a rule, or each row's decision.",
+        )
+    if format.positive is None and not format.single:
+        raise InputError(
+            "Say which class's score the threshold of ", _OPTION, " is on: set ", Option("positive"), "."
+        )
+    if not (0 <= threshold <= 1 if format.kind == "probability" else np.isfinite(threshold)):
+        raise InputError(_OPTION, f" is {threshold:g}, which is not on the scale of the scores.")
+    axis: Axis = "difference" if format.kind == "logit" and not format.single else "score"
+    cuts = Cuts(axis, (format.shown(threshold, axis),), tuple(suited[code] for code in format.ladder))
+    return Rule(replace(goal, require=(), confidence=None, by=()), 0.0, None, cuts)
+
+
+def _check_reads_these_scores(rule: Rule, goal: Goal) -> None:
+    theirs, ours = rule.format, goal.format
+    index = LabelIndex(ours.classes)
+    if [index.find(label) for label in theirs.classes] != list(range(len(ours.classes))):
+        raise InputError(
+            _OPTION, f" is for the classes {listing(theirs.classes)}, not {listing(ours.classes)}."
+        )
+    if (theirs.kind, theirs.direction) != (ours.kind, ours.direction):
+        raise InputError(
+            _OPTION,
+            f" takes {theirs.kind} scores where {theirs.direction} is positive, and these are {ours.kind} "
+            f"scores where {ours.direction} is.{_OR_DECISIONS}",
+        )
+    if ours.single and (not theirs.single or theirs.declared != ours.declared):
+        raise InputError(
+            _OPTION, f" takes the score of another class than this one column holds.{_OR_DECISIONS}"
+        )
+    if (
+        theirs.columns
+        and ours.columns
+        and not {*map(str.lower, theirs.columns)} <= {*map(str.lower, ours.columns)}
+    ):
+        raise InputError(
+            _OPTION,
+            f" reads the columns {listing(theirs.columns)}, not {listing(ours.columns)}.{_OR_DECISIONS}",
+        )
+
+
+def _as_read_by(rule: Rule, scores: Scores) -> Scores:
+    if rule.format.single == scores.format.single:
+        return replace(scores, format=rule.format)
+    line = Scores(rule.format, scores.values, scores.order)
+    negative, positive = (line.values[:, line.order[code]] for code in rule.format.ladder)
+    return Scores(rule.format, positive if rule.format.kind == "probability" else positive - negative)

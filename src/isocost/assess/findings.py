@@ -1,0 +1,180 @@
+"""What `assess` and `check` both find: a rule beside others on the same test rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from isocost.base.arrays import Floats
+from isocost.base.lazy import lazy
+from isocost.goal.goal import Goal
+from isocost.inputs.aliases import Backend, Frame
+from isocost.inputs.frames import to_frame
+from isocost.inputs.labels import label_text
+from isocost.rule.rule import Rule
+from isocost.stats.breakdown import MAX_VALUES, Breakdown, break_down
+from isocost.stats.intervals import Interval
+from isocost.stats.ledger import Ledger
+from isocost.stats.performance import Performance
+
+# The rules that can be tested, in the order in which they are shown.
+TITLES = {
+    "baseline": "baseline",
+    "default": "default rule",
+    "threshold": "best single threshold",
+    "unconstrained": "without requirements",
+    "simplified": "simplified rule",
+    "learned": "learned rule",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Findings:
+    """Every figure follows from the `ledger`, so it may as well be that of a table past memory."""
+
+    rule: Rule
+    ledger: Ledger
+    default_rule: Rule
+    baseline_rule: Rule | None = None  # unless there is no baseline, or it is a column of decisions
+    breakdown: tuple[str, ...] = ()
+
+    @property
+    def goal(self) -> Goal:
+        """What the rule was judged by."""
+        return self.ledger.goal
+
+    @property
+    def maximize(self) -> bool:
+        return self.goal.objective.maximize
+
+    @property
+    def rows(self) -> int:
+        return self.ledger.observations
+
+    @lazy
+    def tested(self) -> dict[str, Performance]:
+        """Each rule that was tested, under its key in `TITLES`."""
+        return {name: Performance.of(self.ledger[name]) for name in TITLES if name in self.ledger}
+
+    @property
+    def performances(self) -> dict[str, Performance]:
+        """Each rule that was tested, by its title."""
+        return {TITLES[name]: each for name, each in self.tested.items()}
+
+    @property
+    def learned(self) -> Performance:
+        return self.tested["learned"]
+
+    @property
+    def default(self) -> Performance:
+        return self.tested["default"]
+
+    @property
+    def baseline(self) -> Performance | None:
+        return self.tested.get("baseline")
+
+    @property
+    def against(self) -> str:
+        """What the gain is over: ``"baseline"`` if there is one, or else ``"default"``."""
+        return "baseline" if "baseline" in self.ledger else "default"
+
+    @property
+    def reference(self) -> Performance:
+        return self.tested[self.against]
+
+    @lazy
+    def gain(self) -> Interval:
+        """How much better the rule does than the baseline or default. Positive is better, also for costs."""
+        return self.gain_over(self.against)
+
+    def gain_over(self, name: str) -> Interval:
+        """The same over any of the rules `tested`."""
+        return self.ledger["learned"].gain_over(self.ledger[name])
+
+    @property
+    def total_gain(self) -> Interval | None:
+        """The gain over all the rows, if the objective is a mean: money for costs, rows for accuracy."""
+        total = float(self.learned.confusion.counts.sum())
+        return self.gain.times(total) if self.ledger["learned"].is_mean() else None
+
+    @lazy
+    def moves(self) -> Floats:
+        """The rows by the baseline's or default's decision, and the rule's."""
+        return self.ledger.moves(self.against, "learned")
+
+    @property
+    def changed(self) -> int:
+        """How many rows the rule decides otherwise than the baseline or default."""
+        return int(np.ceil(self.moves.sum() - self.moves.trace() - 1e-9))
+
+    def changes(self, backend: Backend = "polars") -> Frame:
+        """The decisions that change, commonest first, with the columns ``before``, ``after`` and ``rows``."""
+        return to_frame(_columns(("before", "after", "rows"), self._changes()), backend)
+
+    @lazy
+    def breakdowns(self) -> dict[str, Breakdown]:
+        """By each column of ``breakdown``, of ``by`` and of a requirement, unless it has too many values."""
+        named = [*self.breakdown, *self.goal.by, *(each.column for each in self.goal.over_columns)]
+        columns = [
+            name for name in dict.fromkeys(named) if len(self.ledger.rows.keys[name].names) <= MAX_VALUES
+        ]
+        rules = [self.against, *(["unconstrained"] if "unconstrained" in self.ledger else []), "learned"]
+        return break_down(self.ledger, columns, rules) if columns else {}
+
+    def frame(self, backend: Backend = "polars") -> Frame:
+        """One row for each rule and measure, with its ``value``, ``low`` and ``high``."""
+        lines = [
+            (rule, measure, *_ends(interval))
+            for rule, found in self.performances.items()
+            for measure, interval in [
+                (self.goal.title, found.value),
+                *((e.requirement, e.value) for e in found.requirements),
+            ]
+        ]
+        return to_frame(_columns(("rule", "measure", "value", "low", "high"), lines), backend)
+
+    def breakdown_frame(self, backend: Backend = "polars") -> Frame:
+        """The same for each ``group`` of each ``column``. ``differs`` marks what is more than chance."""
+        lines: list[tuple[Any, ...]] = []
+        for column, breakdown in self.breakdowns.items():
+            for each in breakdown.slices:
+                start = column, None if each.value is None else label_text(each.value), each.rows
+                lines += [
+                    (*start, TITLES[rule], name, *_ends(interval), rule == "learned" and name in each.differs)
+                    for rule, found in each.figures.items()
+                    for name, interval in found.items()
+                ]
+                lines.append((*start, TITLES["learned"], "gain", *_ends(each.gain), each.harmed))
+        names = ("column", "group", "rows", "rule", "measure", "value", "low", "high", "differs")
+        return to_frame(_columns(names, lines), backend)
+
+    def to_dict(self) -> dict[str, Any]:
+        total = self.total_gain
+        return {
+            "objective": self.goal.title,
+            "rows": self.rows,
+            **dict.fromkeys(("baseline", "threshold")),
+            **{name: each.to_dict() for name, each in self.tested.items()},
+            "against": self.against,
+            "gain": self.gain.to_dict(),
+            "total_gain": None if total is None else total.to_dict(),
+            "changes": [
+                dict(zip(("before", "after", "rows"), line, strict=True)) for line in self._changes()
+            ],
+            "breakdowns": {
+                name: [s.to_dict() for s in each.slices] for name, each in self.breakdowns.items()
+            },
+        }
+
+    def _changes(self) -> list[tuple[Any, ...]]:
+        names = [label_text(action) for action in self.rule.actions]
+        found = [(names[a], names[b], float(self.moves[a, b])) for a, b in np.argwhere(self.moves) if a != b]
+        return sorted(found, key=lambda line: -line[2])
+
+
+def _ends(interval: Interval) -> tuple[float, float, float]:
+    return interval.value, interval.low, interval.high
+
+
+def _columns(names: tuple[str, ...], lines: list[tuple[Any, ...]]) -> dict[str, Any]:
+    return {name: [line[place] for line in lines] for place, name in enumerate(names)}

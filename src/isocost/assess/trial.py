@@ -1,0 +1,128 @@
+"""Repeating the whole of the tuning in each split, and deciding the rows that it held out."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from isocost.base.arrays import Ints
+from isocost.base.errors import InfeasibleError, InputError, Option
+from isocost.base.lazy import lazy
+from isocost.base.progress import Progress
+from isocost.base.text import counted
+from isocost.goal.objectives import OneSided
+from isocost.rule.record import BY_INTERRUPT
+from isocost.rule.rule import Rule
+from isocost.search.cuts.single_threshold import best_single_threshold
+from isocost.search.problem.problem import Problem
+from isocost.search.tune import search
+from isocost.stats.dealing import Part
+from isocost.stats.decisions import Decisions
+from isocost.stats.splits import Splits
+
+MAX_FOLDS = 1_000
+
+
+class Fold(NamedTuple):
+    rules: dict[str, Rule]  # by name, as learned without the test rows
+    test: Part
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """The decisions made on held-out rows: one entry for each time that a row was tested, in order of row."""
+
+    problem: Problem  # all the rows
+    splits: Splits
+    folds: list[Fold]
+    notes: tuple[str, ...] = ()
+    fixed: dict[str, Rule] = field(default_factory=dict)  # rules that are judged as they are
+
+    @classmethod
+    def run(
+        cls, problem: Problem, splits: Splits, *, alone: bool = False, after: Rule | None = None
+    ) -> "Trial":
+        """With `alone`, only the learned rule is tested. `after` is the search that ran just before."""
+        if len(splits) > MAX_FOLDS:
+            raise InputError(
+                Option("cv"), f" must be at most {MAX_FOLDS:,} splits, as each repeats the tuning."
+            )
+        folds: list[Fold] = []
+        notes: list[str] = []
+        progress, searched = Progress("Assessing on held-out rows"), problem
+        for train, test in splits:
+            if after is not None and after.certificate and after.certificate.stopped_by == BY_INTERRUPT:
+                searched = problem.with_search(method="ascent")
+                notes.append("After the interrupt, the remaining folds were tested with the method ascent.")
+            rules = _fold_rules(searched.take(*train), notes, alone=alone)
+            after = rules["learned"]
+            folds.append(Fold(rules, test))
+            progress.update(f"{counted(len(folds), 'fold')} done")
+        return cls(problem, splits, folds, tuple(dict.fromkeys(notes)))
+
+    def judged(self) -> list[Fold]:
+        """The folds, with the `fixed` rules in place of their own."""
+        return [Fold(fold.rules | self.fixed, fold.test) for fold in self.folds]
+
+    @lazy
+    def rows(self) -> Ints | slice:
+        rows = self.splits.tested.rows[self._order]
+        return slice(None) if np.array_equal(rows, np.arange(len(self.problem))) else rows
+
+    @lazy
+    def tested(self) -> Problem:
+        counts = self.splits.tested.counts
+        if isinstance(self.rows, slice) and counts is None:
+            return self.problem
+        return self.problem.take(self.rows, None if counts is None else counts[self._order])
+
+    @lazy
+    def decided(self) -> dict[str, Ints]:
+        """Each rule's decisions, as positions among the actions."""
+        parts = []
+        for rules, test in self.judged():
+            rows = self.problem.take(*test)
+            parts.append({name: rows.decide(rule) for name, rule in rules.items()})
+        names = [name for name in parts[0] if all(name in part for part in parts)]
+        return {name: np.concatenate([part[name] for part in parts])[self._order] for name in names}
+
+    def decisions(self, name: str = "learned") -> Decisions:
+        return Decisions.of(self.problem.goal, self.tested.rows, self.decided[name], self.splits.repeats)
+
+    @property
+    def default(self) -> Ints:
+        return self.decided["default"]
+
+    @property
+    def learned(self) -> Ints:
+        return self.decided["learned"]
+
+    @property
+    def fold_rules(self) -> list[tuple[Rule, Ints]]:
+        """Each fold's learned rule, and the rows that tested it."""
+        return [(fold.rules["learned"], fold.test.rows) for fold in self.folds]
+
+    @lazy
+    def _order(self) -> Ints:
+        return np.argsort(self.splits.tested.rows, kind="stable")
+
+
+def _fold_rules(train: Problem, notes: list[str], *, alone: bool) -> dict[str, Rule]:
+    """A fold has fewer rows than the whole, so it may fall short where the whole does not."""
+    if not train.totals.any():
+        raise InputError("A fold leaves no rows of positive weight to learn from. Add rows.")
+    try:
+        rule, free = search(train)
+    except InfeasibleError:
+        notes.append("Some folds had too few rows for the guarantee, and were tested without it.")
+        rule, free = search(train.with_goal(confidence=None))
+    if train.requirements and train.outcome(rule).shortfall:
+        notes.append("In some folds no rule met the requirements, and the nearest was tested.")
+    rules = {"learned": rule}
+    if alone:
+        return rules
+    if free is not None and not isinstance(train.objective, OneSided):
+        rules["unconstrained"] = free
+    if train.amounts and train.format.takes_cuts:
+        rules["threshold"] = best_single_threshold(train)
+    return rules | {"default": train.default_rule}

@@ -1,0 +1,143 @@
+"""The figures for each value of a column, and the differences between them that are more than chance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from isocost.base.arrays import Ints
+from isocost.base.errors import InputError, Option
+from isocost.goal.goal import Goal
+from isocost.goal.objectives import Accuracy
+from isocost.goal.requirements import Bound
+from isocost.inputs.labels import Label
+from isocost.inputs.rows import Rows
+from isocost.stats.decisions import Decisions, Measure, read_measure
+from isocost.stats.intervals import Interval, for_each_of
+from isocost.stats.ledger import Ledger
+
+MAX_VALUES = 500
+
+_MOST_RATES = 6
+_MOST_REQUIRED = 6
+
+
+@dataclass(frozen=True)
+class Slice:
+    """The rows that have one value of the column.
+
+    Attributes
+    ----------
+    value : label or None
+        None stands for the rows where the column is blank.
+    figures : dict
+        For each rule that was tested, each measure with its 95% interval.
+    gain : Interval
+        In the objective, as for all the rows.
+    differs : dict
+        The measures in which the judged rule is clearly higher (1) or lower (-1) here than on the other rows.
+    harmed : bool
+        Whether the gain is clearly below zero here.
+    """
+
+    value: Label | None
+    rows: int
+    figures: dict[str, dict[str, Interval]]
+    gain: Interval
+    differs: dict[str, int]
+    harmed: bool
+
+    def to_dict(self) -> dict[str, Any]:
+        figures = {
+            rule: {name: each.to_dict() for name, each in found.items()}
+            for rule, found in self.figures.items()
+        }
+        return vars(self) | {"figures": figures, "gain": self.gain.to_dict()}
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """A `Slice` for each value of a column. Over all the breakdowns of a result, chance alone marks a slice
+    as differing or harmed in at most 5% of runs.
+    """
+
+    column: str
+    measures: tuple[str, ...]  # the objective first
+    slices: tuple[Slice, ...]
+
+
+def check_values(rows: Rows, columns: Sequence[str]) -> None:
+    for column in columns:
+        if (count := len(rows.keys[column].names)) > MAX_VALUES:
+            raise InputError(
+                Option("breakdown"),
+                f" by {column!r} would have {count:,} values; the limit is {MAX_VALUES}. Put them into "
+                "bands, or merge the rare ones.",
+            )
+
+
+def break_down(ledger: Ledger, columns: Sequence[str], rules: Sequence[str]) -> dict[str, Breakdown]:
+    """The last of `rules` is the one judged, and its gain is over the first."""
+    measures = _usual_measures(ledger.goal)
+    members = {column: _members(ledger.rows, column) for column in columns}
+    # With two values, each one's difference from the rest is the same difference.
+    tests = sum(len(each) + len(measures) * (len(each) if len(each) > 2 else 1) for each in members.values())
+    tested, sure = {name: ledger[name] for name in rules}, for_each_of(max(tests, 1))
+    return {
+        column: Breakdown(
+            column, tuple(measures), tuple(_slice(tested, measures, *each, sure) for each in found)
+        )
+        for column, found in members.items()
+    }
+
+
+def _members(rows: Rows, column: str) -> list[tuple[Label | None, Ints]]:
+    key = rows.keys[column]
+    ends = np.bincount(key.codes, minlength=len(key.names) + 1).cumsum()
+    parts = zip([*key.names, None], np.split(np.argsort(key.codes, kind="stable"), ends[:-1]), strict=True)
+    return [(value, index) for value, index in parts if rows.take(index).observations]
+
+
+def _slice(
+    tested: dict[str, Decisions], measures: dict[str, Measure], value: Label | None, index: Ints, sure: float
+) -> Slice:
+    own = {rule: decisions.take(index) for rule, decisions in tested.items()}
+    figures = {rule: {name: own[rule].interval(each) for name, each in measures.items()} for rule in own}
+    first, *_, last = own
+    rest = tested[last].take(np.delete(np.arange(len(tested[last].rows)), index))
+    signs = {
+        name: _direction(own[last], rest, each, figures[last][name], sure) for name, each in measures.items()
+    }
+    gain = own[last].gain_over(own[first])
+    harmed = gain.high < 0 and own[last].gain_over(own[first], confidence=sure).high < 0
+    rows = round(own[last].rows.observations / rest.repeats)
+    return Slice(value, rows, figures, gain, {name: sign for name, sign in signs.items() if sign}, harmed)
+
+
+def _direction(own: Decisions, rest: Decisions, measure: Measure, usual: Interval, sure: float) -> int:
+    """Newcombe's test, from the two intervals' ends that face each other."""
+    elsewhere = rest.value(measure)
+    if not (elsewhere < usual.low or elsewhere > usual.high):
+        return 0
+    sign = 1 if usual.value > elsewhere else -1
+    lower, upper = [each.interval(measure, sure, exact=True) for each in (rest, own)][::sign]
+    reach = np.hypot(lower.high - lower.value, upper.value - upper.low)
+    return sign if upper.value - lower.value > reach + 1e-12 * abs(upper.value) else 0
+
+
+def _usual_measures(goal: Goal) -> dict[str, Measure]:
+    objective, format = goal.objective, goal.format
+    named = objective.own_action.min() >= 0
+    if len(format.classes) == 2 and objective.actions == objective.classes:
+        names = [
+            f"{name}[{format.classes[format.ladder[1]]}]" for name in ("rate", "recall", "fpr", "precision")
+        ]
+    else:
+        others = [a for a, names in zip(objective.actions, objective.decided[0], strict=True) if not names]
+        actions = objective.actions if len(objective.actions) <= _MOST_RATES else others[:_MOST_RATES]
+        names = [f"rate[{action}]" for action in actions]
+        names += ["accuracy"] if named and not isinstance(objective, Accuracy) else []
+    required = [each.measure for each in goal.conditions if isinstance(each, Bound)][:_MOST_REQUIRED]
+    usual = {name: read_measure(goal, name) for name in names}
+    return {goal.title: objective, **{each.name: each for each in required}, **usual}
