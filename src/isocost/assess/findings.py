@@ -26,6 +26,7 @@ TITLES = {
     "simplified": "simplified rule",
     "learned": "learned rule",
 }
+_VARIANTS = ("unconstrained", "simplified")  # of the learned rule
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -58,8 +59,8 @@ class Findings:
 
     @property
     def performances(self) -> dict[str, Performance]:
-        """Each rule that was tested, by its title."""
-        return {TITLES[name]: each for name, each in self.tested.items()}
+        """The rule and its rivals, by their titles."""
+        return {TITLES[name]: each for name, each in self.tested.items() if name not in _VARIANTS}
 
     @property
     def learned(self) -> Performance:

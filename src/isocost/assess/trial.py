@@ -11,6 +11,7 @@ from isocost.base.lazy import lazy
 from isocost.base.progress import Progress
 from isocost.base.text import counted
 from isocost.goal.objectives import OneSided
+from isocost.program.ranks import granted, lots
 from isocost.rule.record import BY_INTERRUPT
 from isocost.rule.rule import Rule
 from isocost.search.cuts.single_threshold import best_single_threshold
@@ -79,12 +80,9 @@ class Trial:
     @lazy
     def decided(self) -> dict[str, Ints]:
         """Each rule's decisions, as positions among the actions."""
-        parts = []
-        for rules, test in self.judged():
-            rows = self.problem.take(*test)
-            parts.append({name: rows.decide(rule) for name, rule in rules.items()})
-        names = [name for name in parts[0] if all(name in part for part in parts)]
-        return {name: np.concatenate([part[name] for part in parts])[self._order] for name in names}
+        folds = [(rules, self.problem.take(*test)) for rules, test in self.judged()]
+        names = [name for name in folds[0][0] if all(name in rules for rules, _ in folds)]
+        return {name: self._decide([(rules[name], rows) for rules, rows in folds]) for name in names}
 
     def decisions(self, name: str = "learned") -> Decisions:
         return Decisions.of(self.problem.goal, self.tested.rows, self.decided[name], self.splits.repeats)
@@ -101,6 +99,21 @@ class Trial:
     def fold_rules(self) -> list[tuple[Rule, Ints]]:
         """Each fold's learned rule, and the rows that tested it."""
         return [(fold.rules["learned"], fold.test.rows) for fold in self.folds]
+
+    def _decide(self, folds: list[tuple[Rule, Problem]]) -> Ints:
+        """A capacity's places go to the best claims of all the folds, which share each period's rows."""
+        capacity = folds[0][0].capacity
+        if capacity is None:
+            return np.concatenate([rows.decide(rule) for rule, rows in folds])[self._order]
+        claims = ((rule.capacity or capacity).claims(rule, rows.scores, rows.rows) for rule, rows in folds)
+        wanted, fallback, saving = (np.concatenate(each)[self._order] for each in zip(*claims, strict=True))
+        periods, counts = capacity.periods(self.problem.rows).codes, self.tested.rows.counts
+        tested = periods[self.rows]
+        # A period that is tested in part, or several times, has its places in proportion.
+        sizes = np.bincount(periods, self.problem.rows.counts)[tested] / np.bincount(tested, counts)[tested]
+        order = lots(np.arange(len(periods))[self.rows])
+        kept = granted(saving, tested, capacity.limit, order, sizes if counts is None else sizes * counts)
+        return np.where(kept, wanted, fallback)
 
     @lazy
     def _order(self) -> Ints:

@@ -7,10 +7,10 @@ numbers: `groups` holds one integer from 0 up for each row.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from isocost.base.arrays import Array, Floats, Ints
 from isocost.base.errors import InputError
@@ -84,6 +84,8 @@ def exact_interval(hits: float, rows: float, confidence: float = 0.95) -> Interv
     >>> round(exact_interval(20, 20, confidence=0.9).low, 3)  # a lower bound at 95%
     0.861
     """
+    from scipy import special
+
     _check_share(hits, rows, confidence)
     tail = (1 - confidence) / 2
     low = special.betaincinv(hits, rows - hits + 1, tail) if hits else 0.0
@@ -218,6 +220,10 @@ def metric_difference_interval(
 
 def t_quantile(freedom: Any, confidence: float) -> Any:
     """How many standard errors a two-sided t interval reaches."""
+    if np.ndim(freedom) == 0 and freedom == np.inf:  # the usual case needs no SciPy, which is slow to import
+        return NormalDist().inv_cdf((1 + confidence) / 2)
+    from scipy import special
+
     return special.stdtrit(freedom, (1 + confidence) / 2)
 
 

@@ -99,7 +99,10 @@ class Performance:
 def _compliance(decisions: Decisions, reading: Reading) -> Compliance:
     condition, value, met = reading
     if isinstance(condition, Capacity):
-        return Compliance(condition, Interval(value, value, value), met, int(value), int(value))
+        most = value // decisions.repeats
+        return Compliance(
+            condition, Interval(most, most, most), most <= condition.limit, int(most), int(most)
+        )
     if isinstance(condition, ColumnRequirement):
         interval, worst = _over_groups(decisions, condition)
     else:
