@@ -2,6 +2,7 @@ from .assess.assess import assess as assess
 from .assess.assessment import Assessment as Assessment
 from .assess.check import Check as Check
 from .assess.check import check as check
+from .assess.monitor.monitoring import Monitoring as Monitoring
 from .assess.tradeoff import tradeoff as tradeoff
 from .base.errors import InfeasibleError as InfeasibleError
 from .base.errors import InputError as InputError
@@ -25,6 +26,7 @@ from .rule.exports.sql import to_sql as to_sql
 from .rule.rule import Rule as Rule
 from .search.exact.labelling import Labelling as Labelling
 from .search.exact.labelling import weights_for as weights_for
+from .search.profiling import with_reference as with_reference
 from .search.tune import tune as tune
 from .stats.intervals import Interval as Interval
 from .stats.intervals import exact_interval as exact_interval
@@ -33,6 +35,8 @@ from .stats.significance import corrected_t_test as corrected_t_test
 from .stats.significance import mcnemar_test as mcnemar_test
 from .stats.significance import paired_t_test as paired_t_test
 from .streaming.apply import apply_large as apply_large
+from .streaming.monitor import adapt_large as adapt_large
+from .streaming.monitor import monitor as monitor
 from .streaming.tune import tune_large as tune_large
 from .study.compare import compare as compare
 from .study.comparison import Comparison as Comparison

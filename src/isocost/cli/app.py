@@ -23,7 +23,17 @@ from isocost.cli.flags.declared import flag
 
 # Each command is the function named after its module. Those modules import nothing heavy until the function
 # is called, so that --help is quick.
-_MODULES = ("tune", "apply", "check", "export", "models.evaluate", "models.train", "models.predict")
+_MODULES = (
+    "tune",
+    "apply",
+    "check",
+    "adapt",
+    "monitor",
+    "export",
+    "models.evaluate",
+    "models.train",
+    "models.predict",
+)
 COMMANDS = {module.rpartition(".")[2]: f"isocost.cli.{module}" for module in _MODULES}
 
 _ABOUT = "Learn the decision rule for a classifier's scores, check it on unseen rows, and run it anywhere."

@@ -8,6 +8,7 @@ from isocost.base.arrays import Floats
 from isocost.base.envelope import Strict
 from isocost.base.errors import InputError, Option
 from isocost.base.lazy import lazy
+from isocost.base.text import listing
 from isocost.goal.costs import Costs, SavedCosts
 from isocost.goal.objectives import Objective, bind_objective
 from isocost.goal.options import Metric, with_defaults
@@ -103,6 +104,16 @@ class Goal:
     def changed(self, **options: Any) -> "Goal":
         """The goal with other values, as a user would give them, for some options."""
         return Goal.read(self.format, self.options() | options)
+
+    def judged_by(self, objective: Metric) -> "Goal":
+        """The goal with another objective for the same decisions."""
+        actions = self.objective.actions
+        extra = [action for action in actions if action not in self.format.classes]
+        reject = extra[0] if extra and not isinstance(objective, Costs) else None
+        goal = self.changed(objective=objective, reject=reject, reject_cost=None)
+        if goal.objective.actions != actions:
+            raise InputError(f"The objective must have the rule's decisions, {listing(actions)}.")
+        return goal
 
     @lazy
     def conditions(self) -> tuple[Condition, ...]:

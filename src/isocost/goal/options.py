@@ -21,7 +21,14 @@ class CostTable(Protocol):
     actions: tuple[Label, ...]
 
 
+class Generator(Protocol):
+    """NumPy's ``Generator`` or ``RandomState``."""
+
+    def bytes(self, length: int, /) -> bytes: ...
+
+
 Metric: TypeAlias = str | CostTable | Callable[[Any], float]
+Seed: TypeAlias = int | Generator | None
 Method: TypeAlias = Literal["auto", "paper", "ascent", "exact"]
 ClassOrder: TypeAlias = Literal["largest", "smallest", "random"]
 
@@ -59,6 +66,12 @@ class LabelOptions(TypedDict, total=False):
             "Not needed for 0/1 or boolean labels.",
         ),
     ]
+    multilabel: Annotated[
+        bool,
+        About(
+            False, "SWITCH", "A row may have several labels, or none: each has its own score and decision."
+        ),
+    ]
 
 
 class ScaleOptions(TypedDict, total=False):
@@ -82,15 +95,21 @@ class GoalOptions(TypedDict, total=False):
         About(
             "accuracy",
             "NAME",
-            "accuracy, balanced_accuracy, f1, f2 (any beta), macro_f1, mcc, kappa, quadratic_kappa or "
-            "coverage.",
+            "accuracy, balanced_accuracy, youden, f1, f2 (any beta), macro_f1, weighted_f1, mcc, kappa or "
+            "quadratic_kappa; or, limited by a requirement, coverage, recall, precision, specificity or npv.",
             "Or a `Costs`; or a function to maximise, of the confusion matrix with actual classes in rows, "
             "in the order of `classes` (sorted if not given; negative first for one column).",
         ),
     ]
     require: Annotated[
         str | Sequence[str],
-        About((), "TEXT", 'Floors and ceilings, such as "recall[fraud] >= 0.95" or "rate[review] <= 1%".'),
+        About(
+            (),
+            "TEXT",
+            'Floors and ceilings, such as "recall[fraud] >= 0.95", "precision[*] >= 0.9", '
+            '"recall >= 0.8 in each site", "gap(rate[approve], sex) <= 0.03" or '
+            '"count[review] <= 200 per day".',
+        ),
     ]
     confidence: Annotated[
         float | None,
@@ -112,6 +131,14 @@ class GoalOptions(TypedDict, total=False):
     by: Annotated[
         str | Sequence[str] | None,
         About(None, "COLUMN,...", "The column, or columns, by whose values the rule may differ."),
+    ]
+    unmet: Annotated[
+        Literal["error", "off"],
+        About(
+            "error",
+            "NAME",
+            "With multilabel, what a label that cannot meet its requirement gets: error or off.",
+        ),
     ]
 
 
@@ -140,7 +167,7 @@ class SearchOptions(TypedDict, total=False):
         float | None, About(None, "NUMBER", "The steps after which exact gives its best rule so far.")
     ]
     time_limit: Annotated[float | None, About(None, "NUMBER", "The same, in seconds.")]
-    random_state: Annotated[int | None, About(0, "N", "Seeds folds, samples and restarts.")]
+    random_state: Annotated[Seed, About(0, "N", "Seeds folds, samples and restarts.")]
 
 
 class RowOptions(TypedDict, total=False):

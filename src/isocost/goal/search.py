@@ -1,9 +1,12 @@
 """How to look for the rule."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, get_args
+
+import numpy as np
 
 from isocost.base.errors import InputError, Option, check_choice
 from isocost.goal.options import ClassOrder, Method
@@ -45,6 +48,8 @@ class Search:
 
 def read_seed(random_state: Any) -> int:
     """None is the default seed, not a fresh one: the same input always gives the same rule."""
+    if isinstance(random_state, np.random.Generator | np.random.RandomState):
+        return int.from_bytes(copy.deepcopy(random_state).bytes(4))  # a copy, so that a refit gives the same
     seed = 0 if random_state is None else random_state
     if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**63:
         raise InputError(Option("random_state"), f" must be a whole number, 0 or more; got {random_state!r}.")

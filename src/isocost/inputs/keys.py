@@ -30,6 +30,8 @@ def read_key(values: Any, what: str, size: int, *, blanks: bool = True) -> Key:
     if series is None:
         values = as_column(np.array(values, dtype=object) if isinstance(values, list) else values, what)
     check_length(values, what, size)
+    if str(getattr(values, "dtype", "")) == "datetime64[ns]":  # NumPy would give these as integers
+        values = as_column(values, what).astype("datetime64[us]")
     filled = ~_blank(values) if blanks else np.ones(size, dtype=bool)
     if not filled.any():
         return Key((), np.zeros(size, np.intp))

@@ -113,7 +113,7 @@ def read_rows(
         row_weights(given.get("sample_weight"), size),
         None if counts is None else _read_counts(counts, size),
         None if groups is None else read_groups(groups, size),
-        None if time is None else _read_time(time, size),
+        None if time is None else read_time(time, size),
         {name: finite_column(columns[name], repr(name), size) for name in reads.numbers},
         {name: read_key(columns[name], repr(name), size) for name in reads.keys},
     )
@@ -163,7 +163,7 @@ def _read_counts(counts: Any, size: int) -> Ints:
     return column.astype(np.int64)
 
 
-def _read_time(time: Any, size: int) -> Array:
+def read_time(time: Any, size: int) -> Array:
     column = as_column(time, "time")
     check_length(column, "time", size)
     if column.dtype.kind in "OU":

@@ -1,7 +1,96 @@
 """What a rule keeps of its tuning rows, so that it can be adapted and monitored. Never single rows."""
 
-from isocost.base.envelope import Strict
+from collections.abc import Callable
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from isocost.base.arrays import Floats
+from isocost.base.envelope import Strict, expect
+from isocost.base.errors import InputError
+from isocost.base.lazy import lazy
+from isocost.inputs.scores import ScoreFormat, Scores, softmax
+from isocost.rule.drift.cells import Cells
+from isocost.rule.recalibration import Recalibration
+
+Amount = Annotated[float, msgspec.Meta(ge=0, le=2.0**53)]
 
 
-class Profile(Strict, frozen=True):
-    mix: tuple[float, ...]  # each sorted class's share of the tuning rows' weight
+class SavedProfile(Strict, frozen=True):
+    """Everything is by sorted class."""
+
+    mix: tuple[Amount, ...]  # each class's share of the tuning rows' weight
+    sizes: tuple[Amount, ...]  # the independent rows of each class that `shares` rests on
+    cells: Cells
+    shares: list[tuple[int, int, Amount]]  # a cell, a class, and the share of that class's rows in that cell
+    recalibration: Recalibration | None  # gives probabilities for the tuning rows' mix
+    assumed: tuple[Amount, ...]  # the mean of those probabilities on the tuning rows
+    restless: tuple[
+        Amount, ...
+    ]  # the share of the other classes' rows in which each class's score is not near 0
+
+
+class Profile:
+    """Most rules are never saved or monitored, so all but the `mix` is worked out on first use."""
+
+    def __init__(self, mix: Floats, make: Callable[[], SavedProfile]) -> None:
+        self.mix, self._make = mix, make
+
+    @classmethod
+    def from_saved(cls, saved: SavedProfile, format: ScoreFormat) -> "Profile":
+        count, cells = len(format.classes), saved.cells
+        expect(
+            len(saved.mix) == len(saved.sizes) == len(saved.assumed) == len(saved.restless) == count,
+            "profile's classes",
+        )
+        expect(abs(sum(saved.mix) - 1) < 1e-6 and sum(saved.assumed) > 0, "profile's shares")
+        expect((cells.axis is not None) == format.takes_cuts, "profile's cells")
+        expect(list(cells.edges) == sorted(set(cells.edges)), "profile's cells")
+        inside = (0 <= cell < cells.count(count) and 0 <= code < count for cell, code, _ in saved.shares)
+        expect(saved.shares and all(inside), "profile's cells")
+        if saved.recalibration is not None:
+            saved.recalibration.check(count)
+        return cls(np.array(saved.mix), lambda: saved)
+
+    @lazy
+    def saved(self) -> SavedProfile:
+        saved = self._make()
+        self._make = lambda: saved  # lets go of the rows
+        return saved
+
+    @lazy
+    def sizes(self) -> Floats:
+        return np.array(self.saved.sizes)
+
+    @lazy
+    def assumed(self) -> Floats:
+        return np.maximum(self.saved.assumed, 1e-12)
+
+    @lazy
+    def table(self) -> Floats:
+        """(cells, classes): how each class's rows are spread over the cells."""
+        cells, codes, shares = zip(*self.saved.shares, strict=True)
+        table = np.zeros((self.saved.cells.count(len(self.mix)), len(self.mix)))
+        table[cells, codes] = shares
+        return table
+
+    def probabilities(self, scores: Scores, floor: float) -> Floats:
+        """(rows, classes), at the tuning rows' mix. A raw score that has no curve gets those of its band."""
+        recalibration = self.saved.recalibration
+        if scores.format.kind == "raw" and recalibration is None:
+            weights = (self.table + 0.5 / len(self.table) / np.maximum(self.sizes, 1)) * (self.mix + 1e-12)
+            by_band: Floats = weights / weights.sum(axis=1, keepdims=True)
+            return by_band[self.saved.cells.of(scores)[0]]
+        log = scores.log(floor)
+        return softmax(log if recalibration is None else recalibration.apply(log))
+
+
+def needed(profile: Profile | None) -> Profile:
+    if profile is None:
+        raise InputError(
+            "This rule has no profile of its tuning rows: it is of format version 1, or was not learned from "
+            "labels. Give it labelled reference rows from the time when it worked well: "
+            "isocost.with_reference(rule, y, scores), or --reference in the command."
+        )
+    return profile

@@ -1,8 +1,16 @@
 """What a search found out, and what its rule reached on the tuning rows."""
 
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+from isocost.base.arrays import Floats
 from isocost.base.envelope import Strict
+from isocost.base.text import json_number
 from isocost.base.version import VERSION
+from isocost.goal.requirements import Requirement
 from isocost.inputs.labels import Label
+
+Finding: TypeAlias = Literal["adapted", "unchanged", "unexplained"]
 
 BY_INTERRUPT = "an interrupt"
 
@@ -24,6 +32,26 @@ class RequirementResult(Strict, frozen=True):
     met: bool
 
 
+def requirement_results(
+    requirements: Sequence[Requirement], confusion: Floats
+) -> tuple[RequirementResult, ...]:
+    values = [each.measure.value(confusion) for each in requirements]
+    return tuple(
+        RequirementResult(str(each), json_number(float(value)), not each.shortfall_at(value))
+        for each, value in zip(requirements, values, strict=True)
+    )
+
+
+class Adaptation(Strict, frozen=True):
+    """What `Rule.adapt` found. The mix and its 95% intervals are for the sorted classes."""
+
+    finding: Finding
+    rows: int
+    mix: tuple[float, ...]
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+
+
 class Record(Strict, frozen=True):
     """A search fills in what only it knows (notes, certificate, interval); `tune` adds the rest."""
 
@@ -37,4 +65,5 @@ class Record(Strict, frozen=True):
     threshold_interval: tuple[float, float] | None = None  # 95%, on the axis of the rule's cut
     requirements: tuple[RequirementResult, ...] = ()
     unconstrained_value: float | None = None  # the value without the requirements
+    adaptation: Adaptation | None = None
     isocost_version: str = VERSION

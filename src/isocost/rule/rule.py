@@ -1,6 +1,7 @@
 """The decision rule that every method returns."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import msgspec
@@ -14,29 +15,31 @@ from isocost.base.pickling import rebuilt_by
 from isocost.display.displayed import Displayed
 from isocost.display.document import Block, Document, Folded, OnPage
 from isocost.display.plots.base import Plots, made
-from isocost.goal.costs import Amounts
-from isocost.goal.search import Search
-from isocost.inputs.aliases import Backend, Data, Frame, ScoreTable
+from isocost.goal.costs import Amounts, Costs
+from isocost.inputs.aliases import Backend, Column, Data, Frame, Mix, ScoreTable
 from isocost.inputs.frames import to_frame
 from isocost.inputs.labels import Label, label_array
+from isocost.inputs.mixes import read_mix
 from isocost.inputs.rows import Reads, Rows, read_rows
 from isocost.inputs.score_input import read_scores
 from isocost.inputs.scores import Scores, softmax
+from isocost.rule.drift.adapting import adapted
+from isocost.rule.drift.conditions import Conditioned
+from isocost.rule.drift.digest import Digest
 from isocost.rule.history import history
-from isocost.rule.profile import Profile
-from isocost.rule.record import Certificate, Record
+from isocost.rule.profile import Profile, needed
+from isocost.rule.record import Adaptation, Certificate
 from isocost.rule.saved import RULE_FORMAT, RULE_VERSION, SavedRule, migrated
 from isocost.rule.stages.capacity import Capacity
 from isocost.rule.stages.catalogue import load_stage
 from isocost.rule.stages.cuts import Cuts
 from isocost.rule.stages.offsets import Offsets
-from isocost.rule.stages.stage import Basis, Stage
 
 _MOST_ACTIONS_INDENTED = 50
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rule(Basis, Displayed):
+class Rule(Conditioned, Displayed):
     """Turns scores into decisions. Get one from `isocost.tune` or `isocost.load`; print it for a summary.
 
     Attributes
@@ -57,11 +60,6 @@ class Rule(Basis, Displayed):
     >>> rule.predict([0.15, 0.35]).tolist(), round(rule.threshold, 2)
     ([0, 1], 0.25)
     """
-
-    stage: Stage
-    search: Search = field(default_factory=Search)
-    record: Record = field(default_factory=Record)
-    profile: Profile | None = None  # rules of format version 1 have none
 
     def predict(self, scores: ScoreTable, data: Data | None = None) -> Array:
         """The decision for each row.
@@ -98,6 +96,56 @@ class Rule(Basis, Displayed):
                 :, self.format.declared
             ]
         return probabilities
+
+    def with_priors(self, mix: Mix) -> "Rule":
+        """The rule for another class mix, given as for `isocost.tune`. No rows are needed.
+
+        Requirements are set again where the rule is made of cuts. A guarantee is dropped, with a warning.
+
+        Examples
+        --------
+        >>> import isocost
+        >>> rule = isocost.tune([0, 0, 0, 1, 0, 1, 1, 1], [0.1, 0.2, 0.3, 0.4, 0.6, 0.7, 0.8, 0.9])
+        >>> rule.priors, rule.with_priors({1: 0.1}).threshold > 0.8
+        ({0: 0.5, 1: 0.5}, True)
+        """
+        if mix is None:
+            raise InputError("with_priors needs each class's share, such as {'fraud': 0.02, 'legit': 0.98}.")
+        return self.for_mix(replace(self.goal, priors=read_mix(mix, "priors", self.format, ordered=True)))
+
+    def with_costs(self, costs: Costs | Sequence[Sequence[float]]) -> "Rule":
+        """The rule for other costs: a `Costs`, or a matrix in the order of `classes`. See `with_priors`.
+
+        Examples
+        --------
+        >>> import isocost
+        >>> rule = isocost.tune([0, 0, 0, 1, 0, 1, 1, 1], [0.1, 0.2, 0.3, 0.4, 0.6, 0.7, 0.8, 0.9])
+        >>> rule.with_costs([[0, 1], [9, 0]]).threshold < 0.2
+        True
+        """
+        return self.for_costs(costs)
+
+    def adapt(
+        self, scores: ScoreTable, *, sample_weight: Column | None = None, counts: Column | None = None
+    ) -> "Rule":
+        """The rule for the class mix that these unlabelled scores show. `adaptation` says what was found.
+
+        The decisions stay as they are if the mix has not clearly changed; and, with a warning, if no mix
+        explains the scores.
+
+        Examples
+        --------
+        >>> import isocost
+        >>> def rows(share, rng=np.random.default_rng(0)):
+        ...     y = rng.random(5000) < share
+        ...     return y, rng.normal(size=5000) + 3 * y
+        >>> rule = isocost.tune(*rows(0.5), kind="raw").adapt(rows(0.1)[1])
+        >>> rule.adaptation.finding, round(rule.priors[True], 1)
+        ('adapted', 0.1)
+        """
+        checked = read_scores(scores, self.format)
+        rows = read_rows(len(checked), {"sample_weight": sample_weight, "counts": counts})
+        return adapted(self, Digest.of(needed(self.profile).saved.cells, checked, rows))
 
     def save(self, path: FilePath) -> None:
         """Write the rule as versioned JSON, which `isocost.load` reads."""
@@ -150,6 +198,16 @@ class Rule(Basis, Displayed):
     def classes(self) -> tuple[Label, ...]:
         """The classes in the order of the tuning scores' columns; for one column, from low to high."""
         return tuple(self.format.classes[code] for code in self.format.declared)
+
+    @property
+    def priors(self) -> dict[Label, float] | None:
+        """The class mix that the rule is set for: as stated or else, if known, that of its tuning rows."""
+        return None if self.mix is None else dict(zip(self.format.classes, self.mix.tolist(), strict=True))
+
+    @property
+    def adaptation(self) -> Adaptation | None:
+        """What `adapt` found: its ``finding``, and the estimated ``mix`` from ``low`` to ``high``."""
+        return self.record.adaptation
 
     @property
     def value(self) -> float | None:
@@ -240,7 +298,8 @@ class Rule(Basis, Displayed):
 
     def to_saved(self) -> SavedRule:
         shared = self.format, self.actions, self.floor, self.recalibration, self.stage.to_saved()
-        return SavedRule(*shared, self.goal.to_saved(), self.search, self.record, self.profile)
+        profile = None if self.profile is None else self.profile.saved
+        return SavedRule(*shared, self.goal.to_saved(), self.search, self.record, profile)
 
     @classmethod
     def from_file(cls, file: SavedFile, content: Any = None) -> "Rule":
@@ -250,11 +309,10 @@ class Rule(Basis, Displayed):
             saved = migrated(content, file.version)
             basis = saved.basis()
             stage = load_stage(saved.stage, basis)
+            profile = None if saved.profile is None else Profile.from_saved(saved.profile, basis.format)
         except (InputError, msgspec.ValidationError) as error:
             raise file.damaged(str(error)) from None
-        return cls(
-            basis.goal, basis.floor, basis.recalibration, stage, saved.search, saved.record, saved.profile
-        )
+        return cls(basis.goal, basis.floor, basis.recalibration, stage, saved.search, saved.record, profile)
 
     def recording(self, *notes: str, **facts: Any) -> "Rule":
         """The same rule, with further notes and other facts in its record."""

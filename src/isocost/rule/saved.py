@@ -10,7 +10,7 @@ from isocost.goal.goal import Goal, SavedGoal
 from isocost.goal.search import Search
 from isocost.inputs.labels import Label, distinct_labels, sort_labels
 from isocost.inputs.scores import ScoreFormat
-from isocost.rule.profile import Profile
+from isocost.rule.profile import SavedProfile
 from isocost.rule.recalibration import Recalibration
 from isocost.rule.record import Record
 from isocost.rule.stages.stage import Basis
@@ -33,17 +33,13 @@ class SavedRule(_Shared, frozen=True):
     goal: SavedGoal
     search: Search
     record: Record
-    profile: Profile | None
+    profile: SavedProfile | None
 
     def basis(self) -> Basis:
         """Parts that do not fit each other raise an `InputError`."""
         _check_format(self.scores)
         count = len(self.scores.classes)
-        for mix in (
-            self.goal.priors,
-            self.goal.trained_priors,
-            None if self.profile is None else self.profile.mix,
-        ):
+        for mix in (self.goal.priors, self.goal.trained_priors):
             expect(mix is None or (len(mix) == count and min(mix) >= 0), "priors")
         if self.recalibration is not None:
             self.recalibration.check(count)

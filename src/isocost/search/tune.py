@@ -16,13 +16,13 @@ from isocost.goal.options import TuneOptions, takes
 from isocost.goal.requirements import Requirement
 from isocost.inputs.aliases import Column, ScoreTable
 from isocost.inputs.labels import Label
-from isocost.rule.profile import Profile
 from isocost.rule.record import RequirementResult
 from isocost.rule.rule import Rule
 from isocost.search.constrain.fit import fit_constrained, fit_free, refuse_if_unmet
 from isocost.search.methods import fit_unconstrained, on_ordered_scale
 from isocost.search.problem.problem import Problem
 from isocost.search.problem.reading import read_problem
+from isocost.search.profiling import profile_of
 
 _IN_ORDER = (
     *("classes", "positive", "kind", "objective", "method", "require", "confidence", "priors"),
@@ -79,7 +79,7 @@ def learn(problem: Problem) -> Rule:
         if unconstrained is None or isinstance(problem.objective, OneSided)
         else problem.outcome(unconstrained).value
     )
-    profile = Profile(tuple((problem.sample_totals / problem.sample_totals.sum()).tolist()))
+    profile = profile_of(problem)
     return replace(rule, goal=problem.goal, search=problem.search, profile=profile).recording(
         rows=problem.rows.observations,
         value=json_number(outcome.value),

@@ -13,6 +13,7 @@ from isocost.base.envelope import Strict, expect
 from isocost.base.errors import InputError
 from isocost.display.document import Block, Table
 from isocost.goal.costs import Costs
+from isocost.goal.objectives import Objective
 from isocost.inputs.labels import code_type, label_text
 from isocost.inputs.rows import Rows
 from isocost.inputs.scores import Axis, ScoreFormat, Scores
@@ -162,6 +163,22 @@ def reached(terms: Terms, axis: Axis, cuts: Floats, pick: Callable[[Floats], Nod
         scaled = positive * factor - negative * factor
     scaled_cuts = np.sign(cuts) * np.maximum(np.abs(cuts) * factor, _SMALLEST)
     return where(extreme, scaled, plain) >= where(extreme, pick(scaled_cuts), pick(cuts))
+
+
+def action_ladder(objective: Objective, format: ScoreFormat) -> list[int]:
+    """The actions in the order in which they suit rising scores."""
+    classes = list(format.ladder)
+    if objective.costs is None:
+        return classes
+    costs = objective.costs.constant[classes]
+    if len(classes) == 2:
+        return [int(action) for action in np.argsort(costs[0] - costs[1], kind="stable")]
+    if objective.actions == objective.classes:
+        return classes
+    regret = costs - costs.min(axis=1, keepdims=True)
+    cheapest = regret == regret.min(axis=0)  # the classes that each action suits best
+    suits = np.arange(len(classes)) @ cheapest / cheapest.sum(axis=0)
+    return [int(action) for action in np.argsort(suits, kind="stable")]
 
 
 def cheapest_bands(costs: Floats) -> tuple[list[int], list[tuple[float, float]]]:

@@ -1,0 +1,1 @@
+"""Watching a rule in use, period by period, with or without labels."""

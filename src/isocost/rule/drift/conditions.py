@@ -1,0 +1,216 @@
+"""The rule for another class mix or other costs, from what a saved rule holds."""
+
+import warnings
+from dataclasses import dataclass, field, replace
+from typing import Any, NoReturn, Self
+
+import numpy as np
+
+from isocost.base.arrays import Floats
+from isocost.base.errors import InfeasibleError, InputError, Option
+from isocost.base.text import listing, number
+from isocost.goal.costs import Costs
+from isocost.goal.goal import Goal
+from isocost.goal.objectives import share
+from isocost.goal.search import Search
+from isocost.inputs.scores import Axis
+from isocost.rule.drift.recutting import best_cuts
+from isocost.rule.profile import Profile, needed
+from isocost.rule.recalibration import Recalibration
+from isocost.rule.record import Record, requirement_results
+from isocost.rule.stages.cuts import Cuts, action_ladder, cheapest_bands
+from isocost.rule.stages.offsets import Offsets
+from isocost.rule.stages.stage import Basis, Stage
+
+_HALVINGS = 70
+_NO_GUARANTEE = (
+    "The guarantee does not carry over to the new conditions. For a new one, tune again on labelled rows."
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Conditioned(Basis):
+    """The parts of a `Rule`, and how new conditions change them. The methods take checked input."""
+
+    stage: Stage
+    search: Search = field(default_factory=Search)
+    record: Record = field(default_factory=Record)
+    profile: Profile | None = None  # rules of format version 1 have none
+
+    @property
+    def mix(self) -> Floats | None:
+        """The class mix that the rule is set for."""
+        stated = self.goal.priors
+        return self.profile.mix if stated is None and self.profile is not None else stated
+
+    def for_mix(self, goal: Goal, start: Floats | None = None) -> Self:
+        """`goal` has the new mix. `start` is the mix that the probabilities assume, if not the rule's own."""
+        start = (needed(None).mix if self.mix is None else self.mix) if start is None else start
+        mix, objective = goal.priors, goal.objective
+        assert mix is not None
+        if np.allclose(mix, start, rtol=1e-9, atol=0):
+            return self
+        if (unknown := (mix > 0) & (start == 0)).any():
+            names = listing(self.format.classes[code] for code in np.flatnonzero(unknown))
+            raise InputError(f"The rule knows nothing of the scores of {names}. Give that class the share 0.")
+        shift = _log_ratio(mix, start)
+        moved = replace(self, recalibration=self._shifted(self.recalibration, shift))
+        old, new = objective.loss_table(start), objective.loss_table(mix)
+        if old is None or new is None or goal.requirements or goal.over_columns or self._ordered:
+            return moved._searched(goal, mix)
+        # Balanced accuracy makes a class's mistakes cheaper as the class grows, which undoes the shift.
+        weights = shift + _log_ratio(np.ptp(new, axis=1), np.ptp(old, axis=1))
+        stage = self.stage.moved(lambda cuts: self._cuts_after(cuts, weights))
+        if not self.format.takes_cuts and not np.allclose(weights, shift):
+            moved = replace(self, recalibration=self._shifted(self.recalibration, weights))
+        return moved._finished(goal, stage, mix)
+
+    def for_costs(self, costs: Any) -> Self:
+        if not isinstance(costs, Costs):
+            costs = Costs(costs, [self.format.classes[code] for code in self.format.declared])
+        keeps_reject = (
+            self.goal.reject_cost is not None and (self.goal.reject or "reject") not in costs.actions
+        )
+        goal = self.goal.changed(
+            objective=costs, **({} if keeps_reject else {"reject": None, "reject_cost": None})
+        )
+        if self.stage is not self.stage.core:
+            _tune_again("A rule with segments, bands or a capacity cannot be set for other costs")
+        if self.profile is None and self.format.kind == "raw" and self.recalibration is None:
+            needed(None)
+        rule, mix = replace(self, recalibration=self._best_recalibration), self.mix
+        if goal.requirements or goal.over_columns or self._ordered:
+            return rule._searched(goal, needed(self.profile).mix if mix is None else mix)
+        return rule._finished(goal, rule.least_cost(goal), mix)
+
+    def least_cost(self, goal: Goal, costs: Costs | None = None) -> Stage:
+        """The stage that takes the least expected cost under the rule's probabilities."""
+        costs = costs or goal.objective.costs
+        if not self.stage.is_cuts or (costs is not None and costs.formulas):
+            return Offsets(np.zeros(len(goal.objective.actions)), costs)
+        table = 1 - np.eye(2) if costs is None else costs.constant
+        choices, odds = cheapest_bands(table[list(self.format.ladder)])
+        with np.errstate(divide="ignore"):
+            targets = np.log([extra / saved for extra, saved in odds])
+        return Cuts.of(self._axis, self._where_odds_reach(targets).tolist(), choices)
+
+    def _searched(self, goal: Goal, mix: Floats) -> Self:
+        """Where no formula gives the new rule, the profile stands in for the tuning rows."""
+        profile, objective = needed(self.profile), goal.objective
+        if goal.over_columns:
+            _tune_again("The saved profile has no groups, so requirements over a column cannot be set again")
+        if self.stage.is_cuts and not (objective.costs and objective.costs.formulas):
+            stage, confusion = best_cuts(profile, goal, mix, action_ladder(objective, self.format))
+            return self._finished(goal, stage, mix, confusion)
+        if goal.requirements or self.stage is not self.stage.core:
+            what = "requirements" if goal.requirements else f"best {objective}"
+            _tune_again(f"The saved profile is too coarse to set this rule's {what} again")
+        cells = profile.table[: profile.saved.cells.bands * len(mix)] * mix
+        cells = cells[cells.any(axis=1)]
+        sizes = cells.sum(axis=1)
+        from isocost.goal.expected import Forecast, best_expected_costs
+
+        table, _ = best_expected_costs(objective, Forecast(cells / sizes[:, None], sizes), mix)
+        rule = replace(self, recalibration=replace(self, goal=goal)._best_recalibration)
+        return rule._finished(
+            goal, rule.least_cost(goal, Costs(table, objective.classes, objective.actions)), mix
+        )
+
+    def _finished(
+        self, goal: Goal, stage: Stage, mix: Floats | None, confusion: Floats | None = None
+    ) -> Self:
+        """With a record that claims nothing of the old rule's."""
+        results = () if confusion is None else requirement_results(goal.requirements, confusion)
+        if missed := {
+            each.requirement: np.nan if each.value is None else each.value for each in results if not each.met
+        }:
+            reached = "; ".join(f"{text} at {number(value)}" for text, value in missed.items())
+            raise InfeasibleError(
+                f"No cuts on the saved profile meet the requirements under the new conditions. "
+                f"The nearest misses {reached}. Relax a requirement, and tune again.",
+                nearest=missed,
+            )
+        changed = "other costs" if goal.stated is not self.goal.stated else "another class mix"
+        notes = [f"It was set for {changed} from the saved rule, without the tuning rows."]
+        if goal.confidence is not None:
+            warnings.warn(_NO_GUARANTEE, stacklevel=2)
+            notes.append(_NO_GUARANTEE)
+        record = Record(
+            rows=self.record.rows,
+            default_action=None if mix is None or self.format.kind != "raw" else _best_constant(goal, mix),
+            notes=tuple(notes),
+            unlearned=self.record.unlearned,
+            requirements=results,
+        )
+        return replace(self, goal=replace(goal, confidence=None), stage=stage, record=record)
+
+    @property
+    def _ordered(self) -> bool:
+        return self.format.single and len(self.format.classes) > 2
+
+    @property
+    def _axis(self) -> Axis:
+        assert isinstance(self.stage.core, Cuts)
+        return self.stage.core.axis
+
+    @property
+    def _best_recalibration(self) -> Recalibration | None:
+        """For the rule's mix. The methods that search the decisions directly learn no probabilities."""
+        if self.profile is None or self.mix is None:
+            return self.recalibration
+        return self._shifted(self.profile.saved.recalibration, _log_ratio(self.mix, self.profile.mix))
+
+    def _shifted(self, recalibration: Recalibration | None, shift: Floats) -> Recalibration | None:
+        if recalibration is None:
+            return Recalibration.shift(shift) if shift.any() and self.format.kind != "raw" else None
+        return recalibration.shifted(shift)
+
+    def _cuts_after(self, cuts: Floats, weights: Floats) -> Floats:
+        """Where the cuts go when the two classes' log weights change."""
+        negative, positive = weights[list(self.format.ladder)]
+        if np.isclose(negative, positive):
+            return cuts
+        rule, finite = replace(self, recalibration=self._best_recalibration), np.isfinite(cuts)
+        odds = rule._log_odds(self.format.log_odds(cuts[finite], self._axis))
+        moved = cuts.copy()
+        moved[finite] = rule._where_odds_reach(odds + negative - positive)
+        return moved
+
+    def _log_odds(self, given: Floats) -> Floats:
+        """The positive class's log odds, where the scores give it `given`."""
+        if self.recalibration is None:
+            if self.format.kind == "raw":
+                _tune_again("The tuning rows were too few to tell what this raw score means as a probability")
+            return given
+        ladder = list(self.format.ladder)
+        log = np.empty((len(given), 2))
+        log[:, ladder] = np.minimum(np.column_stack([-given, given]), 0.0)
+        odds: Floats = np.diff(self.recalibration.apply(np.maximum(log, self.floor))[:, ladder])[:, 0]
+        return odds
+
+    def _where_odds_reach(self, targets: Floats) -> Floats:
+        """By halving, on a scale that spans all scores. Where they never reach it, the cut is infinite."""
+        low, high = np.full(len(targets), -40.0), np.full(len(targets), 40.0)
+        for _ in range(_HALVINGS):
+            middle = (low + high) / 2
+            reached = self._log_odds(np.sinh(middle)) >= targets
+            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
+        cuts = np.array([self.format.from_log_odds(at, self._axis) for at in np.sinh(high)])
+        return np.where(
+            np.abs(high) > 39.9, np.copysign(np.inf, high), [float(f"{cut:.12g}") for cut in cuts]
+        )
+
+
+def _log_ratio(new: Floats, old: Floats) -> Floats:
+    return np.log(np.maximum(share(new, old, 1.0), 1e-300))
+
+
+def _best_constant(goal: Goal, mix: Floats) -> Any:
+    actions = goal.objective.actions
+    return actions[int(goal.objective.merit(mix[:, None] * np.eye(len(actions))[:, None]).argmax())]
+
+
+def _tune_again(cause: str) -> NoReturn:
+    raise InputError(
+        f"{cause}. Tune again on the labelled rows, with the new ", Option("priors"), " or costs."
+    )

@@ -1,0 +1,130 @@
+"""Any number of new rows, reduced to a weighted sample of bounded size. Digests of chunks add up.
+
+Rows are thinned within strata: a slice, a cell of the profile, a decision and a label. The rows that stay
+take on the exact sums of their stratum, so counts of decisions and of labels are not estimates, and a
+rare kind of row is never lost.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from isocost.base.arrays import Floats, Ints
+from isocost.goal.costs import Amounts
+from isocost.inputs.rows import Rows
+from isocost.inputs.scores import Scores
+from isocost.rule.drift.cells import Cells
+
+_ROWS_PER_SLICE, _LEAST_ROWS_PER_SLICE, _SCORES = 16_000, 200, 1 << 24
+_DENSE = 1 << 22
+# The first lines of `Digest.sums`. The weighted value of each cost formula follows.
+MASS, COUNT, SQUARES, AMOUNTS = range(4)
+
+
+@dataclass(frozen=True, eq=False)
+class Digest:
+    names: tuple[Hashable, ...]  # of the slices
+    scores: Scores
+    strata: Ints  # (4, rows): the slice, the cell, the decision, and 0 for no label or else 1 + its code
+    sums: Floats  # (sums, rows)
+
+    @classmethod
+    def of(
+        cls,
+        cells: Cells,
+        scores: Scores,
+        rows: Rows,
+        *,
+        names: Sequence[Hashable] = (None,),
+        slices: Ints | None = None,
+        decisions: Ints | None = None,
+        amounts: Amounts | None = None,
+    ) -> "Digest":
+        """A label that has not arrived has the code ``len(classes)``."""
+        strata = np.zeros((4, len(rows)), np.int32)
+        labels = (
+            None
+            if rows.labels is None
+            else (rows.labels.astype(np.int32) + 1) % (len(scores.format.classes) + 1)
+        )
+        known = (slices, cells.of(scores)[0], decisions, labels)
+        for line, column in zip(strata, known, strict=True):
+            line[:] = 0 if column is None else column
+        values = [values for _, values in sorted((amounts or {}).items())]
+        sums = np.ones((AMOUNTS + len(values), len(rows)))
+        if rows.mass is not None:
+            sums[MASS], sums[COUNT] = rows.mass, 1 if rows.counts is None else rows.counts
+            sums[SQUARES] = rows.mass * (1 if rows.weights is None else rows.weights)
+        for line, amount in zip(sums[AMOUNTS:], values, strict=True):
+            line[:] = sums[MASS] * amount
+        digest = cls(tuple(names), scores, strata, sums)
+        return (digest if sums[MASS].all() else digest.take(np.flatnonzero(sums[MASS]))).thinned()
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def take(self, index: Ints) -> "Digest":
+        return Digest(self.names, self.scores.take(index), self.strata[:, index], self.sums[:, index])
+
+    def __add__(self, other: "Digest") -> "Digest":
+        strata = np.hstack([self.strata, other.strata])
+        strata[0, len(self) :] += len(self.names)
+        scores = replace(self.scores, values=np.concatenate([self.scores.values, other.scores.values]))
+        return Digest((), scores, strata, np.hstack([self.sums, other.sums])).renamed(
+            self.names + other.names
+        )
+
+    def renamed(self, names: Sequence[Hashable]) -> "Digest":
+        """With a new name for each slice. Slices of one name are merged."""
+        places = {name: place for place, name in enumerate(dict.fromkeys(names))}
+        strata = self.strata.copy()
+        strata[0] = np.array([places[name] for name in names], np.int32)[strata[0]]
+        return replace(self, names=tuple(places), strata=strata).thinned()
+
+    def by_slice(self) -> dict[Hashable, "Digest"]:
+        order, sizes = np.argsort(self.strata[0], kind="stable"), np.bincount(self.strata[0])
+        parts = zip(self.names, np.split(order, sizes.cumsum()[:-1]), strict=False)
+        return {name: self.take(index) for name, index in parts if len(index)}
+
+    def thinned(self) -> "Digest":
+        """Half of a slice's places go to its strata by weight, and half equally."""
+        room = _SCORES // (len(self.scores.format.classes) * max(len(self.names), 1))
+        room = min(max(room, _LEAST_ROWS_PER_SLICE), _ROWS_PER_SLICE)
+        if np.bincount(self.strata[0]).max(initial=0) <= 2 * room:
+            return self
+        stratum, slice_of = self._numbered()
+        totals = np.array([np.bincount(stratum, line) for line in self.sums])
+        by_weight = totals[MASS] / np.bincount(slice_of, totals[MASS])[slice_of]
+        places = room / 2 * (by_weight + 1 / np.bincount(slice_of)[slice_of])
+        chances = np.minimum((places / totals[MASS])[stratum] * self.sums[MASS], 1.0)
+        kept = np.random.default_rng(len(self)).random(len(self), np.float32) < chances
+        one_of_each = np.empty(len(slice_of), np.intp)
+        one_of_each[stratum] = np.arange(len(self))
+        kept[one_of_each[np.bincount(stratum[kept], minlength=len(slice_of)) == 0]] = True
+        index = np.flatnonzero(kept)
+        sample, stratum = self.take(index), stratum[index]
+        sums = sample.sums / chances[index]
+        shares = sums[MASS] / np.bincount(stratum, sums[MASS])[stratum]
+        missing = totals - np.array([np.bincount(stratum, line) for line in sums])
+        return replace(sample, sums=sums + missing[:, stratum] * shares)
+
+    def _numbered(self) -> tuple[Ints, Ints]:
+        """Each row's stratum, counted from 0, and each stratum's slice."""
+        shape = (self.strata.max(axis=1) + 1).tolist()
+        keys = np.ravel_multi_index(tuple(self.strata), shape)
+        if np.prod(shape, dtype=float) > _DENSE:
+            found, numbers = np.unique(keys, return_inverse=True)
+        else:
+            filled = np.bincount(keys) > 0
+            found, numbers = np.flatnonzero(filled), (filled.cumsum() - 1)[keys]
+        return numbers, np.unravel_index(found, shape)[0]
+
+    @property
+    def observations(self) -> int:
+        return round(float(self.sums[COUNT].sum()))
+
+    @property
+    def independent_rows(self) -> float:
+        """How many rows of equal weight would be as informative as all that were digested."""
+        return float(self.sums[MASS].sum() ** 2 / self.sums[SQUARES].sum())

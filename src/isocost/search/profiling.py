@@ -1,0 +1,172 @@
+"""Making a rule's `Profile` from labelled rows."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from msgspec import structs
+
+from isocost.base.arrays import Floats, Ints
+from isocost.goal.objectives import share
+from isocost.inputs.aliases import Column, ScoreTable
+from isocost.inputs.frames import check_length
+from isocost.inputs.labels import encode_labels
+from isocost.inputs.rows import Rows, read_rows
+from isocost.inputs.score_input import class_codes, read_scores
+from isocost.inputs.scores import Scores
+from isocost.rule.drift.cells import FAR_BEHIND, Cells, leaders
+from isocost.rule.profile import Profile, SavedProfile
+from isocost.rule.rule import Rule
+from isocost.rule.stages.cuts import cut_between
+from isocost.search.problem.problem import Problem
+
+_WHOLE_CELLS = 1 << 17  # a table up to this size is kept whole
+_ROWS, _ROWS_PER_CLASS = 8_000, 2_000
+_LEAST_ROWS_IN_A_BAND = 5
+_LEVELS = 1 / (1 + np.exp(np.linspace(6, -6, 33)))  # closest together in the tails, where requirements lie
+_LEADS = (0.1, 0.3, 0.6)
+_GOLDEN = 0.6180339887498949
+
+
+def profile_of(problem: Problem, totals: Floats | None = None) -> Profile:
+    """If the rows are a sample of each class, `totals` has the classes' weights in the whole table.
+
+    The profile holds a copy of some rows, since the caller's arrays may change before it is worked out.
+    """
+    totals, rows, scores = problem.sample_totals if totals is None else totals, problem.rows, problem.scores
+    if scores.values.size <= _WHOLE_CELLS or len(rows) <= _ROWS:
+        weights = None if rows.weights is None else rows.weights.copy()
+        rows = Rows(len(rows), rows.codes.copy(), weights, rows.counts, rows.groups)
+        scores = Scores(scores.format, scores.values.copy(), scores.order)
+    else:
+        index = _sample(problem)
+        rows, scores = replace(rows, numbers={}, keys={}, time=None).take(index), scores.take(index)
+    sample = Problem(rows, scores, problem.goal, problem.search)
+    return Profile(totals / totals.sum(), partial(_worked_out, sample, totals, problem.scores.floor))
+
+
+def _sample(problem: Problem) -> Ints:
+    """An even sample, in which each class that would be short of rows is sampled on its own."""
+    codes, classes = problem.codes, problem.shape[0]
+    index, least = _evenly(len(codes), _ROWS), max(min(_ROWS_PER_CLASS, 4 * _ROWS // classes), 20)
+    short = np.bincount(codes[index], minlength=classes) < least // 2
+    if not short.any():
+        return index
+    rare = np.flatnonzero(codes == short.argmax() if short.sum() == 1 else short.take(codes))
+    rare = rare[np.argsort(codes[rare], kind="stable")]
+    by_class = np.split(rare, np.bincount(codes[rare]).cumsum()[:-1])
+    return np.concatenate([index[~short[codes[index]]], *(one[_evenly(len(one), least)] for one in by_class)])
+
+
+def _evenly(size: int, wanted: int) -> Ints:
+    """One position from each run, at a place that falls in step with no period in the rows."""
+    if size <= wanted:
+        return np.arange(size)
+    runs = np.arange(wanted)
+    return np.asarray((runs + np.modf(runs * _GOLDEN)[0]) * (size / wanted), np.intp)
+
+
+def _worked_out(sample: Problem, totals: Floats, floor: float) -> SavedProfile:
+    from isocost.search.calibrate.recalibrate import fit_recalibration
+
+    plain = sample.goal.changed(
+        objective="accuracy", require=(), confidence=None, reject=None, reject_cost=None, priors=None, by=None
+    )
+    sample = replace(sample, goal=plain).without_weightless_rows()
+    rows, classes = sample.rows, len(totals)
+    factors = share(totals, sample.sample_totals)[rows.codes]
+    if np.ptp(factors) > 0:
+        sample = sample.with_rows(weights=factors if rows.weights is None else factors * rows.weights)
+    mass = np.ones(len(rows)) if sample.rows.mass is None else sample.rows.mass
+    cells, by_class = _cells(sample, mass), np.bincount(rows.codes, mass, classes)
+    places = np.concatenate([cell * classes + rows.codes for cell in cells.of(sample.scores)])
+    filled, places = np.unique(places, return_inverse=True)
+    shares = np.bincount(places, np.resize(mass, len(places))) / by_class[filled % classes]
+    ordered = sample.format.single and classes > 2
+    saved = SavedProfile(
+        mix=tuple((totals / totals.sum()).tolist()),
+        sizes=_short(_independent_rows(rows, classes)),
+        cells=cells,
+        shares=list(
+            zip((filled // classes).tolist(), (filled % classes).tolist(), _short(shares), strict=True)
+        ),
+        recalibration=None if ordered else fit_recalibration(sample),
+        assumed=(),
+        restless=_short(_restless(sample)),
+    )
+    probabilities = Profile(totals / totals.sum(), lambda: saved).probabilities(sample.scores, floor)
+    return structs.replace(saved, assumed=_short(mass @ probabilities / mass.sum()))
+
+
+def _cells(sample: Problem, mass: Floats) -> Cells:
+    scores = sample.scores
+    if not scores.format.takes_cuts:
+        leads = np.quantile(
+            leaders(scores)[2].clip(max=FAR_BEHIND), _LEADS, method="inverted_cdf", weights=mass
+        )
+        return Cells(None, tuple(sorted({min(float(f"{lead:.2g}"), FAR_BEHIND) for lead in leads})))
+    values, places = np.unique(scores.line(scores.axis).astype(np.float64), return_inverse=True)
+    up_to = np.bincount(places, sample.rows.counts).cumsum()
+    levels, wanted = _LEVELS[:: 1 + sample.shape[0] // 4], set()
+    for code in np.flatnonzero(sample.sample_totals):
+        reached = np.bincount(places, mass * (sample.codes == code), len(values)).cumsum()
+        wanted |= set((reached.searchsorted(levels * reached[-1]) - (levels < 0.5)).clip(0).tolist())
+    edges, below = [], 0.0
+    for last in sorted(wanted):
+        if min(up_to[last] - below, up_to[-1] - up_to[last]) >= _LEAST_ROWS_IN_A_BAND:
+            edges.append(
+                cut_between(scores.format, scores.axis, float(values[last]), float(values[last + 1]))
+            )
+            below = up_to[last]
+    return Cells(scores.axis, tuple(sorted(set(edges))))
+
+
+def _restless(sample: Problem) -> Floats:
+    scores, classes = sample.scores, sample.shape[0]
+    if scores.format.single:
+        return np.zeros(classes)
+    values = scores.values.take(scores.order, axis=1)
+    away = (values != values[0]) & (values > (0.01 if scores.format.kind == "probability" else -np.inf))
+    others = sample.codes[:, None] != np.arange(classes)
+    return share((away & others).sum(axis=0), others.sum(axis=0))
+
+
+def _independent_rows(rows: Rows, classes: int) -> Floats:
+    """Kish's effective number of rows in each class. A group counts as one row."""
+    codes, counts = rows.codes.astype(np.intp), 1 if rows.counts is None else rows.counts
+    mass = np.ones(len(rows)) if rows.mass is None else rows.mass / rows.mass.max()
+    if rows.groups is not None:
+        units, places = np.unique(rows.groups * classes + codes, return_inverse=True)
+        codes, mass, counts = units % classes, np.bincount(places, mass), 1
+    return share(np.bincount(codes, mass, classes) ** 2, np.bincount(codes, mass**2 / counts, classes))
+
+
+def _short(values: Floats) -> tuple[float, ...]:
+    return tuple(float(f"{value:.6g}") for value in values)
+
+
+def with_reference(
+    rule: Rule,
+    y: Column,
+    scores: ScoreTable,
+    *,
+    sample_weight: Column | None = None,
+    counts: Column | None = None,
+) -> Rule:
+    """The same rule, with these labelled rows as what `monitor` and `Rule.adapt` compare new scores with.
+
+    It is for rules that have no profile of tuning rows: those of format version 1, from
+    `Rule.from_threshold`, or tuned without labels. The decisions do not change.
+
+    Examples
+    --------
+    >>> import isocost
+    >>> rule = isocost.Rule.from_threshold(0.25, classes=[0, 1])
+    >>> with_reference(rule, [0, 0, 0, 1], [0.1, 0.2, 0.3, 0.4]).priors
+    {0: 0.75, 1: 0.25}
+    """
+    checked = read_scores(scores, rule.format)
+    labels = class_codes(*encode_labels(y), rule.format.classes)
+    check_length(checked, "scores", len(labels))
+    rows = read_rows(len(labels), {"sample_weight": sample_weight, "counts": counts}, labels=labels)
+    return replace(rule, profile=profile_of(Problem(rows, checked, rule.goal, rule.search)))
