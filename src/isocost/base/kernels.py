@@ -1,17 +1,13 @@
-"""Compiling numba kernels, and running them on every core."""
+"""Declaring numba kernels, and running them on every core."""
 
-import logging
 import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from numba.core import event
-from numba.extending import register_jitable
 
 from isocost.base.arrays import Array
 
@@ -20,6 +16,29 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _THREAD_NAME = "isocost-worker"
+_INNER: list[Callable[..., Any]] = []  # those that numba does not know of yet
+
+
+class _Kernel:
+    """Stands in for numba's dispatcher until it is called: loading numba takes half a second."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.py_func = function
+        self.__doc__ = function.__doc__
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        from isocost.base.compiling import compiled
+
+        return compiled(self.py_func, _INNER)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """Lets one kernel call another."""
+        return self._dispatcher._numba_type_
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._dispatcher(*arguments)
 
 
 def kernel(function: Function) -> Function:
@@ -27,11 +46,7 @@ def kernel(function: Function) -> Function:
 
     Division follows NumPy, so dividing by zero gives inf or NaN. Arguments are checked by the caller.
     """
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # no cache folder is writable
-        return cast(Function, numba.njit(**options)(function))
+    return cast(Function, _Kernel(function))
 
 
 def inner(function: Function) -> Function:
@@ -39,7 +54,8 @@ def inner(function: Function) -> Function:
 
     That halves the time of a tight search. Such a function cannot allocate arrays.
     """
-    return register_jitable(_nrt=False)(function)
+    _INNER.append(function)
+    return function
 
 
 def fixed(array: Array) -> Array:
@@ -49,9 +65,11 @@ def fixed(array: Array) -> Array:
     return view
 
 
+@cache
 def cores() -> int:
     """The number of threads to use: the cores available, or ``NUMBA_NUM_THREADS``."""
-    return int(getattr(numba.config, "NUMBA_NUM_THREADS", 1))
+    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return int(os.environ.get("NUMBA_NUM_THREADS") or available)
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
@@ -72,21 +90,3 @@ def row_parts(rows: int, *, least: int, most_parts: int = 8) -> list[slice]:
 def _pool(process: int) -> ThreadPoolExecutor:
     """One pool for each process, since a forked child inherits no threads."""
     return ThreadPoolExecutor(cores(), thread_name_prefix=_THREAD_NAME)
-
-
-class _CompileAnnouncer(event.Listener):
-    announced = False
-
-    def on_start(self, started: Any) -> None:
-        module = started.data["dispatcher"].py_func.__module__ or ""  # generated functions have none
-        if not self.announced and module.startswith("isocost."):
-            self.announced = True
-            logging.getLogger("isocost").warning(
-                "isocost is compiling its fast routines. This takes a few seconds, the first time only."
-            )
-
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _CompileAnnouncer())

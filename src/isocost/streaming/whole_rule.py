@@ -12,6 +12,7 @@ from isocost.search.constrain.fit import refuse_if_unmet
 from isocost.search.cuts.best import best_cuts
 from isocost.search.cuts.cut import CutGoal
 from isocost.search.problem.problem import Outcome, Problem
+from isocost.search.profiling import profile_of
 from isocost.search.tune import learn, requirement_results
 from isocost.streaming.all_rows import AllRows
 from isocost.streaming.line import ChunkedLine, TooFineError
@@ -43,9 +44,7 @@ def on_all_rows(fitted: Rule, rows: AllRows, stands_for: Floats, size: int) -> t
         requirements=requirement_results(sample.requirements, outcome.confusion),
         unconstrained_value=None,  # known for the sample only
     )
-    mix = tuple((rows.totals / rows.totals.sum()).tolist())
-    profile = rule.profile and msgspec.structs.replace(rule.profile, mix=mix)
-    return replace(rule, goal=rows.stated.goal, profile=profile), outcome
+    return replace(rule, goal=rows.stated.goal, profile=profile_of(rows.stated, rows.totals)), outcome
 
 
 def _price_of_requirements(on_sample: Record, title: str) -> list[str]:
