@@ -1,5 +1,6 @@
 """Taking in lists, arrays and pandas, polars or Arrow objects, and giving frames back."""
 
+import sys
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
@@ -30,15 +31,34 @@ def as_series(value: object) -> nw.Series[Any] | None:
         return None
     if (frame := as_frame(value)) is not None:
         return frame.get_column(frame.columns[0]) if len(frame.columns) == 1 else None
+    if type(value).__module__ == "pyarrow.lib" and hasattr(value, "offset"):  # narwhals takes chunked ones
+        value = sys.modules["pyarrow"].chunked_array([value])
     series = nw.from_native(value, series_only=True, pass_through=True)
     return series if isinstance(series, nw.Series) else None
+
+
+def as_array(values: Any) -> Array:
+    """Like ``np.asarray``, also for PyTorch's tensors on any device. A masked number is a missing one."""
+    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
+        return np.where(values.mask, np.nan, values)
+    if isinstance(values, list | tuple) and values and _is_tensor(values[0]):
+        return np.array(list(map(as_array, values)))
+    if _is_tensor(values):
+        tensor = values.detach().cpu().to_dense()
+        values = tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor
+        values = values.numpy()
+    return np.asarray(values)
+
+
+def _is_tensor(value: object) -> bool:
+    return hasattr(type(value), "requires_grad")
 
 
 def as_column(values: Any, what: str) -> Array:
     """One value for each row, as a one-dimensional array."""
     series = as_series(values)
     try:
-        column = np.asarray(values) if series is None else series.to_numpy()
+        column = as_array(values) if series is None else series.to_numpy()
     except ValueError:
         raise InputError(f"{what} must hold one value for each row, but its rows differ in length.") from None
     if column.ndim == 2 and column.shape[1] == 1:

@@ -1,13 +1,13 @@
 """Class labels: turning a column of them into codes, and matching them with names."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
 from isocost.base.arrays import Array, Ints
-from isocost.base.errors import InputError, RowError
+from isocost.base.errors import InputError, Option, RowError
 from isocost.base.text import listing
 from isocost.inputs.aliases import Label as Label
 from isocost.inputs.frames import as_column, as_series
@@ -20,7 +20,7 @@ _SMALL_INTEGERS = 1 << 16
 
 def as_label(value: Any) -> Label:
     """The plain Python value, which is what a saved file can hold."""
-    value = value.item() if isinstance(value, np.generic) else value
+    value = value.item() if getattr(value, "ndim", None) == 0 else value
     if isinstance(value, str | bool | int) or (isinstance(value, float) and np.isfinite(value)):
         return value
     raise InputError(f"A label must be text, a number or a boolean; got {value!r}. Convert it to text.")
@@ -40,12 +40,44 @@ def distinct_labels(values: Any, what: str) -> tuple[Label, ...]:
     """A declared list of labels, in the order given."""
     if isinstance(values, str | set | frozenset) or not isinstance(values, Iterable):
         raise InputError(f"{what} must be a list of names, in order; got {values!r}.")
-    labels = tuple(map(as_label, values))
+    labels = tuple(map(as_label, values.to_pylist() if hasattr(values, "to_pylist") else values))
     if len(labels) > MAX_CLASSES:
         raise InputError(f"{what} has {len(labels):,} names; the limit is {MAX_CLASSES:,}.")
     if len(set(labels)) < len(labels) or len(set(map(label_text, labels))) < len(labels):
         raise InputError(f"{what} names something twice: {listing(labels)}. Give each name once.")
     return labels
+
+
+def read_classes(classes: Any) -> tuple[Label, ...] | None:
+    """The `classes` option as a list. A model's ``label2id`` or ``id2label`` follows its ids."""
+    if not isinstance(classes, Mapping):
+        return None if classes is None else distinct_labels(classes, "classes")
+    ids = [str(place) for place in range(len(classes))]
+    readings = [
+        tuple(named[place] for place in ids)
+        for named in (
+            {str(id): name for id, name in classes.items()},
+            {str(id): name for name, id in classes.items()},
+        )
+        if named.keys() == set(ids)
+    ]
+    if not readings or list(map(str, readings[0])) != list(map(str, readings[-1])):
+        raise InputError(
+            "As a dict, ",
+            Option("classes"),
+            f" must pair each name with one of the numbers 0 to {len(ids) - 1}; "
+            f"got {listing(classes.items())}. "
+            "Or give a list, in the order of the columns.",
+        )
+    return distinct_labels(readings[0], "classes")
+
+
+def spellings(label: Label) -> list[str]:
+    """The texts that stand for a label in a file or in a column's name."""
+    if isinstance(label, bool):
+        return [str(label), str(label).lower(), str(label).upper()]
+    text = label_text(label)
+    return [text] if isinstance(label, str) else [text, f"{text}.0", str(label)]
 
 
 def label_array(labels: Sequence[Label]) -> Array:
@@ -58,20 +90,14 @@ class LabelIndex:
 
     def __init__(self, labels: Sequence[Label]) -> None:
         self.labels = labels
-        self._places: dict[Label, int] = {}
-        for place, label in enumerate(labels):
-            if isinstance(label, bool):
-                self._places[str(label).lower()] = self._places[str(label).upper()] = place
-            elif isinstance(label, int | float):
-                self._places[f"{label_text(label)}.0"] = self._places[str(label)] = place
+        self._places: dict[Label, int] = {
+            text: place for place, label in enumerate(labels) for text in spellings(label)
+        }
         self._places |= {label_text(label): place for place, label in enumerate(labels)}
         self._places |= {label: place for place, label in enumerate(labels)}
 
     def find(self, name: Label) -> int | None:
-        spellings = [name, label_text(name), str(name)]
-        if isinstance(name, bool):
-            spellings += [str(name).lower(), str(name).upper()]
-        return next((self._places[text] for text in spellings if text in self._places), None)
+        return next((self._places[text] for text in (name, *spellings(name)) if text in self._places), None)
 
     def require(self, name: Any, what: str) -> int:
         place = self.find(as_label(name))

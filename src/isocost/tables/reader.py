@@ -16,6 +16,7 @@ class Reader(Protocol):
 
     names: list[str]
     has_names: bool  # if not, the columns are numbered from 0
+    nested: list[str]  # the columns that may hold lists or records
     details: list[str]  # the format, and whatever is unusual about this file's use of it
 
     def parts(self, names: Sequence[str], numeric: Collection[str], share: float) -> Iterable[Part]:

@@ -1,29 +1,33 @@
 """The one reader: a file, a folder of files or standard input, whole or chunk by chunk."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
 
-import numpy as np
 import polars as pl
 
 from isocost.base.atomic import FilePath
 from isocost.base.errors import InputError
 from isocost.base.text import counted
+from isocost.tables.forks import refuse_if_forked
 from isocost.tables.formats.arff import read_arff
-from isocost.tables.formats.binary import ArrayReader, JsonLinesReader, LoadedReader, ParquetReader
+from isocost.tables.formats.arrays import ArrayReader, is_array_archive, read_archive
+from isocost.tables.formats.binary import JsonLinesReader, LoadedReader, ParquetReader
 from isocost.tables.formats.content import Content
 from isocost.tables.formats.delimited import DelimitedReader
+from isocost.tables.formats.members import Nest
+from isocost.tables.formats.weka import from_weka, is_weka
 from isocost.tables.options import ReadOptions
-from isocost.tables.parsing.names import Columns
+from isocost.tables.parsing.names import Columns, column_names
+from isocost.tables.parsing.numbers import is_numeric
 from isocost.tables.reader import Part, Reader
 from isocost.tables.table import FileTable, concatenate
 
-_TABLE_SUFFIXES = {".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".jsonl", ".ndjson", ".arff", ".npy"}
+_TABLE_SUFFIXES = {".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".jsonl", ".ndjson", ".arff", ".npy", ".npz"}
 _HEAD_STEPS = 64
 _SPARK_NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -47,6 +51,7 @@ class Source:
     """
 
     def __init__(self, path: FilePath, options: ReadOptions | None = None) -> None:
+        refuse_if_forked()
         path = Path(path)
         self.options = options or ReadOptions()
         self.name = "standard input" if str(path) == "-" else str(path)
@@ -54,10 +59,22 @@ class Source:
         self.files = _table_files(path) if is_folder else [path]
         self._constants = [_partition_values(file, path) if is_folder else {} for file in self.files]
         self._readers: dict[int, Reader] = {}
-        self.names = list(dict.fromkeys([*self._reader(0).names, *self._constants[0]]))
-        self.columns = Columns(self.names, self.name)
+        reader = self._reader(0)
+        sample = _head(reader.parts(reader.nested, (), 1 / _HEAD_STEPS)) if reader.nested else None
+        nests = {} if sample is None else {column.name: Nest.of(column) for column in sample.cells}
+        self._nests = {name: nest for name, nest in nests.items() if nest is not None}
+        members = {name: list(nest.members) for name, nest in self._nests.items()}
+        stored = dict.fromkeys([*reader.names, *self._constants[0]])
+        self.names = column_names([part for name in stored for part in members.get(name, [name])], self.name)
+        self.columns = Columns(self.names, self.name, members)
         # Columns with no names of their own, as in an array, go by their order.
-        self.array_columns = [] if self._reader(0).has_names else list(self._reader(0).names)
+        self.array_columns = [] if reader.has_names else reader.names
+        if self.array_columns and len(reader.names) > 1 and not isinstance(reader, ArrayReader):
+            self.array_columns = [
+                column.name
+                for column in _head(self._parts(None, (), 1 / _HEAD_STEPS), 100).cells
+                if is_numeric(column)
+            ]
 
     @property
     def is_text(self) -> bool:
@@ -82,25 +99,23 @@ class Source:
 
     def head(self, rows: int = 1_000) -> FileTable:
         """The first rows with all the columns, or fewer if they are very wide. It reads little else."""
-        tables: list[FileTable] = []
-        for part in islice(self._parts(None, (), 1 / _HEAD_STEPS), _HEAD_STEPS):
-            tables.append(part())
-            if sum(map(len, tables)) >= rows:
-                break
-        table = concatenate(tables)
-        return table.filter(np.arange(len(table)) < rows)
+        return _head(self._parts(None, (), 1 / _HEAD_STEPS), rows)
 
     def _parts(self, names: Sequence[str] | None, numeric: Collection[str], share: float) -> Iterator[Part]:
         wanted = self.names if names is None else list(dict.fromkeys(map(self.columns.require, names)))
-        numeric = set(map(self.columns.require, numeric))
+        parents = {member: name for name, nest in self._nests.items() for member in nest.members}
+        whole = list(dict.fromkeys(parents.get(name, name) for name in wanted))
+        numeric = set(map(self.columns.require, numeric)) & set(whole)
+        nests = {name: nest for name, nest in self._nests.items() if name in whole}
         for index, constants in enumerate(self._constants):
             reader = self._reader(index)
             added = constants.keys() - reader.names
             columns = Columns([*reader.names, *added], str(self.files[index]))
-            own = {name: columns.require(name) for name in wanted}
+            own = {name: columns.require(name) for name in whole}
             stored = [name for name in own.values() if name not in added] or reader.names[:1]
-            for part in reader.parts(stored, {own[name] for name in numeric if name in own}, share):
-                yield partial(_read_part, part, self.name, own, constants)
+            for part in reader.parts(stored, {own[name] for name in numeric}, share):
+                named = partial(_read_part, part, self.name, own, constants)
+                yield partial(_with_members, named, nests, wanted) if nests else named
 
     def chunks(
         self, names: Sequence[str] | None = None, *, numeric: Collection[str] = ()
@@ -124,7 +139,7 @@ def read_table(path: FilePath, options: ReadOptions | None = None) -> FileTable:
     Parameters
     ----------
     path : path
-        A CSV, TSV, Parquet, xlsx, JSON Lines, ARFF or ``.npy`` file, gzipped or not; a folder of
+        A CSV, TSV, Parquet, xlsx, JSON Lines, ARFF, ``.npy`` or ``.npz`` file, gzipped or not; a folder of
         them; or ``"-"`` for standard input.
     options : ReadOptions, optional
         What to assume where the file leaves room for doubt.
@@ -140,6 +155,15 @@ def read_table(path: FilePath, options: ReadOptions | None = None) -> FileTable:
     return Source(path, options).read()
 
 
+def _head(parts: Iterable[Part], rows: int = 1_000) -> FileTable:
+    tables: list[FileTable] = []
+    for part in islice(parts, _HEAD_STEPS):
+        tables.append(part())
+        if sum(map(len, tables)) >= rows:
+            break
+    return concatenate(tables).take(slice(rows))
+
+
 def _open(path: Path, options: ReadOptions) -> Reader:
     """The format is told by the content, so a wrong or missing extension does no harm."""
     content = Content(path, options.encoding)
@@ -148,11 +172,16 @@ def _open(path: Path, options: ReadOptions) -> Reader:
         return ParquetReader(content, options)
     if start.startswith(b"\x93NUMPY"):
         return ArrayReader(content, options)
+    if start.startswith(b"PK\x03\x04") and is_array_archive(content):
+        return read_archive(content, options)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from isocost.tables.formats.workbook import read_workbook
 
         return read_workbook(content, options)
     reader = _open_text(content, options)
+    if is_weka(reader.names):
+        table = from_weka(concatenate([part() for part in reader.parts(reader.names, (), 1)]))
+        reader = LoadedReader(table, [*reader.details, "Weka's predictions"])
     if not content.encoding.startswith("utf-8"):
         reader.details.append(f"encoding {content.encoding}")
     return reader
@@ -203,3 +232,13 @@ def _read_part(part: Part, source: str, own: dict[str, str], constants: dict[str
         for shared, name in own.items()
     ]
     return replace(table, cells=pl.DataFrame(columns), name=source, notes=list(table.notes))
+
+
+def _with_members(part: Part, nests: dict[str, Nest], wanted: Sequence[str]) -> FileTable:
+    table, asked = part(), set(wanted)
+    columns = table.cells.to_dict()
+    with table.located():
+        for name, nest in nests.items():
+            if members := [member for member in nest.members if member in asked]:
+                columns |= zip(members, nest.split(columns[name], members), strict=True)
+    return replace(table, cells=pl.DataFrame([columns[name] for name in wanted]))

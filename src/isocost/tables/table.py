@@ -63,6 +63,9 @@ class FileTable:
         column = self.column(name)
         if column.dtype.is_float():
             return column.fill_nan(None)
+        if isinstance(column.dtype, pl.Decimal) and column.dtype.scale == 0:  # a warehouse's whole numbers
+            whole = column.cast(pl.Int64, strict=False)
+            column = whole if whole.null_count() == column.null_count() else column
         if column.dtype.is_integer() or column.dtype == pl.Boolean:
             return column
         column = self.as_text(column)
@@ -136,7 +139,7 @@ class FileTable:
         """The rows for which `keep` is true. They share this table's notes."""
         return self if keep.all() else replace(self, cells=self.cells.filter(keep), lines=self.lines[keep])
 
-    def take(self, rows: Ints) -> Self:
+    def take(self, rows: Ints | slice) -> Self:
         return replace(self, cells=self.cells[rows], lines=self.lines[rows])
 
     def select(self, names: Sequence[str]) -> Self:
@@ -190,9 +193,6 @@ class FileTable:
             )
 
 
-Table = FileTable
-
-
 def label_type(distinct: pl.Series) -> type[pl.DataType]:
     """The type in which these texts would be written back exactly as they were typed."""
     if distinct.str.contains(r"^(?:0|-?[1-9][0-9]{0,14})$").all():
@@ -212,6 +212,25 @@ def unlabelled_note(rows: int, first: str) -> str:
     return f"Set aside {counted(rows, 'row')} with no label (the first: {first})."
 
 
+def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """One frame, in types that fit all. Whole numbers that a float would round become text instead."""
+    if all(frame.schema == frames[0].schema for frame in frames):
+        return pl.concat(frames)
+    floats = {column.name for frame in frames for column in frame if column.dtype.is_float()}
+    large = {
+        column.name
+        for frame in frames
+        for column in frame
+        if column.name in floats and _is_past_floats(column)
+    }
+    as_text = pl.col(sorted(large)).cast(pl.String).str.strip_suffix(".0")
+    return pl.concat([frame.with_columns(as_text) for frame in frames], how="vertical_relaxed")
+
+
+def _is_past_floats(column: pl.Series) -> bool:
+    return column.dtype.is_integer() and (column.cast(pl.Float64).abs() >= 2**53).any()
+
+
 def concatenate(tables: Sequence[FileTable]) -> FileTable:
     """One table from chunks with the same columns."""
     if len(tables) == 1:
@@ -226,7 +245,7 @@ def concatenate(tables: Sequence[FileTable]) -> FileTable:
         decimals = {Decimal.LIKELY_POINT}
     return replace(
         tables[0],
-        cells=pl.concat([table.cells for table in tables], how="vertical_relaxed"),
+        cells=stacked([table.cells for table in tables]),
         lines=np.concatenate(lines),
         line_words=tuple(words),
         typed=all(table.typed for table in tables),

@@ -1,25 +1,27 @@
-"""The formats that a library reads for us: Parquet, NumPy arrays and JSON Lines."""
+"""The formats that a library reads for us: Parquet and JSON Lines."""
 
-import io
+import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import msgspec
 import numpy as np
 import polars as pl
 
-from isocost.base.arrays import Array
 from isocost.base.errors import InputError
 from isocost.tables.formats.content import Block, Content, with_last
+from isocost.tables.formats.members import may_nest
 from isocost.tables.options import ReadOptions
-from isocost.tables.parsing.names import check_width, column_names, numbered
+from isocost.tables.parsing.names import column_names
 from isocost.tables.parsing.numbers import Decimal
 from isocost.tables.reader import Part, chunk_rows
 from isocost.tables.table import FileTable
 
+_MOST_DIGITS = 38
 _JSON_OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
@@ -37,7 +39,7 @@ def reading(file: str, kind: str, *errors: type[BaseException]) -> Iterator[None
         ) from None
 
 
-def _typed_table(cells: pl.DataFrame, file: str, start: int, options: ReadOptions) -> FileTable:
+def typed_table(cells: pl.DataFrame, file: str, start: int, options: ReadOptions) -> FileTable:
     lines = np.arange(start + 1, start + 1 + cells.height)
     decimal = Decimal(options.decimal or Decimal.LIKELY_POINT)
     return FileTable(cells, file, lines, (f"{file}, row",), typed=True, decimal=decimal, options=options)
@@ -49,67 +51,48 @@ class ParquetReader:
     def __init__(self, content: Content, options: ReadOptions) -> None:
         self._content, self._options, self._data = content, options, content.whole()
         with reading(content.name, "Parquet", OSError):
-            stored = _scan_parquet(self._data).collect_schema().names()
+            schema = _scan_parquet(self._data).collect_schema()
             self._rows: int = _scan_parquet(self._data).select(pl.len()).collect().item()
-        self.names = column_names(stored, content.name)
-        self._places = {name: place for place, name in enumerate(self.names)}
+        self.names = column_names(schema.names(), content.name)
+        self.nested = [
+            name for name, kind in zip(self.names, schema.dtypes(), strict=True) if kind.is_nested()
+        ]
+        self._kinds = dict(zip(self.names, enumerate(schema.dtypes()), strict=True))
         self.details = ["Parquet"]
 
     def parts(self, names: Sequence[str], numeric: Collection[str], share: float) -> Iterator[Part]:
         step = chunk_rows(len(names), share)
-        places = {name: self._places[name] for name in names}
+        wanted = [self._column(name, is_glance=share < 1).alias(name) for name in names]
         for start in range(0, max(1, self._rows), step):
-            yield partial(_read_parquet, self._data, self._content.name, places, start, step, self._options)
+            yield partial(_read_parquet, self._data, self._content.name, wanted, start, step, self._options)
+
+    def _column(self, name: str, is_glance: bool) -> pl.Expr:
+        place, kind = self._kinds[name]
+        if isinstance(kind, pl.Decimal) and (kind.precision or 0) > _MOST_DIGITS:
+            if is_glance:  # a first look at every column must not fail on one that is never used
+                return pl.repeat(0.0, pl.len())
+            raise InputError(
+                f"Column {name!r} of {self._content.name} holds decimals of {kind.precision} digits; "
+                "the limit "
+                f"is {_MOST_DIGITS}. Save it as DOUBLE."
+            )
+        if isinstance(kind, pl.Datetime) and (kind.time_zone or "").startswith(("+", "-")):
+            return pl.nth(place).cast(pl.Int64).cast(pl.Datetime(kind.time_unit, "UTC"))
+        return pl.nth(place).ext.storage() if isinstance(kind, pl.BaseExtension) else pl.nth(place)
 
 
 def _scan_parquet(data: Path | bytes) -> pl.LazyFrame:
+    # Otherwise polars panics on a file with any column in a zone such as +05:30. Moments are kept in UTC.
+    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
     return pl.scan_parquet(data, glob=False, hive_partitioning=False)
 
 
 def _read_parquet(
-    data: Path | bytes, file: str, places: dict[str, int], start: int, rows: int, options: ReadOptions
+    data: Path | bytes, file: str, wanted: list[pl.Expr], start: int, rows: int, options: ReadOptions
 ) -> FileTable:
     with reading(file, "Parquet", OSError):
-        wanted = [pl.nth(place).alias(name) for name, place in places.items()]
         cells = _scan_parquet(data).slice(start, rows).select(wanted).collect()
-    return _typed_table(cells, file, start, options)
-
-
-class ArrayReader:
-    """A ``.npy`` file. Its columns are named by their numbers, from 0."""
-
-    has_names = False
-
-    def __init__(self, content: Content, options: ReadOptions) -> None:
-        self._content, self._options, self._data = content, options, content.whole()
-        self._rows, columns = _load_array(self._data, content.name).shape
-        check_width(columns, content.name)
-        self.names = numbered(columns)
-        self.details = ["NumPy array"]
-
-    def parts(self, names: Sequence[str], numeric: Collection[str], share: float) -> Iterator[Part]:
-        step = chunk_rows(len(self.names), share)
-        for start in range(0, max(1, self._rows), step):
-            yield partial(_read_array, self._data, self._content.name, names, start, step, self._options)
-
-
-def _load_array(data: Path | bytes, file: str) -> Array:
-    with reading(file, "a NumPy array of numbers or text", ValueError, EOFError):
-        array: Array = np.load(data, mmap_mode="r") if isinstance(data, Path) else np.load(io.BytesIO(data))
-    if array.ndim not in (1, 2) or array.dtype.kind not in "biufU" or not array.size:
-        raise InputError(
-            f"{file} must hold rows and columns of numbers or text; got {array.dtype} of shape {array.shape}."
-        )
-    return array.reshape(len(array), -1)
-
-
-def _read_array(
-    data: Path | bytes, file: str, names: Sequence[str], start: int, rows: int, options: ReadOptions
-) -> FileTable:
-    array = _load_array(data, file)[start : start + rows]
-    native = array.dtype.newbyteorder("=")
-    cells = pl.DataFrame({name: np.array(array[:, int(name)], dtype=native) for name in names})
-    return _typed_table(cells, file, start, options)
+    return typed_table(cells, file, start, options)
 
 
 class JsonLinesReader:
@@ -121,11 +104,16 @@ class JsonLinesReader:
         self._content, self._options = content, options
         block = next(content.blocks(quoted=False), Block(1, b""))
         with _json_lines(block, content.name):
-            keys = list({key: None for row in _JSON_OBJECT.decode_lines(block.read()) for key in row})
+            rows = _JSON_OBJECT.decode_lines(block.read())
+        keys = list(dict.fromkeys(chain.from_iterable(rows)))
         if not keys:
             raise InputError(f"{content.name} is empty.")
         self.names = column_names(keys, content.name)
         self._keys = dict(zip(self.names, keys, strict=True))
+        nested = {
+            key for row in rows[:100] for key, cell in row.items() if may_nest(chr(memoryview(cell)[0]))
+        }
+        self.nested = [name for name, key in self._keys.items() if key in nested]
         self.details = ["JSON Lines"]
 
     def parts(self, names: Sequence[str], numeric: Collection[str], share: float) -> Iterator[Part]:
@@ -179,8 +167,13 @@ class LoadedReader:
 
     def __init__(self, table: FileTable, details: list[str], has_names: bool = True) -> None:
         self._table, self.has_names = table, has_names
-        self.names = table.cells.columns
+        self.names, self.nested = (
+            table.cells.columns,
+            [column.name for column in table.cells if column.dtype.is_nested()],
+        )
         self.details = details
 
     def parts(self, names: Sequence[str], numeric: Collection[str], share: float) -> Iterator[Part]:
-        yield partial(self._table.select, names)
+        table, step = self._table.select(names), chunk_rows(len(names), share)
+        for start in range(0, max(1, len(table)), step):
+            yield partial(table.take, slice(start, start + step))

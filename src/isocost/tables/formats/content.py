@@ -97,9 +97,12 @@ class Content:
     def encoding(self) -> str:
         if self._stated_encoding is not None:
             return codecs.lookup(self._stated_encoding).name
+        evidence = self._evidence()
+        if re.fullmatch(rb"[\t\n\r -~]*", evidence):  # loading chardet takes longer than reading most files
+            return "utf-8"
         import chardet
 
-        found = chardet.detect(self._evidence(), compat_names=False)["encoding"]
+        found = chardet.detect(evidence, compat_names=False)["encoding"]
         return "utf-8" if found in (None, "ascii") else codecs.lookup(str(found)).name
 
     def _evidence(self) -> bytes:

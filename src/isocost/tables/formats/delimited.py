@@ -15,6 +15,7 @@ from isocost.base.arrays import Ints
 from isocost.base.errors import InputError, Option
 from isocost.tables.formats.content import MAX_LINE_BYTES, Block, Content, count_bytes, undecodable, with_last
 from isocost.tables.formats.fillers import is_empty, without_totals
+from isocost.tables.formats.members import may_nest
 from isocost.tables.options import ReadOptions
 from isocost.tables.parsing.guards import unguarded
 from isocost.tables.parsing.layout import SAMPLE_ROWS, Layout
@@ -55,6 +56,11 @@ class DelimitedReader:
             names = column_names(unguarded(pl.Series(names)).to_list(), content.name)
         used = {place for row in body for place, cell in enumerate(row) if cell}
         self.names = [name for place, name in enumerate(names) if name != unnamed(place) or place in used]
+        self.nested = [
+            name
+            for place, name in enumerate(names)
+            if any(row[place:] and may_nest(row[place]) for row in body[:10])
+        ]
         shown = find_decimal((cell for row in body for cell in row), separator)
         self._dialect = Dialect(
             file=content.name,

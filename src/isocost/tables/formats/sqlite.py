@@ -4,7 +4,8 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 import numpy as np
 import polars as pl
@@ -13,11 +14,13 @@ from isocost.base.errors import InputError
 from isocost.models.relational.links import Link
 from isocost.tables.options import ReadOptions
 from isocost.tables.parsing.times import is_time
-from isocost.tables.table import FileTable
+from isocost.tables.table import FileTable, stacked
 
 _SIGNATURE = b"SQLite format 3\x00"
 _CHUNK_ROWS = 100_000
 _SAMPLE = 1_000
+_IS_COLLATED = """SELECT 1 FROM pragma_index_list(?) AS i, pragma_index_xinfo(i.name) AS c
+WHERE c.name = ? AND upper(c.coll) != 'BINARY'"""
 
 
 def is_sqlite(path: Path) -> bool:
@@ -49,33 +52,52 @@ class SqliteFile:
             found = connection.execute("SELECT pk, name, type FROM pragma_table_xinfo(?)", [table]).fetchall()
             self.columns[table] = {name: declared.upper() for _, name, declared in found}
             self.primary_keys[table] = tuple(name for place, name, _ in sorted(found) if place)
+        self._stale: dict[str, str] = {}
+        self.links = [link for table in self.columns for link in self._foreign_keys(table)]
 
-    def links(self) -> list[Link]:
-        links = []
-        for table in self.columns:
-            query = 'SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?) ORDER BY id, seq'
-            pairs = defaultdict(list)
-            for number, parent, column, key in self._connection.execute(query, [table]):
-                pairs[number, _spelling(parent, list(self.columns))].append((column, key))
-            for (_, parent), named in pairs.items():
-                own = list(self.columns.get(parent, ()))
-                keys = tuple(_spelling(key, own) for _, key in named if key) or self.primary_keys.get(parent)
-                if not own or not keys:
-                    raise InputError(
-                        f"{self._path}: a foreign key of table {table!r} refers to {parent!r}, which "
-                        f"{'has no primary key' if own else 'does not exist'}. Correct the foreign key."
-                    )
-                links.append(Link(table, tuple(column for column, _ in named), parent, keys))
-        return links
+    def _foreign_keys(self, table: str) -> Iterator[Link]:
+        query = 'SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?) ORDER BY id, seq'
+        pairs = defaultdict(list)
+        for number, parent, column, key in self._connection.execute(query, [table]):
+            pairs[number, _spelling(parent, list(self.columns))].append((column, key))
+        for (_, parent), named in pairs.items():
+            own = list(self.columns.get(parent, ()))
+            keys = tuple(_spelling(key, own) for _, key in named if key) or self.primary_keys.get(parent)
+            if own and keys:
+                yield Link(table, tuple(column for column, _ in named), parent, keys)
+            else:  # a fault only if the table is used
+                self._stale[table] = f"{parent!r}, which {'has no primary key' if own else 'does not exist'}"
+
+    def _selection(self, table: str, name: str) -> str:
+        """A foreign key is spelled as its parent spells it, which matters under ``COLLATE NOCASE``."""
+        own = f"child.{_quoted(name)}"
+        for link in self.links:
+            key = dict(zip(link.columns, link.keys, strict=False)).get(name)
+            if (
+                link.table == table
+                and key
+                and self._connection.execute(_IS_COLLATED, [link.parent, key]).fetchone()
+            ):
+                pairs = zip(link.keys, link.columns, strict=True)
+                same = " AND ".join(f"parent.{_quoted(a)} = child.{_quoted(b)}" for a, b in pairs)
+                found = f"SELECT parent.{_quoted(key)} FROM {_quoted(link.parent)} AS parent WHERE {same}"
+                return f"coalesce(({found}), {own})"
+        return own
 
     def read(self, table: str, options: ReadOptions) -> FileTable:
         """A column that mixes numbers and text is read as text, as in a CSV file."""
+        if table in self._stale:
+            raise InputError(
+                f"{self._path}: a foreign key of table {table!r} refers to {self._stale[table]}. "
+                "Correct the foreign key."
+            )
         names = list(self.columns[table])
-        cursor = self._connection.execute(f"SELECT {', '.join(map(_quoted, names))} FROM {_quoted(table)}")
+        selected = ", ".join(self._selection(table, name) for name in names)
+        cursor = self._connection.execute(f"SELECT {selected} FROM {_quoted(table)} AS child")
         chunks = [pl.DataFrame(schema=dict.fromkeys(names, pl.Null))]
         while rows := cursor.fetchmany(_CHUNK_ROWS):
             chunks.append(pl.DataFrame(dict(zip(names, map(_series, zip(*rows, strict=True)), strict=True))))
-        cells, where = pl.concat(chunks, how="vertical_relaxed"), f"{self._path}, table {table}"
+        cells, where = stacked(chunks), f"{self._path}, table {table}"
         return FileTable(cells, where, np.arange(1, len(cells) + 1), (f"{where}, row",), options=options)
 
     def declared_types(self, name: str, table: FileTable) -> dict[str, str]:
@@ -94,11 +116,17 @@ class SqliteFile:
 def open_sqlite(path: Path) -> Iterator[SqliteFile]:
     """Open a file for reading only."""
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as connection:
+        with closing(sqlite3.connect(read_only_uri(path.resolve()), uri=True)) as connection:
             connection.execute("PRAGMA trusted_schema = OFF")
             yield SqliteFile(connection, path)
     except sqlite3.Error as error:
         raise InputError(f"{path} cannot be read as a SQLite database: {error}.") from None
+
+
+def read_only_uri(path: PurePath) -> str:
+    """SQLite takes no host in a URI, so a network share's server stays in the path."""
+    spelled = path.as_posix()
+    return f"file://{quote(spelled if spelled.startswith('/') else '/' + spelled, safe='/:')}?mode=ro"
 
 
 def _series(values: tuple[object, ...]) -> pl.Series:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from isocost.base.errors import InputError
@@ -56,8 +56,12 @@ def check_width(columns: int, file: str) -> None:
 class Columns:
     """A table's column names. An exact name wins; otherwise case and spacing are ignored."""
 
-    def __init__(self, names: Sequence[str], file: str) -> None:
-        self._names = dict.fromkeys(names)
+    def __init__(
+        self, names: Sequence[str], file: str, members: Mapping[str, Sequence[str]] | None = None
+    ) -> None:
+        """`members` has the columns that each column of lists or records was split into."""
+        self.members = members or {}
+        self._names = dict.fromkeys([*names, *self.members])
         self._file = file
 
     @cached_property
@@ -68,7 +72,7 @@ class Columns:
         return alike
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
+        return (name for name in self._names if name not in self.members)
 
     def __contains__(self, name: str) -> bool:
         """Whether a column has exactly this name."""
@@ -82,6 +86,14 @@ class Columns:
         if len(alike) > 1:
             raise InputError(f"{name!r} could mean {listing(alike)} in {self._file}. Give the exact name.")
         return alike[0] if alike else None
+
+    def expand(self, names: Sequence[str]) -> list[str]:
+        """The table's own spelling of each name, with a column of lists or records as its members."""
+        return list(
+            dict.fromkeys(
+                part for name in map(self.require, names) for part in self.members.get(name, [name])
+            )
+        )
 
     def require(self, name: str) -> str:
         if (found := self.find(name)) is not None:

@@ -74,6 +74,15 @@ def try_numbers(cells: pl.Series, decimal: Decimal) -> pl.Series:
     return values.alias(cells.name)
 
 
+def is_numeric(column: pl.Series) -> bool:
+    """Mostly numbers: a stray word is reported later, with its line."""
+    if column.dtype != pl.String:
+        return column.dtype.is_numeric() and column.count() > 0
+    if not column.cast(pl.Float64, strict=False).null_count():
+        return len(column) > 0
+    return bool(2 * try_numbers(column, Decimal.POINT).count() > (~is_blank(column)).sum())
+
+
 def parse_numbers(cells: pl.Series, decimal: Decimal) -> pl.Series:
     """Text as floats, with null for a blank. A stray word is an error."""
     values = try_numbers(cells, decimal)

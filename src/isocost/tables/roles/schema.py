@@ -110,7 +110,7 @@ def open_database(
     else:
         with open_sqlite(path.parent / schema.sqlite) as file:
             names = {**file.columns, **{name: table.cells.columns for name, table in tables.items()}}
-            root, links = _find_root(names, root, label, path), links + file.links()
+            root, links = _find_root(names, root, label, path), links + file.links
             links = _add_linked_tables(file, root, links, tables, types, options)
     stated = like.input_types() if like else flat_types(schema.types) | flat_types(column_types)
     for name, kind in stated.items():

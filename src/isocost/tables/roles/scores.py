@@ -1,34 +1,23 @@
 """Score tables: which column plays which part, and the columns as the library's arguments."""
 
-import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from isocost.base.atomic import FilePath
 from isocost.base.errors import InputError, Option
-from isocost.base.text import counted, listing
-from isocost.inputs.labels import Label, label_text
+from isocost.goal.costs import Costs
+from isocost.inputs.labels import Label, LabelIndex, read_classes
 from isocost.inputs.rows import Reads
-from isocost.inputs.score_columns import columns_for, match_columns
+from isocost.inputs.score_columns import are_members, column_sets, columns_for
 from isocost.rule.rule import Rule
-from isocost.tables.formats.content import Content
-from isocost.tables.formats.delimited import NO_SEPARATOR
-from isocost.tables.options import ReadOptions
-from isocost.tables.parsing.names import ROW_WEIGHT, Columns, fold, is_unnamed, tidy
-from isocost.tables.parsing.numbers import Decimal, is_blank, try_numbers
-from isocost.tables.reader import Part
-from isocost.tables.source import Source
-from isocost.tables.table import FileTable, label_type
+from isocost.tables.parsing.names import ROW_WEIGHT, Columns, is_unnamed
+from isocost.tables.roles.finding import NoScoreColumnError, find_scores, refuse_winner_score
+from isocost.tables.roles.joining import open_scores, read_class_names
+from isocost.tables.table import FileTable
 
-_SAMPLE = 1_000
-_ROUNDING = 0.005
-_MOST_STRAY_LABELS = 5
+__all__ = ["NoScoreColumnError", "Roles", "find_scores", "open_scores", "read_class_names", "roles_for_rule"]
 
 
 @dataclass(frozen=True)
@@ -68,6 +57,38 @@ class Roles:
         """With the weights that an ARFF file gives its rows, unless a column is named for them."""
         return replace(self, weight=self.weight or columns.find(ROW_WEIGHT))
 
+    def resolved(self, columns: Columns, array_columns: Sequence[str] = ()) -> "Roles":
+        """Under the table's own names. Unnamed columns that play no other part are the scores."""
+        for name in self.data:
+            if columns.find(name) is None:
+                raise InputError(
+                    f"A cost cell mentions {name!r}, which is neither a number nor a column of the table."
+                )
+        parts = {part: getattr(self, part) for part in ("label", "weight", "groups", "time", "counts")}
+        own: dict[str, Any] = {part: name and columns.require(name) for part, name in parts.items()}
+        roles = replace(self, scores=(), **own).with_weights_of(columns)
+        taken = set(map(columns.require, roles.names))
+        scores = columns.expand(self.scores) or [name for name in array_columns if name not in taken]
+        if roles.label in scores:
+            raise InputError(f"Column {roles.label!r} cannot be both the label and a score.")
+        return replace(roles, scores=tuple(scores), by_position=bool(array_columns))
+
+    def finding_scores(self, first: FileTable, seen: Sequence[Label], options: Mapping[str, Any]) -> "Roles":
+        """With the score columns, if they are not stated. `seen` has the labels, commonest first."""
+        if self.scores:
+            refuse_winner_score(first, self.scores, seen, self.names)
+            return self
+        objective, index = options.get("objective"), LabelIndex(seen)
+        stated = read_classes(options.get("classes")) or (
+            objective.classes if isinstance(objective, Costs) else ()
+        )
+        classes = [*seen, *(label for label in stated if index.find(label) is None)]
+        named = column_sets([name for name in first.columns if name not in self.names], classes)
+        kind, positive = options.get("kind", "probability"), options.get("positive")
+        return replace(
+            self, scores=find_scores(first, classes if named else seen, self.names, kind, positive)
+        )
+
     def score_values(self, table: FileTable) -> Any:
         frame = table.numbers(self.scores)
         return frame.to_numpy() if self.by_position else frame
@@ -101,12 +122,17 @@ def roles_for_rule(
 ) -> Roles:
     """`others`, with the columns that the rule reads."""
     if stated or array_columns:
-        scores = tuple(map(columns.require, stated or array_columns))
-        return replace(others, scores=scores, by_position=not stated or not _named_for(rule, scores))
+        roles = replace(others, scores=tuple(stated)).resolved(columns, array_columns)
+        by_name = not array_columns and not are_members(roles.scores) and _named_for(rule, roles.scores)
+        return replace(roles, by_position=not by_name)
     saved = rule.format.columns
     if saved and all(map(columns.find, saved)):
         return replace(others, scores=saved)
     taken = set(map(columns.require, others.names))
+    lists = [members for members in columns.members.values() if are_members(members)]
+    lists = [members for members in lists if len(members) == len(rule.classes)]
+    if len(lists) == 1 and not saved:
+        return replace(others, scores=tuple(lists[0]), by_position=True)
     free = [name for name in columns if name not in taken and not is_unnamed(name)]
     return replace(others, scores=tuple(columns_for(rule.format, free, ("Name them in ", Option("scores")))))
 
@@ -117,152 +143,3 @@ def _named_for(rule: Rule, names: Sequence[str]) -> bool:
     except InputError:
         return False
     return True
-
-
-def find_scores(
-    table: FileTable, classes: Sequence[Label], taken: Collection[str], kind: str, positive: Label | None
-) -> tuple[str, ...]:
-    """The columns named after `classes` (commonest first), or the only numeric one of a two-class table."""
-    table = table.filter(np.arange(len(table)) < _SAMPLE)
-    taken = set(map(table.columns.require, taken))
-    free = [name for name in table.cells.columns if name not in taken and not is_unnamed(name)]
-    numeric = [name for name in free if _is_numeric(table.column(name))]
-    if match := match_columns(numeric, classes) or match_columns(free, classes):
-        prefix, named = match
-        others = [name for name in numeric if name not in named and name.lower().startswith(prefix.lower())]
-        chosen = {*named, *_unseen_classes(table, named, others, prefix, kind)}
-        return tuple(name for name in free if name in chosen)
-    if len(numeric) == 1:
-        return (numeric[0],)
-    if len(classes) == 2 and (single := _named_for_positive(numeric, 1 if positive is None else positive)):
-        return (single,)
-    for count in range(len(classes) - 1, max(1, len(classes) - 1 - _MOST_STRAY_LABELS), -1):
-        if match := match_columns(numeric, classes[:count]):
-            raise NoScoreColumnError(classes[count], match[1])
-    raise InputError(
-        f"Cannot tell which columns of {table.name} hold the scores: the classes are {listing(classes)}, and "
-        f"the numeric columns are {listing(numeric) or 'none'}. Name them in ",
-        Option("scores"),
-        ", and if they are not named after the classes, give each one's class in ",
-        Option("classes"),
-        ".",
-    )
-
-
-def _named_for_positive(names: Sequence[str], positive: Label) -> str | None:
-    """The one column with a name like ``p_fraud``. A name like ``is_fraud`` is no score's."""
-    pattern = rf"(p|prob|proba|probability|score)_{re.escape(fold(label_text(positive)))}"
-    named = [name for name in names if re.fullmatch(pattern, fold(name))]
-    return named[0] if len(named) == 1 else None
-
-
-class NoScoreColumnError(InputError):
-    """The commoner labels have score columns, and this one has none."""
-
-    def __init__(self, label: Label, columns: Sequence[str]) -> None:
-        super().__init__(
-            f"the label {label!r} has no score column beside {listing(columns)}. "
-            "Correct it, or give that class a column."
-        )
-        self.label = label
-
-
-def _is_numeric(column: pl.Series) -> bool:
-    """Mostly numbers: a stray word is reported later, with its line."""
-    if column.dtype != pl.String:
-        return column.dtype.is_numeric() and column.count() > 0
-    return bool(2 * try_numbers(column, Decimal.POINT).count() > (~is_blank(column)).sum())
-
-
-def _unseen_classes(
-    table: FileTable, named: Sequence[str], others: list[str], prefix: str, kind: str
-) -> list[str]:
-    """Which of `others` are the scores of classes that no row has."""
-    if kind != "probability":
-        doubtful = [name for name in others if (try_numbers(_text(table, name), Decimal.POINT) % 1 > 0).any()]
-        if prefix or not doubtful:
-            return others if prefix else []
-        table.note(f"Did not take {listing(doubtful)} for scores. If they are, name all the score columns.")
-        return []
-    if not others:
-        return []
-    left = 1 - table.numbers(named).sum_horizontal()
-
-    def fits(name: str) -> bool:
-        values = try_numbers(_text(table, name), table.decimal)
-        return bool(values.is_between(0, left + _ROUNDING).all() and (prefix or (values > 0).any()))
-
-    return list(filter(fits, others))
-
-
-def _text(table: FileTable, name: str) -> pl.Series:
-    return table.column(name).cast(pl.String)
-
-
-class LabelledSource(Source):
-    """Scores in one file and, row for row, their labels (and any other columns) in another."""
-
-    def __init__(self, path: FilePath, labels: FilePath, label: str | None, options: ReadOptions) -> None:
-        super().__init__(path, options)
-        self._own = self.names
-        rows = sum(len(part()) for part in super()._parts(self._own[:1], (), 1))
-        self._beside, self.label = _read_labels(Path(labels), label, rows, options)
-        self.names = list(dict.fromkeys([*self._own, *self._beside.columns]))
-        self.columns = Columns(self.names, f"{self.name} with {labels}")
-
-    def _parts(self, names: Sequence[str] | None, numeric: Collection[str], share: float) -> Iterator[Part]:
-        wanted = self.names if names is None else list(dict.fromkeys(map(self.columns.require, names)))
-        own = [name for name in wanted if name not in self._beside] or self._own[:1]
-        start = 0
-        for part in super()._parts(own, numeric, share):
-            table = part()
-            beside = self._beside.slice(start, len(table))
-            columns = [(beside if name in beside else table.cells).get_column(name) for name in wanted]
-            yield partial(replace, table, cells=pl.DataFrame(columns))
-            start += len(table)
-
-
-def _read_labels(path: Path, label: str | None, rows: int, options: ReadOptions) -> tuple[pl.DataFrame, str]:
-    """The labels file's columns, and which holds the labels. A plain list of labels needs no header."""
-    is_list = label is None and path.suffix.lower() == ".txt"
-    source = Source(path, replace(options.for_other_file(), separator=NO_SEPARATOR if is_list else None))
-    table = source.read()
-    if table.cells.width > 1 and label is None:
-        raise InputError(
-            f"{path} has the columns {listing(source.names)}. Name one in ", Option("label"), "."
-        )
-    name = source.names[0] if table.cells.width == 1 else table.columns.require(label or "")
-    labels = table.labels(name)
-    if table.cells.width == 1 and len(table) == rows - 1 and not table.typed:
-        labels = pl.concat([pl.Series([name]), table.texts(name)])
-        labels = labels.cast(label_type(labels.unique()))
-    if len(labels) != rows:
-        raise InputError(f"{path} has {counted(len(labels), 'label')}, for {counted(rows, 'row')} of scores.")
-    if table.cells.width == 1:
-        return labels.alias(label or "label").to_frame(), label or "label"
-    return table.cells.with_columns(labels), name
-
-
-def read_class_names(path: Path, options: ReadOptions) -> list[str]:
-    """A text file with one class on each line."""
-    return [tidy(line) for line in Content(path, options.encoding).lines() if line.strip()]
-
-
-def open_scores(
-    path: FilePath, label: str | None, labels: FilePath | None, options: ReadOptions
-) -> tuple[Source, str]:
-    """A table of scores with their labels, and the name of the labels' column."""
-    if labels is not None:
-        joined = LabelledSource(path, labels, label, options)
-        return joined, joined.label
-    source = Source(path, options)
-    if source.array_columns or label is None:
-        raise InputError(
-            f"Give the true classes of {source.name}: a column in ",
-            Option("label"),
-            ", or a file in ",
-            Option("labels"),
-            ". ",
-            ("" if source.array_columns else f"Its columns are {listing(source.names, most=20)}."),
-        )
-    return source, source.columns.require(label)

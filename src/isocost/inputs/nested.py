@@ -1,0 +1,200 @@
+"""Scores that come as a list, a dict or a set of (label, score) pairs for each row."""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any, TypeAlias, cast
+
+import narwhals as nw
+import numpy as np
+
+from isocost.base.arrays import Array, Ints
+from isocost.base.errors import InputError, RowError
+from isocost.inputs.frames import as_array, as_floats, as_frame, as_series
+from isocost.inputs.labels import Label, factorize, sort_labels
+
+_LABEL_FIELDS = ("label", "labels", "class", "classes", "key", "name", "category")
+_SCORE_FIELDS = ("score", "scores", "prob", "probability", "probabilities", "confidence", "value")
+_SPARK_VECTOR = {"type", "size", "indices", "values"}
+
+
+class Records(dict[Any, Any]):
+    """Columns made from rows that name their own scores, so the columns' order means nothing."""
+
+
+class Pairs:
+    """Named scores, of which a row may have any number: each one's row, name and value."""
+
+    def __init__(self, lengths: Ints, names: Any, values: Array) -> None:
+        self.size, self.rows = len(lengths), np.repeat(np.arange(len(lengths)), lengths)
+        try:
+            found, codes = factorize(names, "A score's label") if len(self.rows) else ([], self.rows)
+            self.values = as_floats(values, "a score")
+        except RowError as error:
+            raise RowError(int(self.rows[error.row]), *error.problem) from None
+        self.names = sort_labels(found)
+        places = {name: place for place, name in enumerate(self.names)}
+        self.codes = np.array([places[name] for name in found], np.intp)[codes]
+        cells = np.sort(self.rows * len(found) + self.codes)
+        if (twice := cells[1:] == cells[:-1]).any():
+            row, code = divmod(int(cells[twice.argmax()]), len(found))
+            raise RowError(row, f"{self.names[code]!r} has two scores. Give it one.")
+
+    def columns(self) -> Records:
+        """A score that a row lacks is NaN."""
+        table = np.full((len(self.names), self.size), np.nan)
+        table[self.codes, self.rows] = self.values
+        return Records(zip(self.names, table, strict=True))
+
+    def complete(self, expected: Sequence[Label], are_probabilities: bool) -> Records:
+        """Every class's score. With two classes, the winner's probability tells the other's."""
+        columns = self.columns()
+        if len(self.rows) == self.size and are_probabilities and (self.values >= 0.5).all():
+            known = {str(name).casefold() for name in columns}
+            absent = [name for name in expected if str(name).casefold() not in known]
+            if len(columns) == len(absent) == 1:
+                columns[absent[0]] = np.full(self.size, np.nan)
+            if len(columns) == 2 >= len(expected):
+                return Records(
+                    {name: np.where(np.isnan(p), 1 - self.values, p) for name, p in columns.items()}
+                )
+        if (short := np.bincount(self.rows, minlength=self.size) < max(2, len(columns))).any():
+            raise RowError(
+                int(short.argmax()),
+                "not every class has a score. Give them all: from a Hugging Face pipeline, with top_k=None "
+                "and a list of texts.",
+            )
+        return columns
+
+
+Unnested: TypeAlias = Array | dict[Any, Any] | Pairs
+
+
+def pair_fields(fields: Sequence[Any]) -> tuple[str, str] | None:
+    """Which fields of a record hold a label and its score, if it is such a pair."""
+    label, score = ([name for name in known if name in fields] for known in (_LABEL_FIELDS, _SCORE_FIELDS))
+    return (label[0], score[0]) if label and score else None
+
+
+def is_spark_vector(fields: Sequence[Any]) -> bool:
+    return {"type", "values"} <= set(fields) <= _SPARK_VECTOR
+
+
+def unnested(scores: Any) -> Unnested:
+    """Whatever holds scores, as an array, as named columns or as pairs. The numbers are not checked."""
+    if isinstance(scores, Mapping):
+        return _from_mapping(scores)
+    if (frame := as_frame(scores)) is not None:
+        columns = {column.name: column.to_native() for column in frame.iter_columns()}
+        lone = unnested(*columns.values()) if len(columns) == 1 else None
+        return columns if lone is None or (isinstance(lone, np.ndarray) and lone.ndim == 1) else lone
+    series = as_series(scores)
+    if series is not None and series.dtype.is_nested():
+        return _from_nested_series(series)
+    rows = (
+        scores
+        if isinstance(scores, list | tuple)
+        else _array(scores if series is None else series.to_numpy())
+    )
+    is_objects = not isinstance(rows, np.ndarray) or (rows.dtype == object and rows.ndim == 1)
+    return _from_rows(list(rows)) if is_objects and len(rows) else _array(rows)
+
+
+def _array(values: Any) -> Array:
+    try:
+        return as_array(values)
+    except ValueError:
+        _check_widths(np.array([len(row) if hasattr(row, "__len__") else 1 for row in values]))
+        raise InputError("The rows of scores must each hold one number for each class.") from None
+
+
+def _check_widths(widths: Ints) -> None:
+    if (odd := widths != widths[:1]).any():
+        row = int(odd.argmax())
+        raise RowError(
+            row,
+            f"the rows of scores differ in length: {widths[row]:,} here, and {widths[0]:,} in the first. "
+            "Give every row one score for each class.",
+        )
+
+
+def _from_mapping(scores: Mapping[Any, Any]) -> Unnested:
+    if (
+        "logits" in scores and np.ndim(logits := _array(scores["logits"])) == 2
+    ):  # a transformers model's output
+        return logits
+    if not all(hasattr(column, "__len__") and not isinstance(column, str) for column in scores.values()):
+        raise InputError(
+            "A dict of scores needs a column under each name. Put a single row in a list: [row]."
+        )
+    return dict(scores)
+
+
+def _from_nested_series(series: nw.Series[Any]) -> Unnested:
+    if series.null_count():
+        raise RowError(
+            series.is_null().arg_true()[0], "the scores are missing. Fill them in or drop the row."
+        )
+    dtype = series.dtype
+    if isinstance(dtype, nw.Struct):
+        fields = {field.name: series.struct.field(field.name).to_native() for field in dtype.fields}
+        if is_spark_vector(list(fields)):
+            return unnested(fields["values"])
+        return _from_rows(series.to_list()) if pair_fields(list(fields)) else Records(fields)
+    lengths, cells = list_cells(series)
+    if isinstance(cells.dtype, nw.Struct):
+        label, score = _require_pair([field.name for field in cells.dtype.fields])
+        return Pairs(lengths, cells.struct.field(label).to_native(), cells.struct.field(score).to_numpy())
+    _check_widths(lengths)
+    return cells.to_numpy().reshape(len(series), -1 if len(cells) else 0)
+
+
+def list_cells(series: nw.Series[Any]) -> tuple[Ints, nw.Series[Any]]:
+    """The length of each row's list, and all their cells in one series. No row may be null."""
+    if isinstance(series.dtype, nw.Array):
+        lengths = np.broadcast_to(series.dtype.size, len(series))
+    else:
+        lengths = series.list.len().to_numpy()
+    if series.implementation.is_polars():
+        native = series.to_native()
+        cells = (native if lengths.all() else native.filter(lengths > 0)).explode()
+    else:
+        cells = series.to_arrow().flatten()
+    return lengths, cast(nw.Series[Any], as_series(cells))
+
+
+def _require_pair(fields: Sequence[Any]) -> tuple[str, str]:
+    if (pair := pair_fields(fields)) is None:
+        raise InputError(f'Each of a row\'s records needs a "label" and a "score"; got the fields {fields}.')
+    return pair
+
+
+def _from_rows(rows: list[Any]) -> Array | Pairs:
+    first: Any = next((row for row in rows if not _is_list(row) or len(row)), None)
+    is_listed = _is_list(first) and isinstance(first[0], Mapping)
+    if not is_listed and not isinstance(first, Mapping):
+        return _array(rows)
+    for row, cells in enumerate(rows):
+        if not all(
+            isinstance(cell, Mapping) for cell in (cells if is_listed and _is_list(cells) else [cells])
+        ) or is_listed != _is_list(cells):
+            raise RowError(row, "the scores are missing, or not laid out like those of the first row.")
+    if is_listed:
+        pair = _require_pair(list(first[0]))
+        return _pairs(*([[cell.get(field) for cell in row] for row in rows] for field in pair))
+    if is_spark_vector(list(first)):
+        return _array([row.get("values") for row in rows])
+    if fields := pair_fields(list(first)):  # the winner alone, or a list of labels beside a list of scores
+        return _pairs(*([np.atleast_1d(row.get(field)).tolist() for row in rows] for field in fields))
+    return _pairs(rows, [row.values() for row in rows])
+
+
+def _is_list(row: Any) -> bool:
+    return isinstance(row, list | tuple) or (isinstance(row, np.ndarray) and row.ndim > 0)
+
+
+def _pairs(names: Sequence[Any], values: Sequence[Any]) -> Pairs:
+    """From each row's labels, and each row's scores."""
+    lengths = np.fromiter(map(len, names), np.intp, len(names))
+    if (odd := lengths != list(map(len, values))).any():
+        raise RowError(int(odd.argmax()), "the labels and the scores differ in number.")
+    return Pairs(lengths, list(chain.from_iterable(names)), np.fromiter(chain.from_iterable(values), object))

@@ -1,0 +1,164 @@
+"""Telling which columns of a table hold the scores, where the user does not say."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from isocost.base.arrays import Floats
+from isocost.base.errors import InputError, Option
+from isocost.base.text import listing
+from isocost.inputs.labels import Label, LabelIndex
+from isocost.inputs.score_columns import (
+    Match,
+    are_members,
+    column_sets,
+    is_named_for,
+    match_columns,
+    only_set,
+)
+from isocost.tables.parsing.names import fold, is_unnamed
+from isocost.tables.parsing.numbers import Decimal, is_numeric, try_numbers
+from isocost.tables.table import FileTable
+
+_SAMPLE = 1_000
+_ROUNDING = 0.005
+_MOST_STRAY_LABELS = 5
+_ENOUGH_ROWS = 10
+_WINNER_SCORE = re.compile(r".*(score|conf|pred|prob).*")
+_ROW_NUMBER = re.compile(r"(.*[_.])?(id|idx|index|row|rowid|inst#)")
+
+
+class NoScoreColumnError(InputError):
+    """The commoner labels have score columns, and this one has none."""
+
+    def __init__(self, label: Label, columns: Sequence[str]) -> None:
+        super().__init__(
+            f"the label {label!r} has no score column beside {listing(columns)}. "
+            "Correct it, or give that class a column."
+        )
+        self.label = label
+
+
+def find_scores(
+    table: FileTable, classes: Sequence[Label], taken: Collection[str], kind: str, positive: Label | None
+) -> tuple[str, ...]:
+    """The columns named after `classes` (commonest first), or the only numeric one of a two-class table."""
+    table = table.take(slice(_SAMPLE))
+    used = set(map(table.columns.find, taken))
+    free = [name for name in table.cells.columns if name not in used and not is_unnamed(name)]
+    numeric = [name for name in free if is_numeric(table.column(name))]
+    if match := _best_set(table, column_sets(numeric, classes) or column_sets(free, classes), kind):
+        others = [name for name in numeric if name not in match.columns and match.inner(name)]
+        chosen = {*match.columns, *_unseen_classes(table, match, others, kind)}
+        return tuple(name for name in free if name in chosen)
+    if match := _best_set(table, _lists(numeric, len(classes)), kind):
+        return tuple(match.columns)
+    numeric = [name for name in numeric if not _numbers_the_rows(table, name)]
+    for name in numeric:
+        refuse_winner_score(table, [name], classes, taken)
+    if len(numeric) == 1:
+        return (numeric[0],)
+    sought = [positive] if positive is not None else [1] if 1 in classes or 0 in classes else classes
+    named = [name for name in numeric if any(is_named_for(name, label) for label in sought)]
+    if len(classes) == 2 and len(named) == 1:
+        return (named[0],)
+    for count in range(len(classes) - 1, max(1, len(classes) - 1 - _MOST_STRAY_LABELS), -1):
+        if match := match_columns(numeric, classes[:count]):
+            raise NoScoreColumnError(classes[count], match.columns)
+    raise InputError(
+        f"Cannot tell which columns of {table.name} hold the scores: the classes are {listing(classes)}, and "
+        f"the numeric columns are {listing(numeric) or 'none'}. Name them in ",
+        Option("scores"),
+        ", and if they are not named after the classes, give each one's class in ",
+        Option("classes"),
+        ".",
+    )
+
+
+def _best_set(table: FileTable, sets: Sequence[Match], kind: str) -> Match | None:
+    """Of several sets, such as Spark's margins and probabilities, the one that is of the stated kind."""
+    if len(sets) > 1:
+        values = [np.column_stack([_numbers(table, name) for name in match.columns]) for match in sets]
+        merits = [
+            (_are_shares(each) == (kind == "probability"), bool((each % 1 > 0).any())) for each in values
+        ]
+        sets = [match for match, merit in zip(sets, merits, strict=True) if merit == max(merits)]
+    try:
+        return only_set(sets)
+    except InputError as error:
+        raise InputError(*error.words, " Name its columns in ", Option("scores"), ".") from None
+
+
+def _are_shares(values: Floats) -> bool:
+    return not ((values < 0).any() or (values.sum(axis=1) > 1 + _ROUNDING * values.shape[1]).any())
+
+
+def _lists(names: Sequence[str], least: int) -> list[Match]:
+    """The list columns that have a place for every class."""
+    forms = (Match(name.removesuffix("0]"), "]", []) for name in names if name.endswith("[0]"))
+    lists = (replace(form, columns=[name for name in names if form.inner(name)]) for form in forms)
+    return [match for match in lists if len(match.columns) >= least and are_members(match.columns)]
+
+
+def refuse_winner_score(
+    table: FileTable, scores: Sequence[str], classes: Sequence[Label], taken: Collection[str]
+) -> None:
+    """Beside a column of predicted classes, one that never falls below 1/K is the predicted class's score."""
+    if len(scores) != 1 or not _WINNER_SCORE.fullmatch(fold(scores[0])) or len(table) < _ENOUGH_ROWS:
+        return
+    values, index = _numbers(table, scores[0]), LabelIndex(classes)
+    if not ((values >= 1 / len(classes) - _ROUNDING) & (values <= 1)).all() or not (values % 1).any():
+        return
+    for name in table.cells.columns:
+        is_free = name not in taken and name != scores[0] and not table.column(name).dtype.is_nested()
+        if is_free and fold(name).lstrip(".").startswith(("pred", "label")):
+            decided = table.keys(name).drop_nulls().unique()
+            if len(decided) > 1 and None not in map(index.find, decided) and not _splits(table, name, values):
+                raise InputError(
+                    f"Column {scores[0]!r} of {table.name} is the score of whichever class {name!r} "
+                    "predicts, "
+                    "so a high score speaks for no one class. Save a score for each class: in PyCaret with "
+                    "raw_score=True, in Weka with outputDistribution."
+                )
+
+
+def _splits(table: FileTable, name: str, values: Floats) -> bool:
+    """Whether the decisions in a column come from a cut on `values`."""
+    in_order = table.texts(name).gather(np.argsort(values)).drop_nulls()
+    return in_order.rle().len() == 2
+
+
+def _numbers_the_rows(table: FileTable, name: str) -> bool:
+    values = _numbers(table, name)
+    is_running = len(values) > 5 and np.mean(np.diff(values) == 1) > 0.75
+    return not (values % 1 > 0).any() and (bool(is_running) or bool(_ROW_NUMBER.fullmatch(fold(name))))
+
+
+def _unseen_classes(table: FileTable, match: Match, others: list[str], kind: str) -> list[str]:
+    """Which of `others` are the scores of classes that no row has."""
+    is_marked = bool(match.prefix or match.suffix)
+    if kind != "probability":
+        if not is_marked and (doubtful := [name for name in others if (_numbers(table, name) % 1 > 0).any()]):
+            table.note(
+                f"Did not take {listing(doubtful)} for scores. If they are, name all the score columns."
+            )
+        return others if is_marked else []
+    if not others:
+        return []
+    left = 1 - table.numbers(match.columns).sum_horizontal().to_numpy()
+
+    def fits(values: Floats) -> bool:
+        return not ((values < 0) | (values > left + _ROUNDING)).any() and (
+            is_marked or bool((values > 0).any())
+        )
+
+    return [name for name in others if fits(_numbers(table, name))]
+
+
+def _numbers(table: FileTable, name: str) -> Floats:
+    """NaN for whatever is not a number."""
+    decimal = Decimal.COMMA if table.decimal is Decimal.COMMA else Decimal.POINT
+    return try_numbers(table.column(name).cast(pl.String), decimal).to_numpy()

@@ -1,0 +1,168 @@
+"""Scores in one file, and their labels in another."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from isocost.base.atomic import FilePath
+from isocost.base.errors import InputError, Option
+from isocost.base.text import counted, listing
+from isocost.tables.formats.content import Content
+from isocost.tables.formats.delimited import NO_SEPARATOR
+from isocost.tables.options import ReadOptions
+from isocost.tables.parsing.names import Columns, tidy
+from isocost.tables.reader import Part
+from isocost.tables.source import Source
+from isocost.tables.table import FileTable
+
+
+class LabelledSource(Source):
+    """The labels, and any columns beside them, are matched by the column `key`, or else row for row.
+
+    Attributes
+    ----------
+    label : str or None
+        The column of labels, if it was named or is the only one.
+    beside : list of str
+        The columns that come from the labels' file.
+    """
+
+    def __init__(
+        self,
+        path: FilePath,
+        labels: FilePath,
+        label: str | None,
+        options: ReadOptions,
+        key: str | None = None,
+    ) -> None:
+        self._key: str | None = None
+        self._cells, self._notes = pl.DataFrame(), list[str]()
+        super().__init__(path, options)
+        self._first, is_list = self.names[0], label is None and Path(labels).suffix.lower() == ".txt"
+        separator = NO_SEPARATOR if is_list and key is None else None
+        source = Source(labels, replace(options.for_other_file(), separator=separator))
+        table = source.read([name for name in source.names if name not in source.columns.members])
+        if key is None:
+            table = _row_for_row(table, sum(map(len, self.chunks([self._first]))))
+        else:
+            table = self._keyed(table, key)
+        names = table.cells.columns
+        self.label = names[0] if len(names) == 1 else None if label is None else table.columns.require(label)
+        cells = table.cells if self.label is None else table.cells.with_columns(_labels(table, self.label))
+        if len(names) == 1 and key is None:
+            self.label = label or "label"
+            cells.columns = [self.label]
+        # With many labels, both files may name their columns after them.
+        clashes = {
+            name: f"{name} (label)" for name in cells.columns if name in self.columns and self.label is None
+        }
+        self._cells = cells.rename(clashes)
+        self.beside = self._cells.columns
+        self.names = list(dict.fromkeys([*self.names, *self.beside]))
+        self.columns = Columns(self.names, f"{self.name} with {labels}", self.columns.members)
+        self.array_columns = [name for name in self.array_columns if name != self._key]
+
+    def _keyed(self, table: FileTable, key: str) -> FileTable:
+        """The labels' other columns. Labels that no row of scores asks for are counted."""
+        own, self._keys = self.columns.require(key), _key_texts(table, key)
+        if (odd := self._keys.is_null() | ~self._keys.is_first_distinct()).any():
+            raise table.error(odd, f"the key in {key!r} is blank or comes twice. Give each key one label.")
+        used = np.zeros(len(table), bool)
+        for chunk in self.chunks([own]):
+            used[self._places(chunk, own).drop_nulls().to_numpy()] = True
+        if not used.any():
+            raise InputError(f"No key in column {key!r} of {self.name} is also in {table.name}.")
+        if not used.all():
+            unused = counted(int((~used).sum()), "label")
+            self._notes.append(
+                f"Set aside {unused} with no scores (the first: {table.where(int(used.argmin()))})."
+            )
+        self._key = own
+        return table.select([name for name in table.cells.columns if name != self._keys.name])
+
+    def _places(self, chunk: FileTable, key: str) -> pl.Series:
+        """Each row's place in the labels' file, or null."""
+        places = pl.int_range(len(self._keys), eager=True)
+        return _key_texts(chunk, key).replace_strict(self._keys, places, default=None)
+
+    def _parts(self, names: Sequence[str] | None, numeric: Collection[str], share: float) -> Iterator[Part]:
+        if not self._cells.width:  # the labels are not read yet
+            yield from super()._parts(names, numeric, share)
+            return
+        wanted = self.names if names is None else list(dict.fromkeys(map(self.columns.require, names)))
+        own = [*(name for name in wanted if name not in self._cells), self._key or self._first]
+        start = 0
+        for part in super()._parts(own, [name for name in numeric if name != self._key], share):
+            table = part()
+            if self._key is None:
+                beside = self._cells.slice(start, len(table))
+            else:
+                beside = self._cells.select(pl.all().gather(self._places(table, self._key)))
+            columns = [(beside if name in beside else table.cells).get_column(name) for name in wanted]
+            yield partial(replace, table, cells=pl.DataFrame(columns), notes=[*table.notes, *self._notes])
+            start += len(table)
+
+
+def _labels(table: FileTable, name: str) -> pl.Series:
+    """Checked here, so that an error names the labels' own file."""
+    return table.column(name) if table.column(name).dtype.is_nested() else table.labels(name)
+
+
+def _key_texts(table: FileTable, key: str) -> pl.Series:
+    """Text, so that the key 7 in Parquet finds 7 in CSV."""
+    column = table.texts(key)
+    return column.cast(pl.String).str.strip_suffix(".0" if column.dtype.is_float() else "")
+
+
+def _row_for_row(table: FileTable, rows: int) -> FileTable:
+    """A plain list of labels needs no header: its first line is then a label too."""
+    if table.cells.width == 1 and len(table) == rows - 1 and not table.typed:
+        first = pl.DataFrame({name: [name] for name in table.cells.columns})
+        table = replace(table, cells=pl.concat([first, table.cells]), lines=np.append(1, table.lines))
+    if len(table) != rows:
+        raise InputError(
+            f"{table.name} has {counted(len(table), 'label')}, for {counted(rows, 'row')} of scores. "
+            "If both files have a column of ids, name it in ",
+            Option("key"),
+            ".",
+        )
+    return table
+
+
+def read_class_names(path: Path, options: ReadOptions) -> list[str]:
+    """A text file with one class on each line."""
+    return [tidy(line) for line in Content(path, options.encoding).lines() if line.strip()]
+
+
+def open_scores(
+    path: FilePath, label: str | None, labels: FilePath | None, options: ReadOptions, key: str | None = None
+) -> tuple[Source, str]:
+    """A table of scores with their labels, and the name of the labels' column."""
+    if labels is not None:
+        joined = LabelledSource(path, labels, label, options, key)
+        if joined.label is None:
+            raise InputError(
+                f"{labels} has the columns {listing(joined.beside)}. Name one in ", Option("label"), "."
+            )
+        return joined, joined.label
+    if key is not None:
+        raise InputError(
+            Option("key"), " joins the scores to a file of labels. Name that in ", Option("labels"), "."
+        )
+    source = Source(path, options)
+    if label is None or (source.array_columns and source.columns.find(label) is None):
+        numbered = " It has no header, so they are numbered." if source.array_columns else ""
+        raise InputError(
+            f"Give the true classes of {source.name}: a column in ",
+            Option("label"),
+            ", or a file in ",
+            Option("labels"),
+            f". Its columns are {listing(source.names, most=20)}.{numbered}",
+        )
+    name = source.columns.require(label)
+    source.array_columns = [column for column in source.array_columns if column != name]
+    return source, name
