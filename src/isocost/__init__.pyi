@@ -1,8 +1,10 @@
+from .assess.advice import Advice as Advice
 from .assess.assess import assess as assess
 from .assess.assessment import Assessment as Assessment
 from .assess.check import Check as Check
 from .assess.check import check as check
 from .assess.monitor.monitoring import Monitoring as Monitoring
+from .assess.status import Status as Status
 from .assess.tradeoff import tradeoff as tradeoff
 from .base.errors import InfeasibleError as InfeasibleError
 from .base.errors import InputError as InputError

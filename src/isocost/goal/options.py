@@ -167,6 +167,14 @@ class SearchOptions(TypedDict, total=False):
         float | None, About(None, "NUMBER", "The steps after which exact gives its best rule so far.")
     ]
     time_limit: Annotated[float | None, About(None, "NUMBER", "The same, in seconds.")]
+    simplify: Annotated[
+        int,
+        About(
+            0,
+            "N",
+            "With two classes and costs by row: give a rule of at most N amount bands with round cuts.",
+        ),
+    ]
     random_state: Annotated[Seed, About(0, "N", "Seeds folds, samples and restarts.")]
 
 

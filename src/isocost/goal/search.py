@@ -13,6 +13,7 @@ from isocost.goal.options import ClassOrder, Method
 from isocost.inputs.labels import Label, distinct_labels
 
 MAX_RESTARTS = 10_000
+MAX_BANDS, _USUAL_BANDS = 12, 4
 
 
 @dataclass(frozen=True)
@@ -25,22 +26,23 @@ class Search:
     work_limit: float | None = None
     time_limit: float | None = None
     random_state: int = 0
+    simplify: int = 0
 
     @classmethod
     def read(cls, options: Mapping[str, Any]) -> "Search":
         """`options` has every option, as from `with_defaults`."""
-        method, order, restarts = options["method"], options["class_order"], options["restarts"]
+        method, order = options["method"], options["class_order"]
         check_choice(Option("method"), method, get_args(Method))
         if isinstance(order, str):
             check_choice(Option("class_order"), order, get_args(ClassOrder))
         else:
             order = distinct_labels(order, "class_order")
-        if not isinstance(restarts, Integral) or not 0 <= int(restarts) <= MAX_RESTARTS:
-            raise InputError(
-                Option("restarts"), f" must be a whole number from 0 to {MAX_RESTARTS:,}; got {restarts!r}."
-            )
+        restarts = _whole("restarts", options["restarts"], MAX_RESTARTS)
+        bands = _whole(
+            "simplify", _USUAL_BANDS if options["simplify"] is True else options["simplify"], MAX_BANDS
+        )
         work, time = (_limit(name, options[name]) for name in ("work_limit", "time_limit"))
-        return cls(method, order, int(restarts), work, time, read_seed(options["random_state"]))
+        return cls(method, order, restarts, work, time, read_seed(options["random_state"]), bands)
 
     def options(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -58,6 +60,12 @@ def read_seed(random_state: Any) -> int:
 
 def is_number(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _whole(name: str, value: Any, most: int) -> int:
+    if not isinstance(value, Integral) or not 0 <= int(value) <= most:
+        raise InputError(Option(name), f" must be a whole number from 0 to {most:,}; got {value!r}.")
+    return int(value)
 
 
 def _limit(name: str, limit: Any) -> float | None:

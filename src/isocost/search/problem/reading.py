@@ -14,6 +14,7 @@ from isocost.inputs.rows import NOTHING, Reads, Rows, read_rows
 from isocost.inputs.score_input import read_labelled
 from isocost.inputs.scores import Scores
 from isocost.search.problem.problem import Problem
+from isocost.stats.late_labels import refuse_late_labels
 
 
 def read_problem(y: Any, scores: Any, *, also_reads: Reads = NOTHING, **options: Any) -> Problem:
@@ -27,6 +28,7 @@ def read_problem(y: Any, scores: Any, *, also_reads: Reads = NOTHING, **options:
     codes, checked = read_labelled(y, scores, **meaning)
     goal = Goal.read(checked.format, options)
     rows = read_rows(len(codes), options, labels=codes, reads=goal.reads | also_reads, beside=scores)
+    refuse_late_labels(rows, checked.format.classes)
     return checked_problem(rows, checked, goal, search)
 
 
