@@ -203,7 +203,9 @@ def test_each_declared_option_has_a_flag_under_a_heading(command):
 
 def test_counts_give_the_rule_of_the_expanded_rows(tuned):
     frame = pl.DataFrame({"y": [0] * 3 + [1] * 3, "grade": [1, 2, 3] * 2, "n": [40, 9, 2, 3, 5, 30]})
-    rule, _ = tuned(frame, "--counts", "n", "--kind", "raw", "--method", "exact", "--cv", 0)
+    rule, _ = tuned(
+        frame, "--counts", "n", "--scores", "grade", "--kind", "raw", "--method", "exact", "--cv", 0
+    )
     assert (rule.record.rows, rule.predict([1, 2, 3]).tolist()) == (89, [0, 0, 1])
 
 
@@ -226,3 +228,31 @@ def test_rows_with_a_missing_score_can_be_set_aside(tuned):
     rule, text = tuned(frame, "--missing", "skip", "--method", "exact")
     assert "Set aside 3 unlabelled rows and 7 rows with a missing number; 90 remain." in text
     assert rule.stage == isocost.tune(frame["y"][7:97], frame["p"][7:97], method="exact").stage
+
+
+@pytest.mark.parametrize("baseline", ["0.8", "old.json", "Today"])
+def test_a_baseline_is_a_threshold_a_rule_or_a_column(tuned, command, baseline):
+    frame = two_classes(400).select("y", "p", today=(pl.col("p") >= 0.8).cast(int), site=pl.col("w") % 2)
+    isocost.tune([0, 1], pl.Series("p", [0.8 - 1e-9, 0.8]), method="exact").save("old.json")
+    flags = ["--baseline", baseline, "--breakdown", "site", "--scores", "p", "--json"]
+    _, text = tuned(frame, *flags, "--method", "exact")
+    checked = command("check", "rule.json", "scores.csv", "--label", "y", *flags).out
+    for result in map(json.loads, (text, checked)):
+        assert result["baseline"]["value"] == pytest.approx((frame["today"] == frame["y"]).mean())
+        assert len(result["breakdowns"]["site"]) == 2
+
+
+def test_labels_in_a_second_file_are_joined_by_a_key(tuned):
+    frame = two_classes(200).with_row_index("id")
+    frame.select("id", "y").reverse()[:190].write_csv("truth.csv")
+    rule, text = tuned(frame.select("id", "p"), "--labels", "truth.csv", "--key", "id", "--method", "exact")
+    assert rule.stage == isocost.tune(frame["y"][10:], frame["p"][10:], method="exact").stage
+    assert "Set aside 10 unlabelled rows" in text
+
+
+def test_a_file_without_a_header_loses_no_row(command):
+    two_classes(40).select("p", "y").write_csv("scores.txt", include_header=False, separator=" ")
+    outcome = command("tune", "scores.txt", "--label", "1", "--cv", 0, "-o", "rule.json")
+    assert outcome.status == 0, outcome.err
+    assert isocost.load("rule.json").record.rows == 40
+    assert command("check", "rule.json", "scores.txt", "--label", "1").status == 0

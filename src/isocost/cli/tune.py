@@ -9,6 +9,7 @@ from isocost.base.errors import InputError
 from isocost.cli.flags import shared
 from isocost.cli.flags.building import Flag, FlagSet, text
 from isocost.cli.flags.declared import Given, flags_of
+from isocost.cli.flags.judging import JudgingFlags
 from isocost.cli.flags.values import listed, numbers
 from isocost.cli.output import is_file, print_json, print_notes, print_text, refuse_standard_output
 from isocost.goal.options import GoalOptions, LabelOptions, RowOptions, ScaleOptions, SearchOptions
@@ -58,12 +59,12 @@ class Tradeoff:
 def tune(
     table: shared.LabelledTable,
     *,
-    label: shared.Label = None,
-    labels: shared.LabelsFile = None,
+    labelling: shared.LabellingFlags,
     scores: shared.Scores = None,
     missing: shared.OnIncomplete = "error",
     given: Annotated[Given, flags_of(RowOptions, LabelOptions, ScaleOptions, GoalOptions, SearchOptions)],
     cv: shared.Folds = 5,
+    judging: JudgingFlags,
     output: shared.RuleOutput = None,
     report: shared.Report = None,
     as_json: shared.Json = False,
@@ -75,7 +76,6 @@ def tune(
     from isocost.streaming.passes.cluster import connected
     from isocost.streaming.tune import tune_large
     from isocost.tables.destinations import check_outputs
-    from isocost.tables.roles.scores import open_scores
     from isocost.tables.writer import write_table
 
     refuse_standard_output("--output", output, "To print the rule, give --json.")
@@ -83,9 +83,9 @@ def tune(
     if report is not None and not cv:
         raise InputError("The report shows the held-out assessment, so it needs --cv 2 or more.")
     curve_options, outputs = curve.options(), [output, report, curve.tradeoff]
-    check_outputs(outputs, [table, labels, *given.files])
-    source, label = open_scores(table, label, labels, reading)
-    options = given.columns() | given.read(reading, source.names)
+    check_outputs(outputs, [table, labelling.labels, *given.files, *judging.files])
+    source, label = labelling.open(table, reading)
+    options = given.columns() | given.read(reading, source.names) | judging.read(source)
     with connected(scheduler):
         result = tune_large(
             source,

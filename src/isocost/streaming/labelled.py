@@ -1,6 +1,6 @@
 """From a table on disk to labelled rows in memory: all of them, or a sample if they are too many."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, TypeAlias
@@ -9,17 +9,15 @@ import polars as pl
 
 from isocost.base.arrays import Floats
 from isocost.base.errors import InputError
-from isocost.goal.costs import Costs
 from isocost.goal.search import read_seed
-from isocost.inputs.labels import MAX_CLASSES, Label, LabelIndex
-from isocost.inputs.score_columns import match_columns
+from isocost.inputs.labels import MAX_CLASSES
 from isocost.streaming.passes.census import Census, take_census
-from isocost.streaming.passes.checked import complete_rows
+from isocost.streaming.passes.checked import complete_rows, group_buckets
 from isocost.streaming.passes.chunks import ChangedChunks, Chunks
 from isocost.streaming.passes.sample import draw_sample, read_whole, sample_size
 from isocost.streaming.usage import Usage
-from isocost.tables.parsing.names import Columns
-from isocost.tables.roles.scores import NoScoreColumnError, Roles, find_scores
+from isocost.tables.roles.finding import NoScoreColumnError
+from isocost.tables.roles.scores import Roles
 from isocost.tables.table import FileTable, unlabelled_note
 
 Incomplete: TypeAlias = Literal["error", "skip"]
@@ -37,6 +35,13 @@ class Labelled:
     incomplete: int
     notes: tuple[str, ...]
 
+    def arguments(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of `isocost.tune`, for the rows in memory."""
+        arguments = self.roles.arguments(self.table) | dict(options)
+        if self.stands_for is not None and self.roles.groups is not None:
+            arguments["groups"] = group_buckets(self.table, self.roles.groups)  # as in the other rows
+        return arguments
+
     def summary(self) -> Usage:
         rows, used = int(self.census.rows.sum()), self.census.labelled
         return Usage(
@@ -53,14 +58,12 @@ class Labelled:
 def load_labelled(chunks: Chunks, roles: Roles, options: Mapping[str, Any], missing: Incomplete) -> Labelled:
     """Find the score columns that `roles` leaves open, and read the rows. `options` are those of `tune`."""
     first = chunks.first()
-    roles = _resolved(roles, first.columns)
-    if chunks.array_columns and not roles.scores:
-        roles = replace(roles, scores=tuple(chunks.array_columns), by_position=True)
-    likely = replace(roles, scores=roles.scores or _likely_scores(first, roles, options))
+    roles = roles.resolved(chunks.columns, chunks.array_columns)
+    likely = roles if roles.scores else _with_likely_scores(first, roles, options)
     chunks.expect(likely.names, likely.numeric)
     census = everything = take_census(chunks, roles)
     try:
-        roles = replace(roles, scores=roles.scores or _score_columns(first, census.classes, roles, options))
+        roles = roles.finding_scores(first, census.classes, options)
     except NoScoreColumnError as error:
         raise InputError(f"{census.where(error.label)}: ", *error.words) from None
     chunks.expect(roles.names, roles.numeric)
@@ -96,42 +99,10 @@ def _without_label_if_incomplete(roles: Roles, chunk: FileTable) -> FileTable:
     )
 
 
-def _resolved(roles: Roles, columns: Columns) -> Roles:
-    """Under the table's own names."""
-    for name in roles.data:
-        if columns.find(name) is None:
-            raise InputError(
-                f"A cost cell mentions {name!r}, which is neither a number nor a column of the table."
-            )
-    label = columns.require(str(roles.label))
-    scores = tuple(dict.fromkeys(map(columns.require, roles.scores)))
-    if label in scores:
-        raise InputError(f"Column {label!r} cannot be both the label and a score.")
-    return replace(roles, label=label, scores=scores).with_weights_of(columns)
-
-
-def _likely_scores(first: FileTable, roles: Roles, options: Mapping[str, Any]) -> tuple[str, ...]:
-    """The score columns that the first chunk's labels suggest."""
+def _with_likely_scores(first: FileTable, roles: Roles, options: Mapping[str, Any]) -> Roles:
+    """With the score columns that the first rows' labels suggest, so that one pass may do."""
     try:
         seen = first.keys(str(roles.label)).drop_nulls().unique().head(MAX_CLASSES).sort().to_list()
-        return _score_columns(replace(first, notes=[]), seen, roles, options) if seen else ()
+        return roles.finding_scores(replace(first, notes=[]), seen, options) if seen else roles
     except InputError:
-        return ()
-
-
-def _score_columns(
-    first: FileTable, seen: list[Label], roles: Roles, options: Mapping[str, Any]
-) -> tuple[str, ...]:
-    objective, declared = options.get("objective"), options.get("classes")
-    stated = declared if declared is not None else objective.classes if isinstance(objective, Costs) else ()
-    free = sorted(set(first.cells.columns) - set(roles.names))
-    classes = _with_unseen(seen, list(stated))
-    classes = classes if match_columns(free, classes) else seen
-    return find_scores(
-        first, classes, roles.names, options.get("kind", "probability"), options.get("positive")
-    )
-
-
-def _with_unseen(seen: list[Label], stated: Sequence[Label]) -> list[Label]:
-    index = LabelIndex(seen)
-    return [*seen, *(label for label in stated if index.find(label) is None)]
+        return roles

@@ -31,7 +31,6 @@ class ChunkedLine:
     """A `TallySource` over chunks. `within` is the last tally of the rows that still matter."""
 
     rows: AllRows
-    stands_for: Floats  # for each row of the sample
     within: Tally | None = None
 
     @property
@@ -57,13 +56,13 @@ class ChunkedLine:
         return _added(self._map(partial(_tally_between, edges, self.within.high[-1]), "Tallying more finely"))
 
     def narrowed(self, low: float, high: float) -> TallySource:
-        if self.stands_for[(self._sample >= low) & (self._sample <= high)].sum() <= HELD_ROWS:
+        stands_for = self.rows.labelled.stands_for
+        assert stands_for is not None
+        if stands_for[(self._sample >= low) & (self._sample <= high)].sum() <= HELD_ROWS:
             return _joined(list(self._map(partial(Line.narrowed, low=low, high=high), "Finding the cut")))
         tally = self._tally
         inside = (tally.low >= low) & (tally.high <= high)
-        return ChunkedLine(
-            self.rows, self.stands_for, Tally(tally.low[inside], tally.high[inside], tally.counts[inside])
-        )
+        return ChunkedLine(self.rows, Tally(tally.low[inside], tally.high[inside], tally.counts[inside]))
 
     def distinct(self) -> Tally:
         if (self._tally.low == self._tally.high).all():

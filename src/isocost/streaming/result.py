@@ -26,7 +26,7 @@ class TableTuning(Usage, Displayed):
     rule : Rule
         Its ``value`` is measured on all the labelled rows.
     assessment : Assessment or None
-        The default and learned rules on held-out rows; for a large table, on those of the sample.
+        The default and learned rules on held-out rows; for a large table too, over all its rows.
     rows, unlabelled, incomplete : int
         The rows that were used, and those set aside for having no label, or no score or amount.
     sampled : int or None

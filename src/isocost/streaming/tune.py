@@ -1,9 +1,10 @@
 """Tuning on a table of any size: in memory if it fits, and otherwise chunk by chunk."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Unpack, get_args
 
+from isocost.assess import baseline as baselines
+from isocost.assess.assess import assess
 from isocost.base.atomic import FilePath
 from isocost.base.errors import InputError, Option, check_choice
 from isocost.goal.confusion import Confusion
@@ -11,13 +12,15 @@ from isocost.goal.options import RuleOptions, takes, with_defaults
 from isocost.goal.reads import reads_of
 from isocost.goal.search import Search
 from isocost.inputs.aliases import Column
+from isocost.inputs.rows import Reads, column_names
+from isocost.rule.rule import Rule
 from isocost.search.problem.reading import read_problem
 from isocost.search.tune import tune
 from isocost.streaming.all_rows import AllRows
 from isocost.streaming.labelled import Incomplete, load_labelled
 from isocost.streaming.opening import LargeTable, open_labelled
 from isocost.streaming.result import TableTuning
-from isocost.streaming.whole_rule import on_all_rows
+from isocost.streaming.whole_rule import tune_sampled
 from isocost.tables.options import ReadOptions
 from isocost.tables.roles.scores import Roles
 
@@ -28,6 +31,7 @@ def tune_large(
     label: str | Column | None = None,
     *,
     labels: FilePath | None = None,
+    key: str | None = None,
     scores: Sequence[str] = (),
     weight: str | None = None,
     counts: str | None = None,
@@ -35,6 +39,8 @@ def tune_large(
     time: str | None = None,
     missing: Incomplete = "error",
     cv: int | None = 5,
+    baseline: float | Rule | str | None = None,
+    breakdown: str | Sequence[str] | None = None,
     reading: ReadOptions | None = None,
     **options: Unpack[RuleOptions],
 ) -> TableTuning:
@@ -52,6 +58,8 @@ def tune_large(
         The column of true classes; for a Dask array of scores, an array of them.
     labels : path, optional
         A file with the true classes, row for row, as for scores in a ``.npy`` file.
+    key : str, optional
+        A column of both files, by which the labels are joined to the scores instead.
     scores : list of str, optional
         The score columns, if their names do not tell.
     weight, counts, groups, time : str, optional
@@ -60,6 +68,8 @@ def tune_large(
         "skip" sets aside, and counts, the rows that lack a score or an amount.
     cv : int or None
         The folds of the held-out assessment. None skips it.
+    baseline, breakdown : optional
+        As for `isocost.assess`, with columns of the table.
     reading : ReadOptions, optional
     {options}
 
@@ -74,29 +84,26 @@ def tune_large(
         raise InputError(f"{given[0]} comes from the table: name a column in weight, or in a cost cell.")
     check_choice(Option("missing"), missing, get_args(Incomplete))
     Search.read(with_defaults(options))  # refuses a bad option before any long work
-    chunks, name = open_labelled(table, label, labels, reading)
+    chunks, name = open_labelled(table, label, labels, key, reading)
     stated = (scores,) if isinstance(scores, str) else tuple(scores)
     roles = Roles(name, stated, weight=weight, counts=counts, groups=groups, time=time)
-    labelled = load_labelled(chunks, roles.reading(reads_of(options)), options, missing)
+    columns = column_names(breakdown, "breakdown")
+    if cv is None and (columns or baseline is not None):
+        raise InputError(
+            Option("breakdown" if columns else "baseline"), " needs held-out rows: ", Option("cv", 5), "."
+        )
+    also = Reads(keys=columns) | baselines.reads_of(baseline)
+    labelled = load_labelled(chunks, roles.reading(reads_of(options) | also), options, missing)
+    usage = vars(labelled.summary())
     with labelled.table.located():
-        arguments = labelled.roles.arguments(labelled.table)
-        arguments.update(options)
-        rows = None if labelled.stands_for is None else AllRows.of(labelled, read_problem(**arguments))
-        if rows is not None:
-            arguments["priors"] = rows.mix
-        assessment = None
-        if cv is not None:
-            from isocost.assess.assess import assess
-
-            assessment = assess(**arguments, cv=cv)
-        rule = tune(**arguments) if assessment is None else assessment.rule
-    result = TableTuning(rule, assessment, arguments, **vars(labelled.summary()))
-    if rows is None or labelled.stands_for is None:
-        return result
-    rule, outcome = on_all_rows(result.rule, rows, labelled.stands_for, result.rows)
-    return replace(
-        result,
-        rule=rule,
-        assessment=result.assessment and replace(result.assessment, rule=rule),
-        confusion=Confusion(outcome.confusion, rule.format.classes, rule.actions),
-    )
+        arguments = labelled.arguments(options)
+        if labelled.stands_for is None and cv is None:
+            return TableTuning(tune(**arguments), None, arguments, **usage)
+        if labelled.stands_for is None:
+            whole = assess(**arguments, cv=cv, baseline=baseline, breakdown=columns)
+            return TableTuning(whole.rule, whole, arguments, **usage)
+        rows = AllRows(labelled, read_problem(**arguments, also_reads=also))
+        current = baselines.Baseline.read(baseline, rows.stated.goal)
+        rule, assessment, survey = tune_sampled(rows, cv, current, columns)
+    confusion = Confusion(rows.outcomes(survey)[0].confusion, rule.format.classes, rule.actions)
+    return TableTuning(rule, assessment, arguments | {"priors": rows.mix}, confusion, **usage)

@@ -1,6 +1,6 @@
 """What was read from a table of scores, and which of its rows were used."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from isocost.base.text import counted, listing
@@ -17,20 +17,30 @@ class Usage:
     sampled: int | None = None
     notes: tuple[str, ...] = ()
 
+    def __add__(self, other: "Usage") -> "Usage":
+        return replace(
+            self,
+            rows=self.rows + other.rows,
+            unlabelled=self.unlabelled + other.unlabelled,
+            incomplete=self.incomplete + other.incomplete,
+            notes=tuple(dict.fromkeys(self.notes + other.notes)),
+        )
+
     def sentences(self) -> list[str]:
         names = self.roles.scores
         scores = counted(len(names), "column") if self.roles.by_position else listing(names)
-        aside = [counted(self.unlabelled, "unlabelled row")] if self.unlabelled else []
-        aside += [f"{counted(self.incomplete, 'row')} with a missing number"] if self.incomplete else []
-        sentences = [self.read, f"Labels: {self.roles.label!r}. Scores: {scores}."]
-        if aside:
-            sentences.append(f"Set aside {' and '.join(aside)}; {self.rows:,} remain.")
+        sentences = [self.read, f"Labels: {self.roles.label!r}. Scores: {scores}.", *self.set_aside()]
         if self.sampled is not None:
             sentences.append(
-                f"The table is large, so the held-out figures come from a sample of {self.sampled:,} rows "
-                "that keeps the rare classes, weighted back to the class mix."
+                f"The table is large, so rules were learned on a sample of {self.sampled:,} rows that keeps "
+                "the rare classes, weighted back to the class mix. Pictures show that sample."
             )
         return sentences
+
+    def set_aside(self) -> list[str]:
+        aside = [counted(self.unlabelled, "unlabelled row")] if self.unlabelled else []
+        aside += [f"{counted(self.incomplete, 'row')} with a missing number"] if self.incomplete else []
+        return [f"Set aside {' and '.join(aside)}; {self.rows:,} remain."] if aside else []
 
     def facts(self) -> dict[str, Any]:
         columns = {"label": self.roles.label, "scores": list(self.roles.scores)}

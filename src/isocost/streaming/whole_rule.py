@@ -1,60 +1,100 @@
-"""From the rule of a sample to the rule of the whole table."""
+"""Learning a rule on a table's sample, and then finishing and judging it on all the rows."""
 
 from dataclasses import replace
 
 import msgspec
 
-from isocost.base.arrays import Floats
-from isocost.base.text import counted, number
-from isocost.rule.record import Certificate, Record
+from isocost.assess.assess import assess_problem
+from isocost.assess.assessment import Assessment
+from isocost.assess.baseline import Baseline
+from isocost.base.errors import InfeasibleError
+from isocost.base.text import counted, json_number, number
+from isocost.goal.compliance import Reading
+from isocost.goal.requirements import Capacity
+from isocost.rule.record import Certificate, RequirementResult
 from isocost.rule.rule import Rule
-from isocost.search.constrain.fit import refuse_if_unmet
 from isocost.search.cuts.best import best_cuts
 from isocost.search.cuts.cut import CutGoal
-from isocost.search.problem.problem import Outcome, Problem
+from isocost.search.problem.problem import Problem
+from isocost.search.problem.reading import checked_problem
 from isocost.search.profiling import profile_of
-from isocost.search.tune import learn, requirement_results
-from isocost.streaming.all_rows import AllRows
+from isocost.search.tune import learn
+from isocost.stats.splits import Scheme
+from isocost.streaming.all_rows import AllRows, Survey
+from isocost.streaming.held_out import HeldOutRows, folds_of
 from isocost.streaming.line import ChunkedLine, TooFineError
 
 _TIGHTENINGS = 4
+_ON_THE_SAMPLE = "These splits hold out only rows of the sample, so the held-out figures come from those."
+_BEFORE_THE_CUT = (
+    "The held-out figures are for cuts found on the sample. The saved cuts were then found on all the rows, "
+    "where they do at least as well."
+)
 
 
-def on_all_rows(fitted: Rule, rows: AllRows, stands_for: Floats, size: int) -> tuple[Rule, Outcome]:
-    """The rule to save, and what it comes to on all `size` rows. `fitted` is that of the sample."""
-    sample = rows.sample
-    exact = _exact_cuts(fitted, rows, stands_for)
-    default, outcome = rows.outcomes([sample.default_rule, exact or fitted])
-    if exact is None:
-        rule, outcome = _meeting_requirements(fitted, outcome, rows)
-        note = (
-            f"It was fitted on a sample of {counted(len(sample), 'row')} that keeps the rare classes, and "
-            "then checked on all the rows. It is not proven best."
+def tune_sampled(
+    rows: AllRows, cv: Scheme, baseline: Baseline | None, breakdown: tuple[str, ...]
+) -> tuple[Rule, Assessment | None, Survey]:
+    """The rule to save, its assessment unless `cv` is None, and what it comes to on all the rows."""
+    problem, fitted = rows.sample, learn(rows.sample)
+    exact, survey = _exact_cuts(fitted, rows), None
+    if problem.goal.has_requirements and (exact is None or cv is not None):
+        problem, fitted, survey = _meeting_requirements(fitted, rows)
+    rule, assessment, held_out = exact or fitted.recording(certificate=None), None, None
+    if cv is not None:
+        assessment = assess_problem(problem, cv, baseline, breakdown, fitted)
+        trial = assessment.held_out
+        if trial is not None and (folds := folds_of(trial, rows)) is not None:
+            held_out = HeldOutRows.of(trial, folds, fitted, rows, baseline, breakdown)
+    if survey is None or exact is not None or held_out is not None:
+        survey = rows.survey(rule, held_out)
+    rule = _recorded(rule, survey, rows)
+    if assessment is not None:
+        notes = (*assessment.notes, *([] if exact is None else [_BEFORE_THE_CUT]))
+        if survey.held_out is None:
+            ledger, notes = replace(assessment.ledger, goal=rows.sample.goal), (*notes, _ON_THE_SAMPLE)
+            assessment = replace(assessment, rule=rule, ledger=ledger, notes=notes)
+        else:
+            assessment = replace(assessment, rule=rule, ledger=survey.held_out, notes=notes, saved=None)
+    return rule, assessment, survey
+
+
+def _recorded(rule: Rule, survey: Survey, rows: AllRows) -> Rule:
+    """With the user's goal, and its figures on all the rows in place of those on the sample."""
+    goal, record, (outcome, default) = rows.stated.goal, rule.record, rows.outcomes(survey)
+    readings = survey.audit.readings(goal)
+    _refuse_if_unmet(readings, proven=rule.certificate is not None)
+    if rule.certificate is None:
+        rule = rule.recording(
+            f"It was fitted on a sample of {counted(len(rows.sample), 'row')} that keeps the rare classes, "
+            "and then checked on all the rows. It is not proven best."
         )
-        rule = rule.recording(note, certificate=None)
-    else:
-        rule = exact
-    refuse_if_unmet(sample, rule, outcome)
+    if record.unconstrained_value is not None and record.value is not None:
+        free, bound = number(record.unconstrained_value), number(record.value)
+        rule = rule.recording(f"On the sample, the requirements take {goal.title} from {free} to {bound}.")
     rule = rule.recording(
-        *_price_of_requirements(fitted.record, sample.goal.title),
-        rows=size,
-        value=outcome.value,
-        default_value=default.value,
-        certificate=rule.certificate and Certificate(True, outcome.value, 0.0, rule.certificate.family),
-        requirements=requirement_results(sample.requirements, outcome.confusion),
+        rows=survey.observations,
+        value=json_number(outcome.value),
+        default_value=json_number(default.value),
+        certificate=rule.certificate and msgspec.structs.replace(rule.certificate, bound=outcome.value),
+        requirements=tuple(RequirementResult(str(each), json_number(at), met) for each, at, met in readings),
         unconstrained_value=None,  # known for the sample only
     )
-    return replace(rule, goal=rows.stated.goal, profile=profile_of(rows.stated, rows.totals)), outcome
+    return replace(rule, goal=goal, profile=profile_of(rows.stated, rows.totals))
 
 
-def _price_of_requirements(on_sample: Record, title: str) -> list[str]:
-    if on_sample.unconstrained_value is None or on_sample.value is None:
-        return []
-    free, bound = number(on_sample.unconstrained_value), number(on_sample.value)
-    return [f"On the sample, the requirements take {title} from {free} to {bound}."]
+def _refuse_if_unmet(readings: list[Reading], *, proven: bool) -> None:
+    if missed := [each for each in readings if not each.met]:
+        reached = "; ".join(f"{each.requirement.name} {number(each.value)}" for each in missed)
+        raise InfeasibleError(
+            f"No rule {'meets' if proven else 'was found that meets'} the requirements on all the rows. The "
+            f"nearest reaches {reached}. Relax a requirement, or improve the scores.",
+            nearest={str(each.requirement): each.value for each in readings},
+            proven=proven,
+        )
 
 
-def _exact_cuts(fitted: Rule, rows: AllRows, stands_for: Floats) -> Rule | None:
+def _exact_cuts(fitted: Rule, rows: AllRows) -> Rule | None:
     """The best cuts on all the rows; None where the rule is not to be found that way.
 
     `auto` is not after those: they fit rare, costly rows too closely, and leave requirements no margin.
@@ -66,7 +106,7 @@ def _exact_cuts(fitted: Rule, rows: AllRows, stands_for: Floats) -> Rule | None:
         return None
     try:
         cuts, proven = best_cuts(
-            ChunkedLine(rows, stands_for),
+            ChunkedLine(rows),
             replace(CutGoal.of(sample), class_factors=rows.class_factors),
             sample.default_rule.as_cuts,
             midway=sample.search.method == "paper",
@@ -80,17 +120,27 @@ def _exact_cuts(fitted: Rule, rows: AllRows, stands_for: Floats) -> Rule | None:
     return replace(fitted, stage=cuts, record=record)
 
 
-def _meeting_requirements(rule: Rule, outcome: Outcome, rows: AllRows) -> tuple[Rule, Outcome]:
-    """A requirement that is only just met on the sample may be missed on all rows; if so, ask for more."""
-    sample: Problem = rows.sample
-    asked = sample.requirements
+def _meeting_requirements(rule: Rule, rows: AllRows) -> tuple[Problem, Rule, Survey]:
+    """A requirement that is met on the sample may be missed on all the rows; if so, ask for more."""
+    problem, survey = rows.sample, rows.survey(rule)
     for attempt in range(_TIGHTENINGS):
-        if not outcome.shortfall:
+        readings = survey.audit.readings(rows.stated.goal)
+        if all(each.met for each in readings):
             break
-        misses = (float(each.shortfall(outcome.confusion)) for each in sample.requirements)
-        asked = tuple(
-            each.stricter_by(miss * 1.25 * 2**attempt) for each, miss in zip(asked, misses, strict=True)
+        asked = [
+            str(
+                each
+                if isinstance(each, Capacity)
+                else each.stricter_by(reading.shortfall * 1.25 * 2**attempt)
+            )
+            for each, reading in zip(problem.goal.conditions, readings, strict=True)
+        ]
+        stricter = checked_problem(
+            problem.rows, problem.scores, problem.goal.changed(require=asked), problem.search
         )
-        rule = learn(replace(sample, requirements=asked))
-        (outcome,) = rows.outcomes([rule])
-    return rule, outcome
+        try:
+            problem, rule = stricter, learn(stricter)
+        except InfeasibleError:
+            break
+        survey = rows.survey(rule)
+    return problem, rule, survey

@@ -111,7 +111,7 @@ def _as_typed(value: object, name: str, context: _Context) -> object:
 
 
 def _classes(value: str, name: str, context: _Context) -> list[str]:
-    from isocost.tables.roles.scores import read_class_names
+    from isocost.tables.roles.joining import read_class_names
 
     file = _classes_file(value)
     return listed(value) if file is None else read_class_names(file, context.reading)
@@ -132,7 +132,7 @@ _TYPES: dict[str, Any] = {
 }
 _PARSERS: dict[str, Callable[[Any, str, _Context], object]] = {
     "CLASS,...": _classes,
-    "CLASS=SHARE,...": lambda value, name, _: shares(value, name),
+    "CLASS=SHARE,...": lambda value, name, _: value if value == "observed" else shares(value, name),
     "COLUMN,...": lambda value, _, context: listed(value, context.columns),
     "NAME|CLASS,...": lambda value, *_: listed(value) if "," in value else value,
 }

@@ -1,10 +1,14 @@
 """Flags that several commands share, other than the options of `tune`."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from isocost.cli.flags.building import Flag, FlagSet, argument, switch, text
 from isocost.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    from isocost.tables.source import Source
 
 # Headings in the help.
 COLUMNS = "Columns"
@@ -25,9 +29,6 @@ Scores = Annotated[
     ),
 ]
 Label = Annotated[str | None, text("COLUMN", "The column of true classes.", "--label", under=COLUMNS)]
-LabelsFile = Annotated[
-    Path | None, text("FILE", "The true classes in a file of their own.", "--labels", under=COLUMNS)
-]
 OnIncomplete = Annotated[
     Literal["error", "skip"],
     text("error|skip", "skip sets aside, and counts, rows with a missing score.", "--missing", under=COLUMNS),
@@ -52,6 +53,26 @@ OnMissing = Annotated[
 Scheduler = Annotated[
     str | None, text("ADDRESS", "Spread the work over the Dask cluster at this address.", "--scheduler")
 ]
+
+
+@dataclass(frozen=True)
+class Labelling:
+    label: Label = None
+    labels: Annotated[
+        Path | None, text("FILE", "The true classes in a file of their own.", under=COLUMNS)
+    ] = None
+    key: Annotated[
+        str | None, text("COLUMN", "Join that file on this column, not row for row.", under=COLUMNS)
+    ] = None
+
+    def open(self, table: Path, reading: ReadOptions) -> tuple["Source", str]:
+        """The scores with their labels, and the name of the labels' column."""
+        from isocost.tables.roles.joining import open_scores
+
+        return open_scores(table, self.label, self.labels, reading, self.key)
+
+
+LabellingFlags = Annotated[Labelling, FlagSet.of(Labelling)]
 
 
 def _reading(metavar: str, help: str) -> Flag:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -128,6 +129,10 @@ class CheckedChunks:
         roles = self.checker.roles
         numeric = [name for name in roles.numeric if self.chunks.columns.require(name) not in also]
         return self.chunks.map(partial(composed, self.checker, work), [*also, *roles.names], numeric, task)
+
+    def total(self, work: Callable[[Checked], Result], task: str) -> Result:
+        """The sum of the chunks' results."""
+        return reduce(add, self.map(work, task))
 
 
 def complete_rows(numbers: FileTable, advice: str | None) -> Flags:

@@ -1,12 +1,15 @@
 """A rule's decisions chunk by chunk. A capacity takes a pass of its own first, to share out its places."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
+from isocost.assess.baseline import Baseline
 from isocost.base.arrays import Array, Ints
+from isocost.base.errors import InputError, Option
+from isocost.inputs.labels import label_array
 from isocost.program.ranks import granted, lots
 from isocost.rule.rule import Rule
 from isocost.rule.stages.capacity import Capacity, Claims
@@ -38,9 +41,43 @@ class Decider:
             return allotted(rule_claims(self.rule, chunk), self.winners, chunk)
 
 
+@dataclass(frozen=True, eq=False)
+class BaselineDecider:
+    """The same for what runs today."""
+
+    baseline: Baseline
+    winners: Mapping[str, Ints]
+
+    @classmethod
+    def of(cls, baseline: Baseline | None, table: CheckedChunks) -> "BaselineDecider | None":
+        if baseline is None:
+            return None
+        if baseline.rule is None or baseline.rule.capacity is None:
+            return cls(baseline, {})
+        if baseline.rule.format.single != baseline.goal.format.single:
+            raise InputError(
+                Option("baseline"),
+                " has a capacity and reads other columns. "
+                "Apply it first, and name the column of its decisions.",
+            )
+        return cls(baseline, share_out(baseline.rule.capacity, partial(rule_claims, baseline.rule), table))
+
+    def within(self, chunk: Checked) -> Baseline:
+        """A baseline that needs no other rows than this chunk's."""
+        rule = self.baseline.rule
+        if rule is None or rule.capacity is None:
+            return self.baseline
+        decided = allotted(rule_claims(rule, chunk), self.winners, chunk)
+        return Baseline(self.baseline.goal, decisions=label_array(rule.actions)[decided])
+
+    def __call__(self, chunk: Checked) -> Ints:
+        with chunk.located():
+            return self.within(chunk).decide(chunk.scores, chunk.rows)
+
+
 def rule_claims(rule: Rule, chunk: Checked) -> Claims:
     assert rule.capacity is not None
-    return rule.capacity.claims(rule, chunk.scores, chunk.rows)
+    return rule.capacity.claims(rule, replace(chunk.scores, format=rule.format), chunk.rows)
 
 
 def allotted(claims: Claims, winners: Mapping[str, Ints], chunk: Checked) -> Ints:

@@ -51,6 +51,17 @@ def read_whole(chunks: Chunks, roles: Roles) -> FileTable:
     return concatenate(list(chunks.map(_unchanged, roles.names, roles.numeric, "Reading")))
 
 
+def read_if_small(chunks: Chunks, roles: Roles) -> FileTable | None:
+    """All the rows, unless they turn out to be too many to hold."""
+    tables, rows = [], 0
+    for table in chunks.map(_unchanged, roles.names, roles.numeric, "Reading"):
+        tables.append(table)
+        rows += len(table)
+        if sample_size(rows, len(roles.scores)) < rows:
+            return None
+    return concatenate(tables)
+
+
 def _unchanged(chunk: FileTable) -> FileTable:
     return chunk
 
