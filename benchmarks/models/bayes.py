@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer, OrdinalEncoder
 
 from benchmarks.harness import duration, print_header, print_row, timed
-from isocost.models.bayes.naive import NaiveBayes
+from isocost import NaiveBayes
 
 COLUMNS = 10
 WORDS = np.array([f"value {number}" for number in range(8)], object)

@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.harness import print_header, print_row
 from benchmarks.tasks import read_tasks
-from isocost.models.bayes.naive import NaiveBayes
+from isocost import NaiveBayes
 
 SETTINGS = [
     NaiveBayes(),

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 from benchmarks.harness import duration, print_header, print_row, timed
-from isocost.models.knn.classifier import MixedKNN
+from isocost import MixedKNN
 
 PEERS = [
     {"algorithm": algorithm, "n_jobs": jobs}

@@ -150,7 +150,8 @@ def test_time_order_holds_in_inner_splits_and_at_equal_times(seen, cv):
 
 
 def test_a_training_set_that_cannot_be_split_takes_the_first_setting():
-    result = evaluate(MixedKNN(), X, Y, cv=2, time=np.arange(120) // 40, param_grid={"n_neighbors": [99, 5]})
+    periods, grid = np.arange(120) // 40, {"n_neighbors": [99, 5]}
+    result = evaluate(MixedKNN(), X, Y, cv=2, time=periods, groups=periods, param_grid=grid)
     assert result.split_params == [{"n_neighbors": 99}, {"n_neighbors": 5}]
 
 
@@ -181,8 +182,10 @@ def test_leave_one_out_metrics_are_pooled():
 def test_leave_one_out_equals_refitting_and_fits_once(model, monkeypatch):
     table = pl.DataFrame({"size": X[:30, 0], "shape": np.where(X[:30, 1] > 0, "round", "flat")})
     table, y = table.drop("size") if isinstance(model, JointBayes) else table, [*Y[:29], "lone"]
-    refitted = evaluate(make_pipeline(model), table, y, cv="loo")
-    monkeypatch.setattr("isocost.study.recipe.fit_model", None)
+    refitted = evaluate(
+        DummyClassifier() if isinstance(model, Majority) else make_pipeline(model), table, y, cv="loo"
+    )
+    monkeypatch.setattr("isocost.study.recipe.Recipe.fit", None)
     quick = evaluate(model, table, y, cv=ms.LeaveOneOut())
     np.testing.assert_allclose(quick.probabilities, refitted.probabilities, atol=1e-12)
     assert quick.predictions.tolist() == refitted.predictions.tolist()
@@ -344,7 +347,7 @@ def test_an_error_names_the_row_of_the_whole_table(options):
         ({"cv": ms.KFold(), "time": range(120)}, "later rows"),
         ({"cv": [([0, 1], [1, 2])]}, "tests on rows that it trains on"),
         ({"cv": [([0], [500])]}, "positions below 120"),
-        ({"groups": [1] * 120}, "Two or more groups"),
+        ({"groups": [1] * 120}, "at least two groups"),
         ({"groups": [1, 2]}, "groups has 2 rows"),
         ({"time": [5] * 120}, "No rows have earlier rows"),
         ({"time": ["soon"] * 120}, "time must hold numbers"),

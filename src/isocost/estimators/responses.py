@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.utils import _safe_indexing
 
-from isocost.base.arrays import Floats
-from isocost.base.errors import InputError
-from isocost.inputs.labels import Label, LabelIndex
+from isocost.base.arrays import Floats, Ints
+from isocost.base.errors import InputError, Option
+from isocost.base.text import listing
+from isocost.estimators.examples import take_rows
+from isocost.estimators.nesting import last_step, unwrapped
+from isocost.inputs.labels import Label, LabelIndex, encode_labels
 
-_METHODS = ("predict_proba", "predict_log_proba", "decision_function")
 _ROWS_PROBED = 16
 
 
@@ -27,13 +28,6 @@ class Response:
             return self.values if kind == self.kind else np.log(self.values)
 
 
-def check_scorer(estimator: Any) -> None:
-    if not any(hasattr(estimator, method) for method in _METHODS):
-        raise InputError(
-            f"{type(estimator).__name__} gives no scores. It needs one of {', '.join(_METHODS)}."
-        )
-
-
 def best_response(estimator: Any, X: Any, classes: Sequence[Label]) -> Response:
     """Probabilities, unless there are none or some have rounded to 0 where the log scores have not."""
     if hasattr(estimator, "predict_proba"):
@@ -43,16 +37,49 @@ def best_response(estimator: Any, X: Any, classes: Sequence[Label]) -> Response:
     return Response(scores_of(estimator, X, classes, "logit"), "logit")
 
 
-def scores_of(estimator: Any, X: Any, classes: Sequence[Label], kind: str) -> Floats:
+def scores_of(estimator: Any, X: Any, classes: Sequence[Label], kind: str, **extras: Any) -> Floats:
     """The scores of one kind. A class that the estimator never saw has probability zero."""
     if kind == "probability":
-        return align_columns(estimator.predict_proba(X), estimator, classes, 0.0)
+        return align_columns(estimator.predict_proba(X, **extras), estimator, classes, 0.0)
     if hasattr(estimator, "predict_log_proba"):
         with np.errstate(divide="ignore"):
             return align_columns(estimator.predict_log_proba(X), estimator, classes, -np.inf)
+    _check_margins(estimator)
     margins = np.asarray(estimator.decision_function(X))
     margins = np.column_stack([np.zeros(len(margins)), margins]) if margins.ndim == 1 else margins
     return align_columns(margins, estimator, classes, -np.inf)
+
+
+def action_codes(decisions: Any, actions: Sequence[Label]) -> Ints:
+    """Each decision's position among the `actions`."""
+    made, codes = encode_labels(decisions, "The model's prediction")
+    places = list(map(LabelIndex(actions).find, made))
+    if None in places:
+        raise InputError(
+            f"The model decides {made[places.index(None)]!r}, which is not one of {listing(actions)}. For "
+            "actions other than the classes, give their Costs as the objective, with ",
+            Option("least_cost", True),
+            ".",
+        )
+    return np.array(places)[codes]
+
+
+def _check_margins(estimator: Any) -> None:
+    if not hasattr(estimator, "decision_function"):
+        way = (
+            'Set voting="soft".'
+            if hasattr(estimator, "voting")
+            else "It needs predict_proba or decision_function."
+        )
+        raise InputError(f"{type(estimator).__name__} gives no scores. {way}")
+    inner = estimator
+    while (deeper := last_step(unwrapped(getattr(inner, "estimator_", inner)))) is not inner:
+        inner = deeper
+    if getattr(inner, "decision_function_shape", "") == "ovo" and len(estimator.classes_) > 2:
+        raise InputError(
+            f"{type(inner).__name__} gives a score for each pair of classes, not for each class. "
+            'Set decision_function_shape="ovr".'
+        )
 
 
 def _underflows(estimator: Any, X: Any, probabilities: Floats) -> bool:
@@ -60,20 +87,15 @@ def _underflows(estimator: Any, X: Any, probabilities: Floats) -> bool:
         return False
     rows = (probabilities == 0).any(axis=1).nonzero()[0][:_ROWS_PROBED]
     with np.errstate(divide="ignore"):
-        log = np.asarray(estimator.predict_log_proba(_safe_indexing(X, rows)))
+        log = np.asarray(estimator.predict_log_proba(take_rows(X, rows)))
     return bool(np.isfinite(log[probabilities[rows] == 0]).any())
 
 
 def align_columns(given: Any, estimator: Any, classes: Sequence[Label], absent: float) -> Floats:
     values, index = np.asarray(given), LabelIndex(classes)
     columns = [index.require(label, "A class of the estimator") for label in estimator.classes_]
-    if values.shape[1:] != (len(columns),) or (
-        getattr(estimator, "decision_function_shape", "") == "ovo" and len(columns) > 2
-    ):
-        raise InputError(
-            f"{type(estimator).__name__} does not give one score for each class. "
-            'For a support vector machine, set decision_function_shape="ovr".'
-        )
+    if values.shape[1:] != (len(columns),):
+        raise InputError(f"{type(estimator).__name__} does not give one score for each class.")
     if columns == list(range(len(classes))):
         return values
     aligned = np.full((len(values), len(classes)), absent)

@@ -1,35 +1,40 @@
 """The area under the ROC curve, for two classes or more."""
 
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
-from isocost.base.errors import InputError, check_choice
+from isocost.base.errors import InputError, Option, check_choice
 from isocost.base.kernels import in_threads, kernel, row_parts
 from isocost.base.text import listing
-from isocost.inputs.frames import row_weights
+from isocost.inputs.aliases import Classes, Column, Direction, Kind, Label, ScoreTable
+from isocost.inputs.rows import Rows, read_rows
 from isocost.inputs.score_input import read_labelled
 from isocost.inputs.scores import LOWEST_LOGIT, Scores, softmax
 from isocost.roc.ordering import in_order
 from isocost.roc.tally import Line
 
+Average: TypeAlias = Literal["ovr", "ovr_weighted", "hand_till"]
+
 
 def roc_auc(
-    y: Any,
-    scores: Any,
+    y: Column,
+    scores: ScoreTable,
     *,
-    classes: Any = None,
-    positive: Any = None,
-    kind: str | None = None,
-    sample_weight: Any = None,
-    average: str = "ovr",
+    classes: Classes | None = None,
+    positive: Label | None = None,
+    kind: Kind | None = None,
+    direction: Direction = "higher",
+    sample_weight: Column | None = None,
+    counts: Column | None = None,
+    average: Average = "ovr",
 ) -> float:
     """The chance that a random positive row outscores a random negative one. A tie counts half.
 
     Parameters
     ----------
-    y, scores, classes, positive, sample_weight
+    y, scores, classes, positive, direction, sample_weight, counts
         As for `isocost.tune`.
     kind : {"probability", "logit", "raw"}, optional
         Needed only for several columns of logits: the order of one column does not depend on it.
@@ -42,8 +47,12 @@ def roc_auc(
     >>> roc_auc([1, 1, 0, 0], [0.9, 0.6, 0.6, 0.2])
     0.875
     """
-    check_choice("average", average, ("ovr", "ovr_weighted", "hand_till"))
-    codes, checked, weights = read_ranked(y, scores, classes, positive, kind, sample_weight)
+    check_choice("average", average, get_args(Average))
+    given = {"sample_weight": sample_weight, "counts": counts}
+    rows, checked = _read_ranked(
+        y, scores, given, classes=classes, positive=positive, kind=kind, direction=direction
+    )
+    codes, weights = rows.codes, rows.mass
     if checked.format.takes_cuts:
         area = binary_auc(Line(checked.line(checked.axis), codes, weights, 2))
         return area if checked.format.ladder[1] == 1 else 1 - area
@@ -59,12 +68,39 @@ def roc_auc(
     return float(np.average(areas, weights=totals[present] if average == "ovr_weighted" else None))
 
 
-def read_ranked(
-    y: Any, scores: Any, classes: Any, positive: Any, kind: str | None, sample_weight: Any
-) -> tuple[Ints, Scores, Floats | None]:
+def read_two_classes(
+    y: Column,
+    scores: ScoreTable,
+    classes: Classes | None,
+    positive: Label | None,
+    kind: Kind | None,
+    direction: Direction = "higher",
+    **given: Column | None,
+) -> tuple[Rows, Scores]:
+    """Check the input of a curve. Of more than two classes, `positive` is set against the rest."""
+    rows, checked = _read_ranked(
+        y, scores, given, classes=classes, positive=positive, kind=kind, direction=direction
+    )
+    format = checked.format
+    if format.takes_cuts:
+        return rows, checked
+    if format.positive is None:
+        names = listing(format.classes)
+        raise InputError(
+            "One class is set against the rest: set ", Option("positive"), f" to one of {names}."
+        )
+    name = str(format.classes[format.positive])
+    labels = np.where(rows.codes == format.positive, name, f"not {name}")
+    return _read_ranked(
+        labels, class_columns(checked)[format.positive], given, positive=name, kind="probability"
+    )
+
+
+def _read_ranked(y: Column, scores: ScoreTable, given: dict[str, Any], **meaning: Any) -> tuple[Rows, Scores]:
     """Check the input of a function that uses only the scores' order."""
-    codes, checked = read_labelled(y, scores, classes=classes, positive=positive, kind=kind)
-    weights = row_weights(sample_weight, len(codes))
+    codes, checked = read_labelled(y, scores, **meaning)
+    rows = read_rows(len(codes), given, labels=codes)
+    weights = rows.mass
     if checked.format.single and len(checked.format.classes) > 2:
         raise InputError(f"The classes {listing(checked.format.classes)} need a column of scores each.")
     counted = codes if weights is None or weights.all() else codes[weights > 0]
@@ -73,7 +109,7 @@ def read_ranked(
         raise InputError(
             f"Every row has the class {only!r}. ROC analysis needs rows of at least two classes."
         )
-    return codes, checked, weights
+    return rows, checked
 
 
 def binary_auc(line: Line) -> float:

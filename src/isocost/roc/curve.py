@@ -8,20 +8,25 @@ import numpy as np
 from isocost.base.arrays import Floats, Ints
 from isocost.base.errors import InputError
 from isocost.base.kernels import kernel
-from isocost.base.text import counted, json_number, listing, number, printable
+from isocost.base.text import counted, json_number, number
+from isocost.display.displayed import Displayed
+from isocost.display.document import Document
+from isocost.display.plots.base import DEFAULT, LEARNED, Look, Plot, Plots, chosen, made, short
+from isocost.display.plots.roc import CostPlot, Mark, RocPlot
 from isocost.goal.costs import Costs
 from isocost.goal.objectives import share
+from isocost.inputs.aliases import Backend, Classes, Column, Direction, Frame, Kind, Label, Mix, ScoreTable
 from isocost.inputs.frames import to_frame
-from isocost.inputs.labels import Label
 from isocost.inputs.mixes import read_mix
-from isocost.inputs.scores import ScoreFormat
-from isocost.roc.auc import class_columns, read_ranked
+from isocost.inputs.rows import Rows
+from isocost.inputs.scores import ScoreFormat, Scores
+from isocost.roc.auc import read_two_classes
 from isocost.roc.tally import Line, Tally
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from isocost.display.plots.base import Plot
+_HINDSIGHT = "On the rows given; the best point is picked in hindsight"
 
 
 @dataclass(frozen=True)
@@ -42,8 +47,8 @@ class OperatingPoint:
         return {name: json_number(value) for name, value in asdict(self).items()}
 
 
-@dataclass(frozen=True, eq=False)
-class RocCurve:
+@dataclass(frozen=True, eq=False, repr=False)
+class RocCurve(Displayed):
     """One point for each distinct score, from (0, 0) to (1, 1). Tied rows make one diagonal segment.
 
     Attributes
@@ -51,12 +56,12 @@ class RocCurve:
     false_positives, true_positives : ndarray
         The weight of the negative and of the positive rows at or above each threshold.
     thresholds : ndarray
-        Falling, from inf.
+        Falling from inf or, if lower scores mean positive, rising from -inf.
     """
 
     false_positives: Floats
     true_positives: Floats
-    thresholds: Floats
+    cuts: Floats  # the thresholds as the scores were read, so always falling
     format: ScoreFormat
 
     @classmethod
@@ -65,6 +70,10 @@ class RocCurve:
         for total, code in zip(sums, format.ladder, strict=True):
             np.cumsum(tally.counts[::-1, code], out=total[1:])
         return cls(sums[0], sums[1], np.append(np.inf, tally.low[::-1]), format)
+
+    @property
+    def thresholds(self) -> Floats:
+        return 0.0 - self.cuts if self._falls else self.cuts
 
     @property
     def positive(self) -> Label:
@@ -84,13 +93,12 @@ class RocCurve:
 
     def hull(self) -> "RocCurve":
         """The corners of the convex hull: the only points that are ever best for some costs."""
-        corners = _upper_hull(self.false_positives, self.true_positives)
-        kept = {
-            name: getattr(self, name)[corners] for name in ("false_positives", "true_positives", "thresholds")
-        }
-        return replace(self, format=self.format, **kept)
+        corners = upper_hull(self.false_positives, self.true_positives)
+        return RocCurve(
+            self.false_positives[corners], self.true_positives[corners], self.cuts[corners], self.format
+        )
 
-    def best_point(self, costs: Costs | None = None, priors: Any = None) -> OperatingPoint:
+    def best_point(self, costs: Costs | None = None, priors: Mix | None = None) -> OperatingPoint:
         """The point of least cost. By default every mistake costs 1, at the rows' own class mix."""
         hull = self.hull()
         _, miss, alarm = self._prices(costs, priors)
@@ -99,13 +107,15 @@ class RocCurve:
             float(hull.fpr[best]), float(hull.tpr[best]), float(hull.thresholds[best]), costs, priors
         )
 
-    def point_at(self, threshold: float, costs: Costs | None = None, priors: Any = None) -> OperatingPoint:
-        """The point that flags the rows at or above `threshold`."""
-        place = int(np.count_nonzero(self.thresholds[1:] >= threshold))
+    def point_at(
+        self, threshold: float, costs: Costs | None = None, priors: Mix | None = None
+    ) -> OperatingPoint:
+        """The point that flags the rows from `threshold` on."""
+        place = int(np.count_nonzero(self.cuts[1:] >= (-threshold if self._falls else threshold)))
         return self.point(float(self.fpr[place]), float(self.tpr[place]), threshold, costs, priors)
 
     def point(
-        self, fpr: float, tpr: float, threshold: float, costs: Costs | None = None, priors: Any = None
+        self, fpr: float, tpr: float, threshold: float, costs: Costs | None = None, priors: Mix | None = None
     ) -> OperatingPoint:
         """The cost of any pair of rates, and the iso-cost line through it."""
         base, miss, alarm = self._prices(costs, priors)
@@ -113,15 +123,23 @@ class RocCurve:
         intercept = tpr - slope * fpr if miss else np.nan
         return OperatingPoint(fpr, tpr, threshold, base + alarm * fpr - miss * tpr, slope, intercept)
 
-    def cost_ranges(self, priors: Any = None, backend: str = "polars") -> Any:
+    def cost_ranges(self, priors: Mix | None = None, backend: Backend = "polars") -> Frame:
         """A frame of the hull's corners, each with the (miss ÷ false alarm) costs where it is best."""
         hull, (_, miss, alarm) = self.hull(), self._prices(None, priors)
         ratios = share(alarm * np.diff(hull.fpr), miss * np.diff(hull.tpr), undefined=np.inf)
         ranges = {"min_cost_ratio": np.append(0.0, ratios), "max_cost_ratio": np.append(ratios, np.inf)}
         return to_frame(hull._columns() | ranges, backend)
 
-    def frame(self, backend: str = "polars") -> Any:
+    def frame(self, backend: Backend = "polars") -> Frame:
         return to_frame(self._columns(), backend)
+
+    def to_dict(self) -> dict[str, Any]:
+        points = {name: list(map(json_number, column.tolist())) for name, column in self._columns().items()}
+        return {"positive": self.positive, "auc": self.auc, **points}
+
+    def document(self) -> Document:
+        summary = f"ROC curve for {self.positive}: {counted(len(self.cuts), 'point')}, AUC {number(self.auc)}"
+        return Document("ROC curve", [summary, made(self.plots(), "roc")])
 
     def plot(
         self,
@@ -129,25 +147,48 @@ class RocCurve:
         ax: "Axes | None" = None,
         *,
         costs: Costs | None = None,
-        priors: Any = None,
+        priors: Mix | None = None,
         threshold: float | None = None,
-    ) -> "Plot":
+    ) -> Plot:
         """Draw the "roc" curve or the "cost" curves, with `best_point` and any `threshold` marked."""
-        from isocost.display.view import chosen
-        from isocost.roc.view import curve_plots
+        return chosen(self.plots(costs, priors, threshold), kind).draw(ax)
 
-        return chosen(curve_plots(self, costs, priors, threshold), kind).draw(ax)
+    def plots(
+        self, costs: Costs | None = None, priors: Mix | None = None, threshold: float | None = None
+    ) -> Plots:
+        best, (negative, positive) = self.best_point(costs, priors), self._mix(priors).tolist()
+        marks = (
+            [] if threshold is None else [self._mark("", self.point_at(threshold, costs, priors), DEFAULT)]
+        )
+        marks.append(self._mark("least cost: ", best, LEARNED))
+        ratio = negative / positive / best.slope if 0 < best.slope < np.inf else None
+        shared: dict[str, Any] = {"rows": _HINDSIGHT, "curves": {"the scores": self}, "marks": marks}
+        return {
+            "roc": lambda: RocPlot(title=f"ROC curve for {short(self.positive)}", **shared),
+            "cost": lambda: CostPlot(
+                title="Cost curves", positive_share=positive, cost_ratio=ratio, **shared
+            ),
+        }
 
-    def _repr_html_(self) -> str:
-        from isocost.display.page import picture_view
-        from isocost.roc.view import curve_plots
+    @property
+    def _falls(self) -> bool:
+        return self.format.direction == "lower"
 
-        return picture_view(curve_plots(self)["roc"]())
+    def _mark(self, prefix: str, point: OperatingPoint, look: Look) -> Mark:
+        flags = f"score {'≤' if self._falls else '≥'} {number(point.threshold)}"
+        name = prefix + ("flag nothing" if point.threshold == self.thresholds[0] else flags)
+        return Mark(name, point.fpr, point.tpr, look, point.slope if np.isfinite(point.slope) else None)
+
+    def _mix(self, priors: Mix | None) -> Floats:
+        """The shares of the negative and the positive class."""
+        mix = read_mix(priors, "priors", self.format, ordered=True)
+        totals = np.array([self.false_positives[-1], self.true_positives[-1]])
+        return totals / float(totals.sum()) if mix is None else mix[list(self.format.ladder)]
 
     def _columns(self) -> dict[str, Floats]:
         return {"threshold": self.thresholds, "fpr": self.fpr, "tpr": self.tpr}
 
-    def _prices(self, costs: Costs | None, priors: Any) -> tuple[float, float, float]:
+    def _prices(self, costs: Costs | None, priors: Mix | None) -> tuple[float, float, float]:
         """The cost of flagging nothing, what flagging the positives saves, and the negatives add."""
         ladder = list(self.format.ladder)
         table: Floats = 1 - np.eye(2)
@@ -158,24 +199,20 @@ class RocCurve:
                     "An iso-cost line needs constant costs, with the two classes as the decisions."
                 )
             table = costs.constant[np.ix_(ladder, ladder)]
-        mix = read_mix(priors, "priors", self.format, ordered=True)
-        totals = np.array([self.false_positives[-1], self.true_positives[-1]]) if mix is None else mix[ladder]
-        (right, alarm), (miss, hit) = (table * totals[:, None] / totals.sum()).tolist()
+        (right, alarm), (miss, hit) = (table * self._mix(priors)[:, None]).tolist()
         return right + miss, miss - hit, alarm - right
-
-    def __repr__(self) -> str:
-        points = counted(len(self.thresholds), "point")
-        return printable(f"ROC curve for {self.positive}: {points}, AUC {number(self.auc)}")
 
 
 def roc_curve(
-    y: Any,
-    scores: Any,
+    y: Column,
+    scores: ScoreTable,
     *,
-    classes: Any = None,
-    positive: Any = None,
-    kind: str | None = None,
-    sample_weight: Any = None,
+    classes: Classes | None = None,
+    positive: Label | None = None,
+    kind: Kind | None = None,
+    direction: Direction = "higher",
+    sample_weight: Column | None = None,
+    counts: Column | None = None,
 ) -> RocCurve:
     """The ROC curve of two classes or, given `positive`, of one class against the rest.
 
@@ -190,25 +227,20 @@ def roc_curve(
     >>> curve.best_point(Costs([[0, 1], [4, 0]], classes=[0, 1])).threshold
     0.6
     """
-    codes, checked, weights = read_ranked(y, scores, classes, positive, kind, sample_weight)
-    format = checked.format
-    if format.takes_cuts:
-        curve = RocCurve.of(Line(checked.line(checked.axis), codes, weights, 2).distinct(), format)
-        if checked.axis == "odds":  # the odds order the rows, but thresholds are probabilities, as a rule's
-            odds = np.minimum(curve.thresholds[1:], 1e300)
-            return replace(curve, thresholds=np.append(np.inf, odds / (1 + odds)))
+    return curve_of(*read_two_classes(**locals()))
+
+
+def curve_of(rows: Rows, scores: Scores) -> RocCurve:
+    """The curve of checked rows of two classes."""
+    curve = RocCurve.of(Line(scores.line(scores.axis), rows.codes, rows.mass, 2).distinct(), scores.format)
+    if scores.axis != "odds":
         return curve
-    if format.positive is None:
-        raise InputError(
-            f"A curve sets one class against the rest: set positive to one of {listing(format.classes)}."
-        )
-    name = str(format.classes[format.positive])
-    labels = np.where(codes == format.positive, name, f"not {name}")
-    return roc_curve(labels, class_columns(checked)[format.positive], positive=name, sample_weight=weights)
+    odds = np.minimum(curve.cuts[1:], 1e300)  # they order the rows, but a rule's thresholds are probabilities
+    return replace(curve, cuts=np.append(np.inf, odds / (1 + odds)))
 
 
 @kernel
-def _upper_hull(x: Floats, y: Floats) -> Ints:
+def upper_hull(x: Floats, y: Floats) -> Ints:
     """The positions of the upper hull's corners, by Andrew's monotone chain."""
     corners, count = np.empty(len(x), np.int64), 0
     for point in range(len(x)):

@@ -1,36 +1,37 @@
 """Testing several classifiers on the same splits."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import combinations
-from typing import Any
+from typing import Any, Literal, Unpack, get_args
 
-from isocost.base.errors import InputError, check_choice
+from isocost.assess.compare.difference import Difference, judged
+from isocost.assess.compare.standings import Entrant
+from isocost.base.errors import InputError, Option, check_choice
 from isocost.base.text import listing
-from isocost.stats.significance import holm
-from isocost.study.comparison import WITH_RULE, Comparison
-from isocost.study.difference import Difference, measure_difference
+from isocost.goal.options import takes
+from isocost.inputs.aliases import Column
+from isocost.study.comparison import Comparison
+from isocost.study.difference import Test, measure_difference
 from isocost.study.models.majority import Majority
-from isocost.study.recipe import Recipe
+from isocost.study.options import Grid, StudyOptions
 from isocost.study.result import Evaluation
-from isocost.study.study import Learning, read_study
+from isocost.study.study import Study
 
 MAX_MODELS = 200
 
-TESTS = ("auto", "corrected", "paper", "mcnemar")
 
-
+@takes(StudyOptions)
 def compare(
     models: Mapping[str, Any],
     X: Any,
-    y: Any,
+    y: Column,
     *,
-    param_grids: Mapping[str, Any] | None = None,
-    rule: bool | Mapping[str, Any] = False,
+    param_grids: Mapping[str, Grid | None] | None = None,
     baseline: bool = True,
-    significance: str = "auto",
-    correction: str | None = "holm",
-    **options: Any,
+    significance: Test = "auto",
+    correction: Literal["holm"] | None = "holm",
+    **options: Unpack[StudyOptions],
 ) -> Comparison:
     """Evaluate models on the same splits, beside a baseline, and test each pair for a real difference.
 
@@ -40,11 +41,9 @@ def compare(
         Classifiers by name.
     X, y, **options
         As for `evaluate`: `cv`, `groups`, `objective`, `n_jobs` and so on. Differences are significant at
-        ``1 - confidence``.
+        ``1 - confidence``. With a `rule`, each model is also tested with one, under the name "NAME + rule".
     param_grids : dict, optional
         `evaluate`'s `param_grid` for some of the names.
-    rule : bool or dict
-        Also test each model with a learned decision rule, as "NAME + rule".
     baseline : bool
         Add "majority", which always decides the largest class; under costs, "constant", the cheapest action.
     significance : {"auto", "corrected", "paper", "mcnemar"}
@@ -61,54 +60,56 @@ def compare(
     >>> print(result.verdict)
     knn is best, with accuracy 0.9...: significantly better than majority.
     """
-    check_choice("significance", significance, TESTS)
+    check_choice(Option("significance"), significance, get_args(Test))
     if correction is not None:
         check_choice("correction, if not None,", correction, ("holm",))
-    study = read_study(X, y, **options)
-    recipes = _recipes(study.learning, models, param_grids or {}, rule)
-    simplest = None
-    if baseline:
-        simplest = "majority" if study.learning.rows.objective.costs is None else "constant"
-        simplest += " baseline" * (simplest in recipes)
-        recipes[simplest] = replace(study.learning.recipe(Majority()), least_cost=True)
-    if len(recipes) < 2:
+    _check_names(models, grids := param_grids or {})
+    study = Study.read(models.values(), X, y, options)
+    learning, goal = study.learning, study.learning.examples.goal
+    recipes = {name: learning.recipe(model, grids.get(name)) for name, model in models.items()}
+    if len(recipes) < 2 and not baseline and learning.rule is None:
         raise InputError("A comparison needs two models. Add one, or keep the baseline.")
-    evaluations = {name: study.run(name, recipe, rule) for name, recipe in recipes.items()}
-    differences = _differences(evaluations, significance, correction, 1 - study.confidence)
-    return Comparison(evaluations, tuple(differences), simplest, correction)
+    evaluations, with_rule, simplest = {}, {}, None
+    for name, recipe in recipes.items():
+        evaluations[name] = study.run(name, replace(recipe, rule=None))
+        if recipe.rule is not None:
+            tuned = study.run(name, recipe)
+            if taken := {tuned.name, tuned.title} & models.keys():
+                raise InputError(
+                    f"The name {listing(taken)} is needed for {name!r} with its rule. Rename it."
+                )
+            evaluations[tuned.name], with_rule[name] = tuned, tuned.name
+    if baseline:
+        simplest = "majority" if goal.objective.costs is None else "constant"
+        while simplest in models:
+            simplest += " baseline"
+        recipe = learning.recipe(Majority(goal.options()["priors"]), with_rule=False)
+        evaluations[simplest] = study.run(simplest, replace(recipe, least_cost=True))
+    entrants = {name: Entrant(each.title, each.interval(), each.unmet) for name, each in evaluations.items()}
+    differences = _differences(evaluations, with_rule, significance, corrected=correction is not None)
+    rows = next(iter(evaluations.values())).rows_in_words
+    return Comparison(
+        goal.objective, entrants, differences, simplest, rows, evaluations, with_rule, correction
+    )
 
 
-def _recipes(
-    learning: Learning, models: Any, grids: Mapping[str, Any], rule: bool | Mapping[str, Any]
-) -> dict[str, Recipe]:
+def _check_names(models: Any, grids: Mapping[str, Any]) -> None:
     if not isinstance(models, Mapping) or not models or not all(isinstance(name, str) for name in models):
         raise InputError('models must be a dict from names to classifiers, such as {"bayes": NaiveBayes()}.')
     if len(models) > MAX_MODELS:
         raise InputError(f"There are {len(models):,} models; the limit is {MAX_MODELS}.")
     if strays := [name for name in grids if name not in models]:
         raise InputError(f"param_grids names {listing(strays)}, but the models are {listing(models)}.")
-    recipes = {}
-    for name, model in models.items():
-        recipes[name] = learning.recipe(model, grids.get(name))
-        if rule is not False:
-            if name + WITH_RULE in models:
-                raise InputError(
-                    f"The name {name + WITH_RULE!r} is needed for {name!r} with its rule. Rename it."
-                )
-            recipes[name + WITH_RULE] = learning.recipe(model, grids.get(name), rule)
-    return recipes
 
 
 def _differences(
-    evaluations: dict[str, Evaluation], test: str, correction: str | None, level: float
-) -> Iterator[Difference]:
+    evaluations: dict[str, Evaluation], with_rule: dict[str, str], test: Test, *, corrected: bool
+) -> tuple[Difference, ...]:
     """Which model is best and whether the rules help are two questions, so each has its own correction."""
-    pairs = list(combinations(evaluations, 2))
-    measured = {pair: measure_difference(evaluations[pair[0]], evaluations[pair[1]], test) for pair in pairs}
-    p_values = {pair: found.p_value for pair, (_, found) in measured.items()}
-    for about_rules in (False, True) if correction else ():
-        family = [pair for pair in pairs if (pair[0] + WITH_RULE == pair[1]) == about_rules]
-        p_values |= zip(family, holm([p_values[pair] for pair in family]), strict=True)
-    for pair, (gain, found) in measured.items():
-        agreed = gain.value * found.statistic > 0  # the pooled figure and the splits can point different ways
-        yield Difference(*pair, gain, found, p_values[pair], bool(p_values[pair] < level and agreed))
+    level = 1 - next(iter(evaluations.values())).confidence
+    tests = {
+        (a, b): measure_difference(evaluations[a], evaluations[b], test)
+        for a, b in combinations(evaluations, 2)
+    }
+    of_rules = {pair: tests.pop(pair) for pair in with_rule.items()}
+    return tuple(each for family in (tests, of_rules) for each in judged(family, level, corrected=corrected))

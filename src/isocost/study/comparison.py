@@ -5,19 +5,23 @@ from typing import Any
 
 import narwhals as nw
 
+from isocost.assess.compare.difference import Difference
+from isocost.assess.compare.hull import curve_plots
+from isocost.assess.compare.standings import Standings, records_frame
+from isocost.assess.views.calibration import reliability_plot
 from isocost.base.errors import check_choice
-from isocost.base.text import number, printable, table
-from isocost.display.faces import Displayed
-from isocost.study.difference import Difference
-from isocost.study.result import Evaluation, figure_cells, records_frame
+from isocost.display.document import Block, Document, Folded, OnPage, Section, Table
+from isocost.display.plots.base import LOOKS, Plot, Plots, made, short
+from isocost.inputs.aliases import Backend, Frame
+from isocost.study.pictures import Pictures
+from isocost.study.result import Evaluation
 
-WITH_RULE = " + rule"
-
-_MOST_NAMED = 3
+_MOST_CURVES = 4
+_MOST_DETAILED = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Displayed):
+class Comparison(Standings):
     """Several models on the same splits. Print it, or index it by a model's name for its `Evaluation`.
 
     Attributes
@@ -40,60 +44,22 @@ class Comparison(Displayed):
     """
 
     evaluations: dict[str, Evaluation]
-    differences: tuple[Difference, ...]
-    baseline: str | None
+    with_rule: dict[str, str]  # from a model's name to its name with a learned rule
     correction: str | None
 
     def __getitem__(self, name: str) -> Evaluation:
-        check_choice("A model's name", name, self.evaluations)
-        return self.evaluations[name]
-
-    @property
-    def ranking(self) -> list[str]:
-        """The names, best first. Among equals, the baseline leads and then the order given."""
-        merits = {name: float(f"{each.outcomes.merit:.12g}") for name, each in self.evaluations.items()}
-        return sorted(merits, key=lambda name: (-merits[name], name != self.baseline))
-
-    @property
-    def best(self) -> str:
-        return self.ranking[0]
+        known = {each.title: each for each in self.evaluations.values()} | self.evaluations
+        check_choice("A model's name", name, known if name in known else self.evaluations)
+        return known[name]
 
     @property
     def notes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(note for each in self.evaluations.values() for note in each.notes))
 
-    def difference(self, first: str, second: str) -> Difference:
-        """How much better `first` did than `second`."""
-        check_choice("first", first, self.evaluations)
-        check_choice("second", second, [name for name in self.evaluations if name != first])
-        found = next(each for each in self.differences if {each.first, each.second} == {first, second})
-        return found if found.first == first else found.reversed()
-
     @property
     def rule_gains(self) -> dict[str, Difference]:
         """For each model that was also tested with a learned rule, what the rule gained."""
-        names = [name for name in self.evaluations if name + WITH_RULE in self.evaluations]
-        return {name: self.difference(name + WITH_RULE, name) for name in names}
-
-    @property
-    def verdict(self) -> str:
-        """The finding, in one sentence."""
-        best, *others = self.ranking
-        figure = f"{self[best].objective} {number(self[best].value)}"
-        missed = f"; it misses {_joined(self[best].unmet, 'and')}" if self[best].unmet else ""
-        if best == self.baseline:
-            return printable(f"No model beats the baseline, {best}, with {figure}{missed}.")
-        others.sort(key=lambda name: name != self.baseline)  # so that a long list still names it
-        beaten = [name for name in others if self.difference(best, name).significant]
-        level = _joined([name for name in others if name not in beaten], "or")
-        if not level:
-            finding = f"is best, with {figure}: significantly better than {_joined(beaten, 'and')}"
-        elif beaten:
-            finding = f"leads, with {figure}: significantly better than {_joined(beaten, 'and')}"
-            finding += f", but not than {level}"
-        else:
-            finding = f"leads, with {figure}, but is not significantly better than {level}"
-        return printable(f"{best} {finding}{missed}.")
+        return {name: self.difference(tuned, name) for name, tuned in self.with_rule.items()}
 
     @property
     def method(self) -> str:
@@ -104,22 +70,14 @@ class Comparison(Displayed):
         level = f"{100 * (1 - first.confidence):.3g}%"
         return f"Tested by {first.scheme}.\nSignificance: {tests} at {level}{corrected}."
 
-    def frame(self, backend: str = "polars") -> Any:
+    def frame(self, backend: Backend = "polars") -> Frame:
         """One line for each model, best first, with the figures of the objective."""
-        figures = {name: self[name].figures[self[name].objective.name] for name in self.ranking}
+        figures = {name: self[name].figures[self.objective.name] for name in self.ranking}
         return records_frame(
             [{"model": name} | figure.to_dict() for name, figure in figures.items()], backend
         )
 
-    def difference_frame(self, backend: str = "polars") -> Any:
-        """One line for each pair of models."""
-        records = [each.to_dict() for each in self.differences]
-        for record in records:
-            gain = record["gain"]
-            record |= {"gain": gain["value"], "low": gain["low"], "high": gain["high"]}
-        return records_frame(records, backend)
-
-    def row_frame(self, backend: str = "polars") -> Any:
+    def row_frame(self, backend: Backend = "polars") -> Frame:
         """Every model's `Evaluation.row_frame`, one below the other, after a column with its name."""
         parts = [
             nw.from_native(each.row_frame(backend)).select(nw.lit(name).alias("model"), nw.all())
@@ -138,50 +96,75 @@ class Comparison(Displayed):
             "notes": list(self.notes),
         }
 
-    def __repr__(self) -> str:
-        blocks = [
-            self.verdict,
-            self._model_table(),
-            self._rule_table(),
-            self.method,
-            *map(printable, self.notes),
-        ]
-        return "\n\n".join(filter(None, blocks))
+    def plots(self) -> Plots:
+        kinds: Plots = {"models": self._models_plot, "differences": self._differences_plot}
+        if self.with_rule:
+            kinds["rules"] = lambda: self._gains_plot("What a learned rule adds", self.rule_gains)
+        scored = self._scored()
+        if rankings := {name: each.ranking for name, each in scored.items() if each.ranking}:
+            kinds |= curve_plots(rankings)
+        if any(each.has_probabilities for each in scored.values()):
+            kinds["reliability"] = self._reliability_plot
+        return kinds
 
-    def _model_table(self) -> str:
-        best = self[self.best]
-        goal = best.objective
+    def document(self) -> Document:
+        gains = [[name, each.gain, each.p_text, _advice(each)] for name, each in self.rule_gains.items()]
+        tables = self._model_table(), Table(["model", "gain from its rule", "p", "use the rule?"], gains)
+        blocks = [self._headline(), self._tiles(), *tables, self.method.splitlines(), *self.notes]
+        return Document("Models compared", [*blocks, OnPage(self._page)])
+
+    def _page(self) -> Block:
+        best, plots = self[self.best], self.plots()
+        details = [
+            Folded(f"{self[name].title} in figures", self[name].tables())
+            for name in self.ranking[1:_MOST_DETAILED]
+        ]
+        explorers = (
+            each.explorer(f"Try another threshold for {name}") for name, each in self._scored().items()
+        )
+        return [
+            Section("The models", [made(plots, "models", "differences", "rules"), *details]),
+            Section(f"The decisions of {best.title}", [*best.tables(), made(best.plots(), "classes")]),
+            Section("The scores of the leading models", made(plots, "roc", "cost", "reliability")),
+            next(explorers, None),
+            Section(f"The rule of {best.title}", best.rule_blocks()),
+            best.method(),
+        ]
+
+    def _scored(self) -> dict[str, Pictures]:
+        """The leading models that have scores of their own: a rule does not reorder its model's scores."""
+        plain = {tuned: name for name, tuned in self.with_rule.items()}
+        names = dict.fromkeys(plain.get(name, name) for name in self.ranking if name != self.baseline)
+        scored = [name for name in names if self[name].tested.predicted.scores is not None]
+        return {name: self[name].pictures for name in scored[:_MOST_CURVES]}
+
+    def _reliability_plot(self) -> Plot:
+        scored = [(name, each) for name, each in self._scored().items() if each.has_probabilities]
+        series = {
+            short(name): each.reliability(look) for (name, each), look in zip(scored, LOOKS, strict=False)
+        }
+        assert scored[0][1].problem is not None
+        return reliability_plot(scored[0][1].problem, series, self.rows_in_words)
+
+    def _model_table(self) -> Table:
+        best, own = self[self.best], self.objective.name
+        required = [each.measure.name for each in best.decisions.goal.requirements]
+        further = [
+            name for name in dict.fromkeys([*required, "accuracy"]) if name in best.figures and name != own
+        ]
         lines = [
             [
-                "model",
-                goal,
-                f"{100 * best.confidence:g}% interval",
-                "mean of splits",
-                "training",
-                "p against best",
+                self[name].title,
+                *self[name].figures[own].cells().values(),
+                "" if name == self.best else self.difference(self.best, name).p_text,
+                *map(self[name].metric, further),
             ]
+            for name in self.ranking
         ]
-        for name in self.ranking:
-            p_value = "" if name == best.name else _p_text(self.difference(best.name, name))
-            lines.append([name, *figure_cells(self[name].figures[goal.name]), p_value])
-        further = [each.measure.name for each in best.requirements] + [
-            "accuracy"
-        ] * best.outcomes.names_classes
-        for metric in dict.fromkeys(name for name in further if name != goal.name):
-            cells = [metric, *(number(self[name].metric(metric)) for name in self.ranking)]
-            lines = [[*line, cell] for line, cell in zip(lines, cells, strict=True)]
-        return table(lines)
-
-    def _rule_table(self) -> str:
-        lines = [[name, each.gain, _p_text(each)] for name, each in self.rule_gains.items()]
-        return table([["model", "gain from its rule", "p"], *lines]) if lines else ""
+        return Table(
+            ["model", self.objective, *list(best.figures[own].cells())[1:], "p against best", *further], lines
+        )
 
 
-def _p_text(difference: Difference) -> str:
-    return "<0.001" if difference.p_value < 0.001 else f"{difference.p_value:.3f}"
-
-
-def _joined(names: list[str], word: str) -> str:
-    if len(names) > _MOST_NAMED:
-        names = [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1} others"]
-    return f"{', '.join(names[:-1])} {word} {names[-1]}" if len(names) > 1 else "".join(names)
+def _advice(gain: Difference) -> str:
+    return "no" if not gain.gain.value > 0 else "yes" if gain.significant else "could be chance"

@@ -4,15 +4,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from isocost.assess.compare.standings import records_frame
 from isocost.base.errors import InputError
-from isocost.base.text import printable
+from isocost.display.displayed import Displayed
+from isocost.display.document import Document
+from isocost.inputs.aliases import Backend, Frame
 from isocost.stats.significance import mcnemar_test
 from isocost.study.comparison import Comparison
-from isocost.study.result import records_frame
 
 
 @dataclass(frozen=True, repr=False)
-class Tally:
+class WinsAndLosses(Displayed):
     """On how many tasks one model did better than another, as well, or worse.
 
     `p_value` is that of a two-sided sign test on the wins and losses.
@@ -27,23 +29,24 @@ class Tally:
     significant_losses: int
     p_value: float
 
-    def __repr__(self) -> str:
-        return printable(
+    def document(self) -> Document:
+        finding = (
             f"{self.model} against {self.against}: won {self.wins}, drew {self.draws}, lost {self.losses} "
             f"(sign test, p = {self.p_value:.3g}). "
             f"Significantly: won {self.significant_wins}, lost {self.significant_losses}."
         )
+        return Document("Wins and losses", [finding])
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
-    def frame(self, backend: str = "polars") -> Any:
+    def frame(self, backend: Backend = "polars") -> Frame:
         return records_frame([self.to_dict()], backend)
 
 
 def wins_and_losses(
     tasks: Mapping[Any, Comparison] | Iterable[Comparison], model: str, against: str
-) -> Tally:
+) -> WinsAndLosses:
     """Count the tasks that `model` wins, draws and loses, from one `compare` result for each task.
 
     Examples
@@ -62,4 +65,4 @@ def wins_and_losses(
     won = [each.significant for each in differences if each.gain.value > 0]
     lost = [each.significant for each in differences if each.gain.value < 0]
     draws, p_value = len(results) - len(won) - len(lost), mcnemar_test(len(won), len(lost)).p_value
-    return Tally(model, against, len(won), draws, len(lost), sum(won), sum(lost), p_value)
+    return WinsAndLosses(model, against, len(won), draws, len(lost), sum(won), sum(lost), p_value)

@@ -1,5 +1,7 @@
 """What all the Bayes classifiers on single tables promise."""
 
+from typing import get_args
+
 import numpy as np
 import polars as pl
 import pytest
@@ -9,11 +11,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from isocost.models.bayes.joint import JointBayes
-from isocost.models.bayes.naive import NUMBERS, NaiveBayes
+from isocost import JointBayes, NaiveBayes
+from isocost.models.bayes.naive import Numbers
 from tests.models.tables import mixed_table
 
-MODELS = [*(NaiveBayes(numbers=numbers) for numbers in NUMBERS), JointBayes(), JointBayes(numbers="quantile")]
+MODELS = [
+    *(NaiveBayes(numbers=numbers) for numbers in get_args(Numbers)),
+    JointBayes(),
+    JointBayes(numbers="quantile"),
+]
 SUBTRACTING = [
     NaiveBayes(numbers="categories"),
     NaiveBayes(numbers="categories", smoothing=0),

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import chi2_contingency
 
+from isocost import JointBayes
 from isocost.base.errors import InputError
-from isocost.models.bayes.joint import JointBayes
 from isocost.models.bayes.joint_table import distinct_rows
 
 CELLS = st.tuples(*[st.sampled_from(["u", "v", "w", None])] * 3)

@@ -1,4 +1,5 @@
 import json
+from typing import get_args
 
 import numpy as np
 import polars as pl
@@ -11,8 +12,9 @@ from scipy.stats import entropy
 from sklearn.datasets import load_wine
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 
+from isocost import NaiveBayes
 from isocost.base.errors import InputError
-from isocost.models.bayes.naive import NUMBERS, NaiveBayes
+from isocost.models.bayes.naive import Numbers
 from isocost.models.bayes.posterior import normalised
 from isocost.models.columns.bins import bin_codes, class_cuts, equal_cuts
 from tests.models.tables import mixed_table
@@ -28,7 +30,7 @@ def test_new_categories_and_blanks_are_skipped():
     assert_allclose(found[:, 0], [0.75, 0.75, 0.75, 0.5])
 
 
-@pytest.mark.parametrize("numbers", NUMBERS)
+@pytest.mark.parametrize("numbers", get_args(Numbers))
 @pytest.mark.parametrize(
     ("priors", "expected"),
     [(None, [4 / 6, 2 / 6]), ("uniform", [0.5, 0.5]), ({"2": 9, "1": 1}, [0.1, 0.9]), ([1, 3], [0.25, 0.75])],
@@ -64,7 +66,7 @@ def test_a_column_that_is_constant_in_a_small_class_does_not_decide_alone():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("numbers", NUMBERS)
+@pytest.mark.parametrize("numbers", get_args(Numbers))
 def test_constant_and_empty_columns_change_nothing(numbers):
     X, y = mixed_table(50)
     padded = X.with_columns(same=0.1, void=np.nan)
@@ -95,7 +97,7 @@ def test_without_smoothing_a_row_that_rules_out_every_class_gets_the_prior():
 
 def test_many_rows_get_the_scores_that_few_do():
     X, y = mixed_table(50_000)
-    for numbers in NUMBERS:
+    for numbers in get_args(Numbers):
         model = NaiveBayes(numbers=numbers).fit(X, y)
         assert_array_equal(model.predict_proba(X)[::997], model.predict_proba(X[::997]))
 
@@ -148,7 +150,7 @@ def test_supervised_bins_find_a_narrow_band_and_ignore_noise():
     assert len(model.counts_["x1"].cuts) <= 2
 
 
-@pytest.mark.parametrize("numbers", NUMBERS)
+@pytest.mark.parametrize("numbers", get_args(Numbers))
 def test_the_terms_of_an_explanation_add_up_to_the_scores(numbers):
     X, y = mixed_table(200)
     model = NaiveBayes(numbers=numbers).fit(X[:100], y[:100])

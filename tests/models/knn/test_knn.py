@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from isocost.models.knn.classifier import MixedKNN
+from isocost import MixedKNN
 
 GRADES = ["low", "mid", "high"]
 TYPES = {0: "number", 1: "number", 2: "category", 3: GRADES}

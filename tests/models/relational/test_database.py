@@ -13,7 +13,7 @@ import isocost
 from examples.customers import LINKS, generate
 from isocost import Database, NaiveBayes, RelationalBayes, TunedClassifier
 from isocost.base.errors import InputError
-from isocost.models.columns.encoding import Table
+from isocost.models.columns.encoding import InputTable
 from isocost.models.relational.keys import parent_rows
 from isocost.models.relational.links import Link, parse_link
 
@@ -59,19 +59,19 @@ def test_a_database_is_indexed_by_individual(people, rows):
 )
 def test_keys_match_whatever_their_type(frame, named, keys):
     found = parent_rows(
-        parse_link("a.k -> b.k"), Table(frame({"k": named})), Table(pl.DataFrame({"k": keys}))
+        parse_link("a.k -> b.k"), InputTable(frame({"k": named})), InputTable(pl.DataFrame({"k": keys}))
     )
     assert found.tolist() == [1, 2 if -1 in keys else -1, 0]
 
 
 def test_keys_may_mix_text_and_numbers():
-    named, keys = (Table(pd.DataFrame({"k": cells})) for cells in (["x", 2, None], ["2", "x"]))
+    named, keys = (InputTable(pd.DataFrame({"k": cells})) for cells in (["x", 2, None], ["2", "x"]))
     assert parent_rows(parse_link("a.k -> b.k"), named, keys).tolist() == [1, 0, -1]
 
 
 def test_a_key_of_several_columns():
-    visits = Table(pl.DataFrame({"shop": ["a", "a", "b"], "day": [1, 2, 1]}))
-    lines = Table(pl.DataFrame({"s": ["b", "a", None], "d": [1, 2, 1]}))
+    visits = InputTable(pl.DataFrame({"shop": ["a", "a", "b"], "day": [1, 2, 1]}))
+    lines = InputTable(pl.DataFrame({"s": ["b", "a", None], "d": [1, 2, 1]}))
     assert parent_rows(parse_link("lines.(s, d) -> visits.(shop,day)"), lines, visits).tolist() == [2, 1, -1]
 
 

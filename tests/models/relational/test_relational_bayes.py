@@ -1,4 +1,5 @@
 import pickle
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -9,16 +10,17 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV, cross_val_predict
 
+from isocost import NaiveBayes, RelationalBayes
 from isocost.base.errors import InputError
-from isocost.models.bayes.naive import NUMBERS, NaiveBayes
-from isocost.models.relational.bayes import MODELS, RelationalBayes
+from isocost.models.bayes.naive import Numbers
+from isocost.models.relational.bayes import Variant
 from isocost.models.relational.database import Database
 from isocost.models.relational.walks import Walker
 from tests.models.relational.relational_oracle import Oracle
 from tests.models.relational.shops import LINKS, shop_database, shop_labels, shop_rows
 from tests.models.tables import mixed_table
 
-each_model = pytest.mark.parametrize("model", MODELS)
+each_model = pytest.mark.parametrize("model", get_args(Variant))
 
 
 @pytest.mark.twin
@@ -34,7 +36,7 @@ def test_scores_follow_the_definitions(model, seed, links, depth):
 
 
 @each_model
-@pytest.mark.parametrize("numbers", NUMBERS)
+@pytest.mark.parametrize("numbers", get_args(Numbers))
 def test_one_table_gives_naive_bayes(model, numbers):
     X, y = mixed_table(200)
     weights, options = np.arange(150) % 3, {"numbers": numbers, "smoothing": 0.5, "bins": 4}
@@ -45,7 +47,7 @@ def test_one_table_gives_naive_bayes(model, numbers):
 
 
 @each_model
-@pytest.mark.parametrize("numbers", NUMBERS)
+@pytest.mark.parametrize("numbers", get_args(Numbers))
 def test_terms_add_up_to_the_scores(model, numbers):
     rows = shop_rows(0, people=60)
     for order in rows["orders"]:
@@ -59,7 +61,7 @@ def test_terms_add_up_to_the_scores(model, numbers):
 
 
 @each_model
-@pytest.mark.parametrize("numbers", NUMBERS)
+@pytest.mark.parametrize("numbers", get_args(Numbers))
 def test_nothing_is_learned_from_test_individuals_or_their_rows(model, numbers):
     def learned(changed):
         rows = shop_rows(1, people=30)
@@ -113,7 +115,9 @@ def test_cross_validation_walks_each_path_once(monkeypatch):
     walked, extend = [], Walker._extend
     monkeypatch.setattr(Walker, "_extend", lambda self, path: walked.append(path) or extend(self, path))
     database, y = shop_database(shop_rows(4, people=30)), shop_labels(30)
-    search = GridSearchCV(RelationalBayes(), {"model": MODELS, "depth": [2]}, cv=3, error_score="raise")
+    search = GridSearchCV(
+        RelationalBayes(), {"model": get_args(Variant), "depth": [2]}, cv=3, error_score="raise"
+    )
     paths = search.fit(database, y).best_estimator_.paths_
     assert cross_val_predict(RelationalBayes(), database, y, cv=3, method="predict_proba").shape == (30, 3)
     assert len(walked) == len(paths) > 20

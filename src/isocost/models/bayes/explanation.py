@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 
 from isocost.base.arrays import Array, Floats, Ints
-from isocost.base.text import counted, number, printable, table
+from isocost.base.text import counted, number
+from isocost.display.displayed import Displayed
+from isocost.display.document import Block, Document, Table
+from isocost.inputs.aliases import Backend, Column, Frame
 from isocost.inputs.frames import as_column, check_length, to_frame
 from isocost.inputs.labels import Label, LabelIndex, factorize, label_text
 from isocost.models.bayes.posterior import normalised
@@ -30,7 +33,7 @@ class Terms:
     path: str = ""
 
 
-class Explanation:
+class Explanation(Displayed):
     """The terms of each row's log scores: the prior, and one for each column and value.
 
     A row's terms add up to its ``predict_joint_log_proba``. Blanks and unseen values add 0.
@@ -65,7 +68,7 @@ class Explanation:
     def __len__(self) -> int:
         return len(self.log_proba)
 
-    def reasons(self, decisions: Any = None, most: int = 3) -> list[str]:
+    def reasons(self, decisions: Column | None = None, most: int = 3) -> list[str]:
         """For each row, a line with the `most` terms that best support its class against the next best.
 
         The class is the row's entry in `decisions`. If there is none, or it is an action that is no class,
@@ -79,7 +82,7 @@ class Explanation:
             lines[self.row[term]].append(f"{self._describe(term)} ({support[term]:+.2f})")
         return ["; ".join(line) for line in lines]
 
-    def frame(self, backend: str = "polars") -> Any:
+    def frame(self, backend: Backend = "polars") -> Frame:
         """One line for each term: row, path (if any), column, value, and ``log_<class>`` for each class."""
         about = {"row": self.row} | {name: cells.tolist() for name, cells in self._texts().items()}
         names = [f"log_{label_text(label)}" for label in self.classes]
@@ -103,16 +106,16 @@ class Explanation:
         ]
         return {"classes": list(self.classes), "rows": rows}
 
-    def __repr__(self) -> str:
+    def document(self) -> Document:
         chosen = self._chosen(None)
         rivals, support = self._support(chosen)
         shown = range(min(len(self), _SHOWN_ROWS))
-        blocks = [self._row_text(row, chosen[row], rivals[row], support) for row in shown]
+        blocks = [self._row_block(row, chosen[row], rivals[row], support) for row in shown]
         if len(self) > _SHOWN_ROWS:
             blocks.append(f"... and {counted(len(self) - _SHOWN_ROWS, 'more row')}; frame() has them all.")
-        return "\n\n".join(blocks)
+        return Document("Why each row gets its class", blocks)
 
-    def _row_text(self, row: int, chosen: int, rival: int, support: Floats) -> str:
+    def _row_block(self, row: int, chosen: int, rival: int, support: Floats) -> Block:
         terms = np.arange(self._starts[row], self._starts[row + 1])
         terms = terms[np.argsort(-abs(support[terms]), kind="stable")]
         lines = [[self._describe(term), f"{support[term]:+.2f}"] for term in terms[:_SHOWN_TERMS]]
@@ -120,7 +123,7 @@ class Explanation:
             lines.append([counted(len(rest), "smaller term"), f"{support[rest].sum():+.2f}"])
         probability = number(np.exp(self.log_proba[row, chosen]))
         heading = f"Row {row}: {self.classes[chosen]}, with probability {probability}."
-        return printable(f"{heading} Log odds against {self.classes[rival]}:") + "\n" + table(lines)
+        return Table([], lines, f"{heading} Log odds against {self.classes[rival]}")
 
     def _texts(self) -> dict[str, Array]:
         return ({"path": self.path} if self._has_paths else {}) | {"column": self.column, "value": self.value}

@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc
 
 from isocost.base.arrays import Array, Ints
 from isocost.base.text import number, printable
@@ -65,6 +64,8 @@ def measure_independence(names: tuple[str, str], pairs: Ints, weights: Array, ev
     # Pairs that never occur each add their expected share, and together those make up the rest of 1.
     statistic = weights.sum() * ((gaps**2 / products).sum() + max(1 - products.sum(), 0))
     freedom = (np.count_nonzero(first) - 1) * (np.count_nonzero(second) - 1)
+    from scipy.special import chdtrc  # slow to load, and predicting does without it
+
     p_value = 1.0 if independent or not freedom else float(chdtrc(freedom, statistic))
     if events:
         joint, product = shares[pairs.all(axis=1)].sum(), first[1] * second[1]

@@ -1,7 +1,7 @@
 """The classifier that keeps the full joint distribution of the columns and the class."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
 import msgspec
 import numpy as np
@@ -10,6 +10,7 @@ from isocost.base.arrays import Array, Flags, Floats, Ints
 from isocost.base.envelope import Strict
 from isocost.base.errors import InputError, check_choice
 from isocost.base.text import number
+from isocost.inputs.aliases import Backend, Column, Frame
 from isocost.inputs.frames import to_frame
 from isocost.inputs.labels import Label, LabelIndex
 from isocost.models.bayes.counts import Count, Target, check_bins, check_smoothing, saved_matrix
@@ -23,12 +24,12 @@ from isocost.models.columns.encoding import Columns, ColumnTypes, Encoded, learn
 
 Event: TypeAlias = Mapping[str, Any]
 
-NUMBERS = ("quantile", "categories")
+Numbers: TypeAlias = Literal["quantile", "categories"]
 
 
 class SavedJointBayes(Strict, frozen=True):
     smoothing: float
-    numbers: str
+    numbers: Numbers
     bins: int
     classes: list[Label]
     class_counts: list[Count]
@@ -76,13 +77,13 @@ class JointBayes(BayesClassifier):
     False
     """
 
-    saved_shape = SavedJointBayes
+    saved_kind, saved_shape = "joint-bayes", SavedJointBayes
 
     def __init__(
         self,
         *,
         smoothing: float = 0.0,
-        numbers: str = "categories",
+        numbers: Numbers = "categories",
         bins: int = 4,
         column_types: ColumnTypes | None = None,
     ) -> None:
@@ -91,7 +92,7 @@ class JointBayes(BayesClassifier):
         self.bins = bins
         self.column_types = column_types
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Column, sample_weight: Column | None = None) -> Self:
         """Count the rows of a frame or array. A row of weight 3 counts as three rows."""
         self._fit(X, y, sample_weight)
         return self
@@ -115,7 +116,7 @@ class JointBayes(BayesClassifier):
         terms = Terms("(matching rows)", np.arange(len(scores)), np.array(texts, object), factors)
         return Explanation(self.classes_, prior, scores, [terms])
 
-    def leave_one_out_proba(self, X: Any, y: Any, sample_weight: Any = None) -> Floats | None:
+    def leave_one_out_proba(self, X: Any, y: Column, sample_weight: Column | None = None) -> Floats | None:
         """Fit, and give each row the probabilities that a fit without that row would give it.
 
         Each row is subtracted from the counts. With learned bins that cannot be done, and the result is None.
@@ -139,7 +140,7 @@ class JointBayes(BayesClassifier):
         weights = self._given(cells, weights, given)
         return float(weights[self._holds(cells, event, len(weights))].sum() / weights.sum())
 
-    def distribution(self, *columns: str, given: Event | None = None, backend: str = "polars") -> Any:
+    def distribution(self, *columns: str, given: Event | None = None, backend: Backend = "polars") -> Frame:
         """The marginal or conditional distribution of some columns; by default, the whole joint table.
 
         The frame has a line for each combination that occurs, with its ``probability``.
@@ -206,7 +207,7 @@ class JointBayes(BayesClassifier):
 
     def _check_options(self) -> None:
         check_smoothing(self.smoothing)
-        check_choice("numbers", self.numbers, NUMBERS)
+        check_choice("numbers", self.numbers, get_args(Numbers))
         check_bins(self.bins)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> tuple[Ints, Target]:

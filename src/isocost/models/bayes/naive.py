@@ -1,6 +1,6 @@
 """Naive Bayes for tables of numbers, categories and blanks."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from isocost.base.arrays import Array, Floats, Ints
 from isocost.base.envelope import Strict
 from isocost.base.errors import InputError, check_choice
 from isocost.base.kernels import in_threads, row_parts
+from isocost.inputs.aliases import Column
 from isocost.inputs.labels import Label
 from isocost.models.bayes.counts import (
     Count,
@@ -38,7 +39,7 @@ from isocost.models.columns.encoding import (
     over_columns,
 )
 
-NUMBERS = ("supervised", "quantile", "gaussian", "categories")
+Numbers: TypeAlias = Literal["supervised", "quantile", "gaussian", "categories"]
 
 
 class SavedOptions(Strict, frozen=True):
@@ -67,7 +68,7 @@ class NaiveClassifier(BayesClassifier):
 
     def _check_options(self) -> None:
         check_smoothing(self.smoothing)
-        check_choice("numbers", self.numbers, NUMBERS)
+        check_choice("numbers", self.numbers, get_args(Numbers))
         check_bins(self.bins)
 
     def _count_numbers(self, values: Floats, target: Target) -> Counts:
@@ -127,14 +128,14 @@ class NaiveBayes(NaiveClassifier):
     ['x0 = u (+1.10); x1 = p (+0.41)']
     """
 
-    saved_shape = SavedNaiveBayes
+    saved_kind, saved_shape = "naive-bayes", SavedNaiveBayes
 
     def __init__(
         self,
         *,
         smoothing: float = 1.0,
         priors: Priors = None,
-        numbers: str = "supervised",
+        numbers: Numbers = "supervised",
         bins: int = 10,
         column_types: ColumnTypes | None = None,
     ) -> None:
@@ -144,7 +145,7 @@ class NaiveBayes(NaiveClassifier):
         self.bins = bins
         self.column_types = column_types
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Column, sample_weight: Column | None = None) -> Self:
         """Count the rows of a frame or array. A row of weight 3 counts as three rows."""
         self._fit(X, y, sample_weight)
         return self
@@ -169,7 +170,7 @@ class NaiveBayes(NaiveClassifier):
                 )
         return Explanation(self.classes_, self.class_log_prior_, self._scores(rows), parts)
 
-    def leave_one_out_proba(self, X: Any, y: Any, sample_weight: Any = None) -> Floats | None:
+    def leave_one_out_proba(self, X: Any, y: Column, sample_weight: Column | None = None) -> Floats | None:
         """Fit, and give each row the probabilities that a fit without that row would give it.
 
         Each row is subtracted from the counts. The result is None if that cannot be done: bins are learned

@@ -39,11 +39,6 @@ class BayesClassifier(TableClassifier):
         scores = self.predict_log_proba(X)
         return np.exp(scores, out=scores)
 
-    def predict(self, X: Any) -> Array:
-        """The most probable class of each row. A tie goes to the class that sorts first."""
-        best = self.predict_log_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[best])
-
     def _learn_target(self, y: Any, sample_weight: Any, rows: int) -> Target:
         weights = row_weights(sample_weight, rows)
         if weights is not None:

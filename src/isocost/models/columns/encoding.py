@@ -10,7 +10,6 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 import narwhals as nw
 import numpy as np
-from scipy import sparse
 
 from isocost.base.arrays import Array, Floats, Ints
 from isocost.base.envelope import Strict
@@ -37,7 +36,7 @@ Result = TypeVar("Result")
 ROWS_FOR_A_THREAD = 20_000
 
 
-class Table:
+class InputTable:
     """A frame, an array or a list of rows, seen as named columns."""
 
     def __init__(self, X: Any) -> None:
@@ -171,7 +170,7 @@ class Columns(Strict, frozen=True):
 
     def encode(self, X: Any, model: str = "the model") -> Encoded:
         """Encode new rows. A frame may have further columns, which are ignored."""
-        table = self._matched(Table(X), model)
+        table = self._matched(InputTable(X), model)
         codes = np.empty((table.rows, len(self.categorical)), np.int32, order="F")
         cells = [table.cells(column.name) for column in self.categorical]
 
@@ -181,7 +180,7 @@ class Columns(Strict, frozen=True):
         over_columns(encode_column, range(len(cells)), table.rows)
         return Encoded(table.numbers(self.numeric), codes)
 
-    def _matched(self, table: Table, model: str) -> Table:
+    def _matched(self, table: InputTable, model: str) -> InputTable:
         if self.named and table.named:
             present = set(table.names)
             if absent := [name for name in self.used if name not in present]:
@@ -207,7 +206,7 @@ def learn_columns(
     `column_types` maps a column's name or position to ``"number"``, ``"category"``, ``"ignore"``, or the
     list of its values in order.
     """
-    table = Table(X)
+    table = InputTable(X)
     _check_not_empty(table)
     types = table.types(column_types)
     numeric = () if numbers_as_categories else tuple(name for name in types if types[name] == "number")
@@ -282,7 +281,7 @@ def inferred_type(cells: Cells) -> ColumnType:
 
 
 def _as_matrix(X: Any) -> Array:
-    if sparse.issparse(X):
+    if hasattr(X, "tocsr"):
         raise InputError("Sparse input is not supported. Convert it with X.toarray().")
     if not isinstance(X, np.ndarray) and isinstance(nw.from_native(X, pass_through=True), nw.LazyFrame):
         raise InputError("X is a lazy frame. Collect it first.")
@@ -304,7 +303,7 @@ def _as_matrix(X: Any) -> Array:
     return matrix
 
 
-def _check_not_empty(table: Table) -> None:
+def _check_not_empty(table: InputTable) -> None:
     if not table.names:
         raise InputError(
             f"X has 0 feature(s) (shape=({table.rows}, 0)) while a minimum of 1 is required. Add a column."

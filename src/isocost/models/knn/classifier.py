@@ -1,13 +1,14 @@
 """Nearest neighbours on numbers, categories, ordered categories and blanks."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from isocost.base.arrays import Array, Floats, Ints
+from isocost.base.arrays import Floats, Ints
 from isocost.base.envelope import Strict
 from isocost.base.errors import InputError, check_choice
+from isocost.inputs.aliases import Column
 from isocost.inputs.labels import Label, distinct_labels, label_array, sort_labels
 from isocost.models.base import TableClassifier
 from isocost.models.columns.encoding import Columns, ColumnTypes, learn_columns
@@ -17,7 +18,7 @@ from isocost.models.knn.points import TrainingRows, Voting, as_values, learn_dis
 
 class SavedKNN(Strict, frozen=True):
     n_neighbors: int
-    weights: str
+    weights: Literal["uniform", "distance"]
     ranges: dict[str, tuple[float, float]]
     column_weights: dict[str, float]
     classes: list[Label]
@@ -59,14 +60,14 @@ class MixedKNN(TableClassifier):
     0          clean         1.1     1
     """
 
-    saved_shape = SavedKNN
+    saved_kind, saved_shape = "knn", SavedKNN
     free_parameters = frozenset({"n_neighbors", "weights"})  # those that `predict_proba_each` can vary
 
     def __init__(
         self,
         n_neighbors: int = 5,
         *,
-        weights: str = "uniform",
+        weights: Literal["uniform", "distance"] = "uniform",
         ranges: Mapping[Any, tuple[Any, Any]] | None = None,
         column_weights: Mapping[Any, float] | None = None,
         column_types: ColumnTypes | None = None,
@@ -77,17 +78,12 @@ class MixedKNN(TableClassifier):
         self.column_weights = column_weights
         self.column_types = column_types
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Column) -> Self:
         """Keep a copy of the rows of a frame or array, and learn each column's range."""
         self._voting({})
         columns, rows = learn_columns(X, self.column_types)
         self._keep_rows(columns, as_values(columns, rows), self._learn_classes(y, len(rows)))
         return self
-
-    def predict(self, X: Any) -> Array:
-        """The class with the most votes; of several, the one whose name sorts first."""
-        best: Ints = self.predict_proba(X).argmax(axis=1)
-        return self.classes_.take(best)
 
     def predict_proba(self, X: Any) -> Floats:
         """Each class's share of the votes, in the order of `classes_`."""
@@ -98,7 +94,7 @@ class MixedKNN(TableClassifier):
         queries = self._values(X)
         return self._rows.shares(queries, [self._voting(setting) for setting in settings])
 
-    def leave_one_out_proba(self, X: Any, y: Any, sample_weight: Any = None) -> Floats | None:
+    def leave_one_out_proba(self, X: Any, y: Column, sample_weight: Column | None = None) -> Floats | None:
         """Fit, and give each row the probabilities that a fit without that row would give it."""
         if sample_weight is not None:
             raise InputError("MixedKNN takes no row weights. Repeat the rows instead.")
@@ -106,7 +102,7 @@ class MixedKNN(TableClassifier):
         return None if each is None else each[0]
 
     def leave_one_out_proba_each(
-        self, X: Any, y: Any, settings: Sequence[Mapping[str, Any]]
+        self, X: Any, y: Column, settings: Sequence[Mapping[str, Any]]
     ) -> list[Floats] | None:
         """`leave_one_out_proba` for each setting, from one neighbour search. None for a single row."""
         if len(self.fit(X, y)._rows.values) < 2:
@@ -128,7 +124,7 @@ class MixedKNN(TableClassifier):
         queries = self._values(X)
         return Neighbours(self.classes_, *self._rows.voters(queries, self._voting({})))
 
-    def to_saved(self) -> SavedKNN:
+    def to_saved(self, kept: slice = slice(None)) -> SavedKNN:
         rows, voting, names = self._rows, self._voting({}), self.columns_.used
         return SavedKNN(
             voting.k,
@@ -137,12 +133,13 @@ class MixedKNN(TableClassifier):
             {name: w for name, w in zip(names, rows.distance.weights.tolist(), strict=True) if w != 1},
             self.classes_.tolist(),
             self.columns_,
-            rows.classes.tolist(),
-            np.where(np.isnan(rows.values), np.array(None), rows.values).tolist(),
+            rows.classes[kept].tolist(),
+            np.where(np.isnan(rows.values[kept]), np.array(None), rows.values[kept]).tolist(),
         )
 
     @classmethod
-    def from_saved(cls, saved: SavedKNN) -> Self:
+    def from_saved(cls, saved: SavedKNN, rows: tuple[Floats, Ints] | None = None) -> Self:
+        """`rows` are the training rows' values and classes, if they were not saved with the rest."""
         model = cls(
             saved.n_neighbors,
             weights=saved.weights,
@@ -152,16 +149,15 @@ class MixedKNN(TableClassifier):
         )
         model._voting({})
         classes, width = distinct_labels(saved.classes, "classes"), len(saved.columns.used)
-        if (
-            not classes
-            or classes != sort_labels(classes)
-            or set(saved.row_classes) != set(range(len(classes)))
-        ):
+        used = set(saved.row_classes if rows is None else np.unique(rows[1]).tolist())
+        if not classes or classes != sort_labels(classes) or used != set(range(len(classes))):
             raise InputError("the rows' classes do not match the list of classes")
         if len(saved.rows) != len(saved.row_classes) or any(len(row) != width for row in saved.rows):
             raise InputError("the rows do not match the columns")
         model.classes_ = label_array(classes)
-        model._keep_rows(saved.columns, np.array(saved.rows, dtype=np.float64), np.array(saved.row_classes))
+        model._keep_rows(
+            saved.columns, *rows or (np.array(saved.rows, dtype=np.float64), np.array(saved.row_classes))
+        )
         return model
 
     def _keep_rows(self, columns: Columns, values: Floats, classes: Ints) -> None:

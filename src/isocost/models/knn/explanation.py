@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 
 from isocost.base.arrays import Array, Floats
-from isocost.base.text import counted, number, printable, table
+from isocost.base.text import counted, number
+from isocost.display.displayed import Displayed
+from isocost.display.document import Block, Document, Table
+from isocost.inputs.aliases import Backend, Column, Frame
 from isocost.inputs.frames import to_frame
 from isocost.inputs.labels import Label
 from isocost.models.knn.points import Voters
@@ -15,7 +18,7 @@ _SHOWN_ROWS = 5
 _SHOWN_NEIGHBOURS = 15
 
 
-class Neighbours:
+class Neighbours(Displayed):
     """The training rows that vote on each explained row, nearest first. Identical rows are listed once.
 
     Attributes
@@ -38,7 +41,7 @@ class Neighbours:
     def __len__(self) -> int:
         return len(self.proba)
 
-    def reasons(self, decisions: Any = None, most: int = 3) -> list[str]:
+    def reasons(self, decisions: Column | None = None, most: int = 3) -> list[str]:
         """For each row, a line with its `most` nearest neighbours. They are the same for any `decisions`."""
         return [
             "; ".join(
@@ -48,7 +51,7 @@ class Neighbours:
             for start, stop in self._spans
         ]
 
-    def frame(self, backend: str = "polars") -> Any:
+    def frame(self, backend: Backend = "polars") -> Frame:
         """One line for each neighbour: row, neighbour, copies, class, distance and vote."""
         return to_frame({"row": self.row} | self._columns(), backend)
 
@@ -65,27 +68,26 @@ class Neighbours:
         ]
         return {"classes": list(self.classes), "rows": rows}
 
-    def __repr__(self) -> str:
-        blocks = [self._row_text(row) for row in range(min(len(self), _SHOWN_ROWS))]
+    def document(self) -> Document:
+        blocks = [self._row_block(row) for row in range(min(len(self), _SHOWN_ROWS))]
         if len(self) > _SHOWN_ROWS:
             blocks.append(f"... and {counted(len(self) - _SHOWN_ROWS, 'more row')}; frame() has them all.")
-        return "\n\n".join(blocks)
+        return Document("The neighbours of each row", blocks)
 
     def _columns(self) -> dict[str, list[Any]]:
         names = "neighbour", "copies", "class", "distance", "vote"
         arrays = self.neighbour, self.copies, self.label, self.distance, self.vote
         return {name: array.tolist() for name, array in zip(names, arrays, strict=True)}
 
-    def _row_text(self, row: int) -> str:
+    def _row_block(self, row: int) -> Block:
         (start, stop), best = self._spans[row], self.proba[row].argmax()
         total = self.vote[start:stop].sum()
         won = f"{number(self.proba[row, best] * total)} of {number(total)} votes"
-        lines = [["neighbour", "class", "distance", "vote"]]
-        for at in range(start, min(stop, start + _SHOWN_NEIGHBOURS)):
+        lines = []
+        for at in range(start, stop):
             name = f"{self.neighbour[at]}" + (f" (×{self.copies[at]:,})" if self.copies[at] > 1 else "")
-            lines.append([name, self.label[at], number(self.distance[at]), number(self.vote[at])])
-        if stop - start > _SHOWN_NEIGHBOURS:
-            lines.append([f"{stop - start - _SHOWN_NEIGHBOURS:,} more", "", "", ""])
-        return (
-            printable(f"Row {row}: {self.classes[best]}, with {won}.") + "\n" + table(lines, text_columns=2)
+            lines.append([name, self.label[at], self.distance[at], self.vote[at]])
+        table = Table(
+            ["neighbour", "class", "distance", "vote"], lines, text_columns=2, brief=_SHOWN_NEIGHBOURS
         )
+        return [f"Row {row}: {self.classes[best]}, with {won}.", table]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
 from operator import methodcaller
-from typing import Any, Self
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 
@@ -14,10 +14,11 @@ from isocost.base.arrays import Floats, Ints
 from isocost.base.envelope import Strict
 from isocost.base.errors import InputError, check_choice
 from isocost.base.text import listing
+from isocost.inputs.aliases import Column
 from isocost.inputs.labels import Label
 from isocost.models.bayes.counts import Count, Counts, Target
 from isocost.models.bayes.explanation import Explanation, Terms
-from isocost.models.bayes.naive import NaiveClassifier, SavedOptions
+from isocost.models.bayes.naive import NaiveClassifier, Numbers, SavedOptions
 from isocost.models.bayes.normals import Normals
 from isocost.models.bayes.posterior import Priors
 from isocost.models.columns.encoding import ColumnType, over_columns
@@ -39,7 +40,7 @@ from isocost.models.relational.leaks import label_columns
 from isocost.models.relational.links import Link, Path, end_table, list_paths, parse_link
 from isocost.models.relational.walks import Visits
 
-MODELS = ("1bc", "1bc2")
+Variant: TypeAlias = Literal["1bc", "1bc2"]
 ROW_COUNT = "(rows)"
 
 
@@ -50,7 +51,7 @@ class SavedPath(Strict, frozen=True):
 
 
 class SavedRelationalBayes(Strict, frozen=True):
-    model: str
+    model: Variant
     depth: int
     skip: list[str]
     options: SavedOptions
@@ -104,6 +105,7 @@ class RelationalBayes(NaiveClassifier):
     Examples
     --------
     >>> import polars as pl
+    >>> from isocost import Database
     >>> customers = pl.DataFrame({"id": [1, 2, 3, 4], "left": ["no", "no", "yes", "yes"]})
     >>> orders = pl.DataFrame({"customer": [1, 2, 3, 3, 4], "late": [False, False, False, True, True]})
     >>> tables = {"customers": customers, "orders": orders}
@@ -113,17 +115,17 @@ class RelationalBayes(NaiveClassifier):
     ['orders: late = True (+1.10)']
     """
 
-    saved_shape = SavedRelationalBayes
+    saved_kind, saved_shape = "relational-bayes", SavedRelationalBayes
 
     def __init__(
         self,
-        model: str = "1bc",
+        model: Variant = "1bc",
         depth: int = 2,
         *,
         skip: Collection[str] | None = None,
         smoothing: float = 1.0,
         priors: Priors = None,
-        numbers: str = "supervised",
+        numbers: Numbers = "supervised",
         bins: int = 10,
     ) -> None:
         self.model = model
@@ -134,7 +136,7 @@ class RelationalBayes(NaiveClassifier):
         self.numbers = numbers
         self.bins = bins
 
-    def fit(self, X: Database, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Database, y: Column | None = None, sample_weight: Column | None = None) -> Self:
         """Learn from the individuals of a database. `y` defaults to its `label` column."""
         self._check_options()
         _check_database(X)
@@ -240,7 +242,7 @@ class RelationalBayes(NaiveClassifier):
 
     def _check_options(self) -> None:
         super()._check_options()
-        check_choice("model", self.model, MODELS)
+        check_choice("model", self.model, get_args(Variant))
         if not isinstance(self.depth, Integral) or self.depth < 0:
             raise InputError(f"depth must be a whole number of links, 0 or more; got {self.depth!r}.")
         if not self.smoothing:

@@ -15,7 +15,7 @@ from isocost.inputs.frames import as_column, as_frame
 from isocost.models.columns.encoding import (
     Category,
     ColumnType,
-    Table,
+    InputTable,
     checked_type,
     inferred_type,
     learn_category,
@@ -159,7 +159,7 @@ class Database:
         return "\n".join(map(printable, lines + [f"  {link}" for link in self.links]))
 
     @contextmanager
-    def _reading(self, table: str, column: str) -> Iterator[Table]:
+    def _reading(self, table: str, column: str) -> Iterator[InputTable]:
         self._check_columns(table, [column], "The model")
         try:
             yield self._tables[table]
@@ -229,7 +229,7 @@ def flat_types(column_types: Mapping[str, Any] | None) -> dict[str, Any]:
     return flat
 
 
-def _checked_tables(tables: Mapping[str, Any]) -> dict[str, Table]:
+def _checked_tables(tables: Mapping[str, Any]) -> dict[str, InputTable]:
     if not isinstance(tables, Mapping):
         raise InputError(f"tables must be a dictionary of frames, by name; got {type(tables).__name__}.")
     for name, frame in tables.items():
@@ -238,4 +238,4 @@ def _checked_tables(tables: Mapping[str, Any]) -> dict[str, Table]:
                 f"Table {name!r} must be a pandas, polars or Arrow frame, named by text; "
                 f"got {type(frame).__name__}."
             )
-    return {name: Table(frame) for name, frame in tables.items()}
+    return {name: InputTable(frame) for name, frame in tables.items()}

@@ -10,11 +10,11 @@ from isocost.base.errors import InputError
 from isocost.base.text import counted
 from isocost.inputs.labels import label_text
 from isocost.models.columns.cells import Cells, read_categories
-from isocost.models.columns.encoding import Table
+from isocost.models.columns.encoding import InputTable
 from isocost.models.relational.links import Link, key_text
 
 
-def parent_rows(link: Link, table: Table, parent: Table) -> Ints:
+def parent_rows(link: Link, table: InputTable, parent: InputTable) -> Ints:
     """For each row of `table`, the int32 number of its row in `parent`, or -1 where its key is blank."""
     pairs = [
         _comparable(_key_series(table.cells(column), column), _key_series(parent.cells(key), key))
@@ -29,7 +29,7 @@ def parent_rows(link: Link, table: Table, parent: Table) -> Ints:
     return rows.cast(pl.Int32).fill_null(-1).to_numpy()
 
 
-def looks_like_a_key(name: str, table: Table) -> bool:
+def looks_like_a_key(name: str, table: InputTable) -> bool:
     """Whether a column is named like an identifier and differs in every row."""
     if not (
         name.lower() == "id" or name.lower().endswith(("_id", " id", "_key")) or name.endswith(("Id", "ID"))

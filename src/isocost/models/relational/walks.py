@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from isocost.base.arrays import Array, Flags, Ints
 from isocost.base.errors import InputError
@@ -135,6 +134,8 @@ class Walker:
     def _children_of(self, link: Link) -> tuple[Ints, Ints]:
         """The rows that name each parent, as the starts of the parents' stretches in one list."""
         if link not in self._children:
+            from scipy import sparse
+
             parents = self._parents[link]
             starts = np.zeros(len(parents) + 1, np.int32)
             np.cumsum(parents >= 0, out=starts[1:])

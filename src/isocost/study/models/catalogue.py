@@ -1,35 +1,22 @@
 """Models by name, as the command takes them: ``knn``, ``knn:k=3`` or ``knn:k=1,3,5:weights=distance``."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from pkgutil import resolve_name
 from typing import Any
 
-from isocost.base.errors import InputError, check_choice
-from isocost.models.bayes.joint import JointBayes
-from isocost.models.bayes.naive import NaiveBayes
-from isocost.models.knn.classifier import MixedKNN
-from isocost.models.relational.bayes import RelationalBayes
-from isocost.study.models.yardsticks import Boosting, Logistic
+from isocost.base.errors import InputError, Option, check_choice
+from isocost.models.loading import KINDS
 
-_ON_A_TABLE: dict[str, Callable[[], Any]] = {
-    "naive-bayes": NaiveBayes,
-    "joint-bayes": JointBayes,
-    "knn": MixedKNN,
-    "logistic": Logistic,
-    "boosting": Boosting,
+_ON_A_TABLE = {
+    **{kind: KINDS[kind] for kind in ("naive-bayes", "joint-bayes", "knn")},
+    "logistic": "isocost.study.models.yardsticks:Logistic",
+    "boosting": "isocost.study.models.yardsticks:Boosting",
 }
-_ON_A_DATABASE: dict[str, Callable[[], Any]] = {
-    name: partial(RelationalBayes, name) for name in ("1bc", "1bc2")
-}
+_ON_A_DATABASE = dict.fromkeys(("1bc", "1bc2"), KINDS["relational-bayes"])
 _ALIASES = {"logistic-regression": "logistic", "gradient-boosting": "boosting"}
-_ONLY_FOR = {
-    "ranges": "--range is for knn",
-    "column_weights": "--column-weight is for knn",
-    "depth": "--depth is for 1bc and 1bc2",
-    "skip": "--skip is for 1bc and 1bc2",
-}
+_ONLY_FOR = {"ranges": "knn", "column_weights": "knn", "depth": "1bc and 1bc2", "skip": "1bc and 1bc2"}
 _SET_ELSEWHERE = {"column_types", "ranges", "column_weights", "model", "skip"}
 
 YARDSTICKS = ("logistic", "boosting")
@@ -60,7 +47,10 @@ def named_models(
     models = {text: _named_model(text, shared, relational) for text in texts}
     taken = {name for named in models.values() for name in named.model.get_params()}
     if strays := [name for name in _ONLY_FOR if name in shared and name not in taken]:
-        raise InputError(f"{_ONLY_FOR[strays[0]]} only. Add that model, or leave the option out.")
+        raise InputError(
+            Option(strays[0]),
+            f" is for {_ONLY_FOR[strays[0]]} only. Add that model, or leave the option out.",
+        )
     return models
 
 
@@ -68,8 +58,8 @@ def _named_model(text: str, shared: Mapping[str, Any], relational: bool) -> Name
     kind, *settings = (part.strip() for part in text.split(":"))
     kind = kind.lower().replace("_", "-")
     kind, known = _ALIASES.get(kind, kind), _ON_A_DATABASE if relational else _ON_A_TABLE
-    check_choice(f"--model, for {'related tables' if relational else 'one table'},", kind, known)
-    model = known[kind]()
+    check_choice(f"The model, for {'related tables' if relational else 'one table'},", kind, known)
+    model = resolve_name(known[kind])(*([kind] if relational else []))
     defaults = model.get_params()
     model.set_params(**{name: value for name, value in shared.items() if name in defaults})
     values = dict(_setting(setting, kind, defaults) for setting in settings)
@@ -80,7 +70,9 @@ def _named_model(text: str, shared: Mapping[str, Any], relational: bool) -> Name
 def _setting(text: str, kind: str, defaults: Mapping[str, Any]) -> tuple[str, list[Any]]:
     name, _, values = (part.strip() for part in text.partition("="))
     if not values:
-        raise InputError(f"--model takes settings as in knn:k=1,3,5:weights=distance; got {text!r}.")
+        raise InputError(
+            Option("model"), f" takes settings as in knn:k=1,3,5:weights=distance; got {text!r}."
+        )
     names = {"k" if own == "n_neighbors" else own: own for own in defaults if own not in _SET_ELSEWHERE}
     name = "k" if name == "n_neighbors" else name.replace("-", "_")
     check_choice(f"A setting of {kind}", name, names)

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
-from isocost.base.arrays import Array, Flags, Floats, Ints
+from isocost.base.arrays import Flags, Floats
 from isocost.models.base import TableClassifier
 from isocost.models.columns.encoding import ColumnTypes, learn_columns
 from isocost.models.knn.points import as_values
@@ -42,10 +42,6 @@ class _Yardstick(TableClassifier):
         return np.asarray(
             self.classifier_.predict_proba(self.encoder_.transform(as_values(self.columns_, rows)))
         )
-
-    def predict(self, X: Any) -> Array:
-        best: Ints = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     def _parts(self, nominal: Flags, filled: Flags) -> tuple[Any, Any]:
         """The encoder of the columns that are not all blank, and the classifier."""

@@ -1,0 +1,1 @@
+"""Several models, or their scores, on the same rows."""

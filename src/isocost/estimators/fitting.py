@@ -1,0 +1,172 @@
+"""Fitting copies of any classifier, so that weights, counts, groups and time hold inside it too."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from isocost.base.arrays import Ints
+from isocost.base.errors import InputError, Option
+from isocost.estimators.examples import Examples, rows_of_whole
+from isocost.estimators.nesting import has_folds, is_pairwise, needs_partition, parameter_name, parts_of
+from isocost.estimators.own import fresh, is_bare, is_own
+from isocost.stats.dealing import Part
+from isocost.stats.splits import Scheme, Splits
+
+MAX_EXPANDED_ROWS = 10_000_000
+
+_COLUMNS = ("sample_weight", "groups", "counts", "time", "data")
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """`names` says what the model's `fit` calls each column of the rows that it takes."""
+
+    model: Any
+    names: Mapping[str, str]
+    seed: int
+    routed: bool = False  # whether scikit-learn's metadata routing gave the names
+
+    @classmethod
+    def of(cls, model: Any, seed: int) -> "Fitter":
+        """Only a `TunedClassifier` means by counts, time and data what isocost means."""
+        tuned = any(is_own(part) and hasattr(part, "objective") for part, _ in parts_of(model))
+        names = {name: parameter_name(model, name) for name in _COLUMNS[: None if tuned else 2]}
+        return cls(model, {name: own for name, own in names.items() if own}, seed)
+
+    @property
+    def takes_weights(self) -> bool:
+        return "sample_weight" in self.names
+
+    def fit(self, examples: Examples) -> Any:
+        model = fresh(self.model)
+        if is_bare(model):
+            return self._fit(model, examples, [])
+        from sklearn import config_context
+
+        with config_context(enable_metadata_routing=self.routed):
+            return self._fit(
+                model, self._with_every_class(examples), list(self._splitting_parts(model, examples))
+            )
+
+    def _fit(self, model: Any, examples: Examples, splitting: list[Any]) -> Any:
+        counted = "counts" in self.names and not splitting
+        if examples.rows.counts is not None and not counted and (splitting or not self.takes_weights):
+            examples = _expanded(examples, model)
+        rows = examples.rows
+        weights = rows.weights if counted else rows.mass
+        columns = zip(
+            _COLUMNS, (weights, rows.groups, rows.counts, rows.time, rows.data or None), strict=True
+        )
+        params = {
+            self.names[name]: column for name, column in columns if name in self.names and column is not None
+        }
+        with _given_folds(splitting, examples, self.seed):
+            model.fit(examples.X, examples.y, **{**params, **examples.params})
+        return model
+
+    def _splitting_parts(self, model: Any, examples: Examples) -> Iterator[Any]:
+        """The parts whose own folds would ignore the groups, the time or the counts."""
+        rows = examples.rows
+        if rows.groups is None and rows.time is None and rows.counts is None:
+            return
+        for part, same_rows in parts_of(model):
+            told = is_own(part) and "groups" in self.names
+            if not has_folds(part) or told or (self.routed and hasattr(part.cv, "split")):
+                continue
+            if same_rows and not is_own(part):
+                yield part
+            elif rows.groups is not None or rows.time is not None:
+                warnings.warn(
+                    f"{type(part).__name__} gets other rows than the model does, so its own folds cannot "
+                    "follow groups or time. Make it the outermost part.",
+                    stacklevel=2,
+                )
+
+    def _with_every_class(self, examples: Examples) -> Examples:
+        """XGBoost refuses labels with a gap, so each class that a fold lacks gets a row without weight."""
+        boosted = any(type(part).__module__.startswith("xgboost.") for part, _ in parts_of(self.model))
+        if not boosted or not self.takes_weights:
+            return examples
+        absent = np.setdiff1d(np.arange(len(examples.classes)), examples.rows.codes)
+        if not absent.size:
+            return examples
+        padded = examples.take(Part(np.append(np.arange(len(examples)), np.zeros_like(absent))))
+        weights = np.ones(len(examples)) if examples.rows.weights is None else examples.rows.weights
+        labels, weights = np.append(examples.rows.codes, absent), np.append(weights, 0 * absent)
+        return replace(padded, rows=replace(padded.rows, labels=labels, weights=weights))
+
+
+def inner_splits(examples: Examples, cv: Scheme, seed: int) -> Splits:
+    """Rows that are all of one moment have no order to keep."""
+    rows = examples.rows
+    if rows.time is not None and rows.time.min() == rows.time.max():
+        rows = replace(rows, time=None)
+    return Splits.of(rows, cv, seed=seed, X=examples.X, y=examples.y)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What to do in each split: `learn` from its training rows, and `ask` the result about its test rows."""
+
+    model: Any
+    learn: Callable[[Examples], Any]
+    ask: Callable[[Any, Examples], Any]
+
+    def over(self, examples: Examples, splits: Splits, n_jobs: int | None) -> Iterator[Any]:
+        """The answers, in order."""
+        pairwise = is_pairwise(self.model)
+        if n_jobs == 1 or (n_jobs is None and "joblib" not in sys.modules):  # then nobody has configured it
+            return (self._run(examples, *split, pairwise) for split in splits)
+        from sklearn.utils.parallel import Parallel, delayed
+
+        tasks = (delayed(self._run)(examples, *split, pairwise) for split in splits)
+        answers: Iterator[Any] = Parallel(n_jobs, return_as="generator")(tasks)
+        return answers
+
+    def _run(self, examples: Examples, train: Part, test: Part, pairwise: bool) -> Any:
+        columns = train.rows if pairwise else None
+        with rows_of_whole(train):
+            learned = self.learn(examples.take(train, columns))
+        with rows_of_whole(test):
+            return self.ask(learned, examples.take(test, columns))
+
+
+@contextmanager
+def _given_folds(parts: list[Any], examples: Examples, seed: int) -> Iterator[None]:
+    """The parts get their own `cv` back, so that the fitted model can be fitted again on other rows."""
+    schemes = [part.cv for part in parts]
+    for part in parts:
+        part.cv = _folds_for(part, examples, seed)
+    yield
+    for part, scheme in zip(parts, schemes, strict=True):
+        part.cv = scheme
+
+
+def _folds_for(part: Any, examples: Examples, seed: int) -> list[tuple[Ints, Ints]]:
+    rows = examples.rows
+    if rows.time_ranks is not None and needs_partition(part):  # the nearest that it can take: whole periods
+        ranks, folds = rows.time_ranks, part.cv if isinstance(part.cv, int) else 5
+        periods = np.sort(ranks).searchsorted(ranks) * folds // len(rows) if ranks.any() else None
+        examples = replace(
+            examples, rows=replace(rows, time=None, groups=periods if rows.groups is None else rows.groups)
+        )
+    return inner_splits(examples, part.cv, seed).pairs()
+
+
+def _expanded(examples: Examples, model: Any) -> Examples:
+    """A row for each observation."""
+    assert examples.rows.counts is not None
+    if examples.rows.observations > MAX_EXPANDED_ROWS:
+        raise InputError(
+            f"{type(model).__name__} needs a row for each observation, and ",
+            Option("counts"),
+            f" adds up to more than {MAX_EXPANDED_ROWS:,}. Use a model that takes weights and has "
+            "no folds of its own.",
+        )
+    expanded = examples.take(Part(np.repeat(np.arange(len(examples)), examples.rows.counts)))
+    return replace(expanded, rows=replace(expanded.rows, counts=None))

@@ -1,0 +1,75 @@
+"""Looking inside pipelines, searches and ensembles, by the attributes that scikit-learn documents."""
+
+from collections.abc import Iterator
+from inspect import signature
+from typing import Any
+
+
+def last_step(model: Any) -> Any:
+    return last_step(model.steps[-1][1]) if hasattr(model, "steps") else model
+
+
+def is_frozen(model: Any) -> bool:
+    return type(model).__name__ == "FrozenEstimator"
+
+
+def unwrapped(model: Any) -> Any:
+    """The classifier inside a `FrozenEstimator` or a fitted search, which predict just as it does."""
+    if is_frozen(model):
+        return unwrapped(model.estimator)
+    return unwrapped(model.best_estimator_) if hasattr(model, "best_estimator_") else model
+
+
+def is_pairwise(model: Any) -> bool:
+    """Whether X has a column for each row, as a precomputed kernel does."""
+    return hasattr(model, "__sklearn_tags__") and bool(model.__sklearn_tags__().input_tags.pairwise)
+
+
+def parameter_name(model: Any, name: str) -> str | None:
+    """What `model.fit` calls this column when routing is off, if it can take it."""
+    if is_frozen(model):
+        return None
+    if hasattr(model, "steps"):
+        step, last = model.steps[-1]
+        inner = parameter_name(last, name)
+        return (
+            None if inner is None or any(_resamples(each) for _, each in model.steps) else f"{step}__{inner}"
+        )
+    if hasattr(model, "refit") and hasattr(model, "estimator"):  # any search hands its parameters on
+        return parameter_name(model.estimator, name)
+    if hasattr(model, "estimators") and name == "sample_weight":  # so do voting and stacking, to all members
+        members = [*(each for _, each in model.estimators), getattr(model, "final_estimator", None)]
+        return (
+            name
+            if all(parameter_name(each, name) == name for each in members if hasattr(each, "fit"))
+            else None
+        )
+    return name if hasattr(model, "fit") and name in signature(model.fit).parameters else None
+
+
+def parts_of(model: Any, same_rows: bool = True) -> Iterator[tuple[Any, bool]]:
+    """The model and each estimator that it fits, with whether that gets the very rows that the model gets."""
+    if not hasattr(model, "get_params") or isinstance(model, type) or is_frozen(model):
+        return
+    yield model, same_rows
+    same_rows &= not any(hasattr(model, name) for name in ("cv", "bootstrap"))
+    for _, part in getattr(model, "steps", None) or getattr(model, "estimators", ()):
+        yield from parts_of(part, same_rows)
+        same_rows &= not _resamples(part)
+    yield from parts_of(getattr(model, "estimator", None), same_rows)
+
+
+def has_folds(part: Any) -> bool:
+    """Whether it cross-validates in its `fit`, on any folds that it is given."""
+    chooses = hasattr(type(part), "predict") or hasattr(part, "get_support") or hasattr(part, "refit")
+    return chooses and not isinstance(getattr(part, "cv", ""), str)
+
+
+def needs_partition(part: Any) -> bool:
+    """Whether it must predict every row from the others, which rules out folds in time order."""
+    return hasattr(part, "stack_method") or getattr(part, "ensemble", None) is False
+
+
+def _resamples(step: Any) -> bool:
+    """As imbalanced-learn's samplers do."""
+    return hasattr(step, "fit_resample")

@@ -1,0 +1,173 @@
+"""Learning a classifier's decision rule on cross-fitted scores."""
+
+import warnings
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self, Unpack
+
+import numpy as np
+from msgspec import structs
+
+from isocost.base.arrays import Array, Floats
+from isocost.base.atomic import FilePath
+from isocost.estimators.examples import Examples, count_rows, read_goal, read_target, rows_of_whole
+from isocost.estimators.fitting import Fitter, Trial, inner_splits
+from isocost.estimators.nesting import is_frozen
+from isocost.estimators.own import Model, save_model
+from isocost.estimators.responses import Response, best_response, scores_of
+from isocost.goal.goal import Goal
+from isocost.goal.options import Method, Metric, ModelOptions, only, takes, with_defaults
+from isocost.goal.search import Search
+from isocost.inputs.aliases import Column, Data, Label
+from isocost.inputs.labels import label_array
+from isocost.inputs.score_input import read_scores
+from isocost.rule.rule import Rule
+from isocost.stats.dealing import Part
+from isocost.stats.splits import Scheme, Splits, read_scheme
+
+
+class TunedClassifier(Model):
+    """The bare form of `isocost.TunedClassifier`."""
+
+    rule_: Rule
+
+    @takes(ModelOptions)
+    def __init__(  # type: ignore[misc]  # two of the options can also be given in order
+        self,
+        estimator: Any,
+        objective: Metric = "accuracy",
+        method: Method = "auto",
+        cv: Scheme = 5,
+        *,
+        n_jobs: int | None = None,
+        **options: Unpack[ModelOptions],
+    ) -> None:
+        self.estimator, self.cv, self.n_jobs = estimator, cv, n_jobs
+        vars(self).update(with_defaults({"objective": objective, "method": method, **options}, ModelOptions))
+
+    def fit(
+        self,
+        X: Any,
+        y: Column,
+        sample_weight: Column | None = None,
+        groups: Column | None = None,
+        data: Data | None = None,
+        *,
+        counts: Column | None = None,
+        time: Column | None = None,
+        **params: Any,
+    ) -> Self:
+        """Learn the rule and fit the classifier.
+
+        The columns are as for `isocost.tune`. Those that options mention come from `data`, or else from `X`.
+        Other `params` go to the classifier.
+        """
+        given = {
+            "sample_weight": sample_weight,
+            "groups": groups,
+            "data": data,
+            "counts": counts,
+            "time": time,
+        }
+        target = read_target(y, count_rows(X))
+        goal = self.goal_for(target[0], self.estimator.classes_ if is_frozen(self.estimator) else ())
+        fitter, params = self._fitter(given, params)
+        if sample_weight is not None and not (
+            fitter.takes_weights or fitter.routed or is_frozen(self.estimator)
+        ):
+            name = type(self.estimator).__name__
+            warnings.warn(f"{name} takes no sample_weight, so only the rule is weighted.", stacklevel=2)
+        return self.fit_examples(replace(Examples.read(X, target, goal, given), params=params), fitter)
+
+    def predict(self, X: Any, data: Data | None = None) -> Array:
+        """The rule's decision for each row: a class, or another action."""
+        scores = self._scores(X)
+        return self.rule_.predict(scores, X if data is None else data)
+
+    def predict_proba(self, X: Any, data: Data | None = None) -> Floats:
+        """The rule's recalibrated probabilities. `predict` need not pick the largest."""
+        scores = self._scores(X)
+        return self.rule_.predict_proba(scores, X if data is None else data)[
+            :, np.argsort(self.rule_.format.declared)
+        ]
+
+    def save(self, path: FilePath) -> None:
+        """Write the model and its rule as JSON. The classifier must be one of isocost's own."""
+        self._check_fitted()
+        save_model(self.estimator_, self.rule_, path)
+
+    # The methods below take input that is already checked.
+
+    def goal_for(self, seen: tuple[Label, ...], known: Any = ()) -> Goal:
+        return read_goal(seen, only(ModelOptions, vars(self)), known)
+
+    def fit_examples(self, examples: Examples, fitter: Fitter) -> Self:
+        from isocost.search.problem.reading import checked_problem  # a loaded model needs no search
+        from isocost.search.tune import learn
+
+        search, goal = Search.read(vars(self)), examples.goal
+        kept, scored, response = self._held_out(examples, fitter)
+        goal = replace(goal, format=structs.replace(goal.format, kind=response.kind))
+        with rows_of_whole(scored):
+            scores = read_scores(response.values, goal.format)
+            problem = checked_problem(examples.rows.take(*scored), scores, goal, search)
+        rule = learn(problem)
+        return self.keep(fitter.fit(examples) if kept is None else kept, rule)
+
+    def keep(self, fitted: Any, rule: Rule) -> Self:
+        self.estimator_, self.rule_, self.classes_ = fitted, rule, label_array(rule.format.classes)
+        return self
+
+    def _fitter(self, given: dict[str, Any], params: dict[str, Any]) -> tuple[Fitter, dict[str, Any]]:
+        """How to fit the classifier, and with which further arguments."""
+        return Fitter.of(self.estimator, Search.read(vars(self)).random_state), params
+
+    def _scores(self, X: Any) -> Floats:
+        self._check_fitted()
+        return scores_of(self.estimator_, X, self.rule_.classes, self.rule_.format.kind)
+
+    def _held_out(self, examples: Examples, fitter: Fitter) -> tuple[Any, Part, Response]:
+        """The classifier to keep, if there is to be no refit; the rows scored; and their scores."""
+        if is_frozen(self.estimator):
+            return self.estimator, Part(np.arange(len(examples))), _respond(self.estimator, examples)
+        cv = read_scheme(self.cv)
+        if examples.goal.confidence is not None:
+            train, test = next(
+                iter(inner_splits(examples, "holdout" if isinstance(cv, int) else cv, fitter.seed))
+            )
+            trial = Trial(
+                self.estimator, fitter.fit, lambda model, rows: (model, test, _respond(model, rows))
+            )
+            kept: tuple[Any, Part, Response]
+            (kept,) = trial.over(examples, Splits.testing(examples.rows, [test], "", [train]), 1)
+            return kept
+        splits = inner_splits(examples, cv, fitter.seed)
+        responses = list(
+            Trial(self.estimator, partial(_fit_fold, fitter), _respond).over(examples, splits, self.n_jobs)
+        )
+        return None, *_once_each(splits, responses)
+
+
+def _fit_fold(fitter: Fitter, examples: Examples) -> Any:
+    """Most classifiers refuse a single class, so its code stands in for them."""
+    return int(examples.rows.codes[0]) if examples.has_one_class else fitter.fit(examples)
+
+
+def _respond(model: Any, examples: Examples) -> Response:
+    declared = examples.goal.format.declared
+    if isinstance(model, int):
+        return Response(np.tile(np.equal(declared, model) * 1.0, (len(examples), 1)), "probability")
+    return best_response(model, examples.X, [examples.classes[code] for code in declared])
+
+
+def _once_each(splits: Splits, responses: list[Response]) -> tuple[Part, Response]:
+    """The scored rows, in order. Scoring a row again is no new evidence, so it gets its mean scores."""
+    kind = "logit" if any(response.kind == "logit" for response in responses) else "probability"
+    (rows, counts), order = splits.tested, np.argsort(splits.tested.rows, kind="stable")
+    values = np.concatenate([response.as_kind(kind) for response in responses]).take(order, axis=0)
+    if splits.repeats < 1 + 1e-9:
+        return Part(rows[order], None if counts is None else counts[order]), Response(values, kind)
+    rows, starts = np.unique(rows[order], return_index=True)
+    known = values != -np.inf  # a fold that lacks a class has no say about it
+    sums, times = (np.add.reduceat(each, starts, dtype=float) for each in (np.where(known, values, 0), known))
+    return Part(rows), Response(np.where(times > 0, sums / times.clip(1), -np.inf), kind)

@@ -1,0 +1,132 @@
+"""The pictures of an `Evaluation`. Each is of held-out rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from msgspec import structs
+
+from isocost.assess.views.calibration import reliability_of, reliability_plot
+from isocost.assess.views.explorer import explorer_of
+from isocost.assess.views.profiles import threshold_plot
+from isocost.assess.views.ranking import Ranking, is_ranked
+from isocost.base.lazy import lazy
+from isocost.base.text import number
+from isocost.display.document import Section
+from isocost.display.plots.base import LEARNED, Look, Plot, Plots
+from isocost.display.plots.confusion import ConfusionPlot
+from isocost.display.plots.intervals import MOST_LINES, Estimate, IntervalPlot
+from isocost.display.plots.reliability import Reliability
+from isocost.display.plots.threshold import Placement
+from isocost.display.words import direction, interval_name
+from isocost.goal.search import Search
+from isocost.inputs.scores import Scores
+from isocost.rule.stages.cuts import Cuts, least_cost_cuts
+from isocost.search.problem.problem import Problem
+from isocost.study.figures import Figures
+
+_HINDSIGHT = "A threshold picked here is picked in hindsight: expect a little less of it on new rows."
+
+
+@dataclass(frozen=True, eq=False)
+class Pictures:
+    result: Figures
+
+    @lazy
+    def problem(self) -> Problem | None:
+        """The held-out scores, if the model gives any."""
+        found, splits, goal = self.result.tested.predicted, self.result.tested_by, self.result.decisions.goal
+        if found.scores is None:
+            return None
+        rows = splits.rows.take(*splits.tested)
+        if splits.repeats > 1 and rows.groups is None:  # a row that is tested again is no new evidence
+            rows = replace(rows, groups=splits.tested.rows)
+        goal = replace(goal, format=structs.replace(goal.format, kind=found.kind))
+        scores = Scores(goal.format, found.scores, tuple(range(len(goal.format.classes))))
+        return Problem(rows, scores, goal, Search(random_state=self.result.seed))
+
+    @lazy
+    def ranking(self) -> Ranking | None:
+        ranked = self.problem is not None and is_ranked(self.problem)
+        return (
+            Ranking(self.problem, self.result.rows_in_words) if self.problem is not None and ranked else None
+        )
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.problem is not None and self.problem.format.kind == "probability"
+
+    def plots(self) -> Plots:
+        result, rows = self.result, self.result.rows_in_words
+        kinds: Plots = {"metrics": self._metrics_plot, "confusion": self._confusion_plot}
+        if result.per_class:
+            kinds["classes"] = self._classes_plot
+        if (ranking := self.ranking) is not None:
+            marks = ranking.marks("its decisions", result.confusion, LEARNED)
+            kinds["roc"] = lambda: ranking.roc_plot(result.title, marks)
+            kinds["cost"] = lambda: ranking.cost_plot(result.title, marks)
+            if ranking.is_one_cut:
+                kinds["threshold"] = lambda: self._threshold_plot(ranking)
+        if (problem := self.problem) is not None and self.has_probabilities:
+            kinds["reliability"] = lambda: reliability_plot(
+                problem, {"as given": self.reliability(LEARNED)}, rows
+            )
+        return kinds
+
+    def reliability(self, look: Look) -> Reliability:
+        assert self.problem is not None
+        return reliability_of(
+            self.problem, [(self.problem.plain_rule(None), np.arange(len(self.problem)))], look
+        )
+
+    def explorer(self, heading: str) -> Section | None:
+        explorer = self.ranking and explorer_of(self.ranking, {"Its own decisions": self._own_cuts})
+        return explorer and Section(heading, [_HINDSIGHT, explorer])
+
+    @lazy
+    def _own_cuts(self) -> Cuts | None:
+        """What is behind the model's decisions, if it took the likelier class or the cheaper action."""
+        assert self.problem is not None
+        scores, costs = self.problem.scores, self.result.objective.costs
+        for table in (1 - np.eye(2), *([] if costs is None else [costs.constant])):
+            stage = least_cost_cuts(scores.format, scores.axis, table)
+            if np.array_equal(stage.choose(scores.line(scores.axis)), self.result.decisions.codes):
+                return stage
+        return None
+
+    def _threshold_plot(self, ranking: Ranking) -> Plot:
+        cuts = () if self._own_cuts is None else self._own_cuts.cuts
+        own = Placement("its decisions", LEARNED, self.result.value, cuts)
+        return threshold_plot(ranking.problem, ranking.open_cut, [own], ranking.rows)
+
+    def _metrics_plot(self) -> Plot:
+        """A cost is on another scale than the shares, so it is drawn alone."""
+        maximize = self.result.objective.maximize
+        figures = list(self.result.figures.values())[: None if maximize else 1]
+        return IntervalPlot(
+            title="How well it does",
+            rows=self.result.rows_in_words,
+            estimates=[Estimate(each.title, each.pooled, number(each.pooled.value)) for each in figures],
+            measure=f"With {interval_name(figures[0].pooled)}; {direction(maximize)}",
+        )
+
+    def _confusion_plot(self) -> Plot:
+        return ConfusionPlot(
+            title="Decisions",
+            rows=self.result.rows_in_words,
+            explanation="Each line is one actual class, shaded by the share of it that got each decision.",
+            matrices={self.result.title: self.result.confusion},
+        )
+
+    def _classes_plot(self) -> Plot:
+        recalls = {label: each["recall"] for label, each in self.result.per_class.items()}
+        lines = [
+            Estimate(label, each, f"{each.value:.3f}") for label, each in recalls.items() if each.value >= 0
+        ]
+        part = f"; the lowest {MOST_LINES} of {len(lines):,}" if len(lines) > MOST_LINES else ""
+        return IntervalPlot(
+            title="Recall of each class",
+            rows=self.result.rows_in_words + part,
+            explanation="The share of each class's rows that were given that class, lowest first.",
+            estimates=sorted(lines, key=lambda line: line.interval.value),
+            measure=f"Recall, with {interval_name(lines[0].interval)}",
+        )

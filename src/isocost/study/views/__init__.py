@@ -1,1 +1,0 @@
-"""What a study's results show."""
