@@ -145,6 +145,13 @@ class Costs:
                 raise RowError(int(sound.argmin()), f"the cost {text!r} is infinite or undefined.")
         return amounts
 
+    def at(self, numbers: Mapping[str, float]) -> Floats:
+        """The matrix of a row with these numbers."""
+        table = self.constant.copy()
+        for place, formula in self.formulas.items():
+            table[place] += formula.evaluate(numbers)
+        return table
+
     def expected(self, probabilities: Floats, amounts: Amounts) -> Floats:
         """Each decision's expected cost in each row: (rows, decisions), column-major."""
         expected: Floats = (self.constant.T @ probabilities.T).T

@@ -116,6 +116,14 @@ class Recalibration(Strict, frozen=True):
             corrected += self.matrix(normalised)
         return corrected
 
+    def lead_before(self, lead: Floats) -> Floats:
+        """For two classes: the second's lead in log score that `apply` turns into `lead`."""
+        knots = np.array([0.0] if self.curve is None else self.curve.knots)
+        corrected = self.apply(np.column_stack([np.zeros(len(knots)), knots]))
+        leads = corrected[:, 1] - corrected[:, 0]
+        before: Floats = np.interp(lead, leads, knots) + (lead - lead.clip(leads[0], leads[-1])) / self.slope
+        return before
+
     def program(self, log: Node) -> Node:
         """As `apply`."""
         scaled, count = log * self.slope, len(self.bias)

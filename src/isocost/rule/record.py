@@ -1,7 +1,7 @@
 """What a search found out, and what its rule reached on the tuning rows."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from isocost.base.arrays import Floats
 from isocost.base.envelope import Strict
@@ -52,6 +52,14 @@ class Adaptation(Strict, frozen=True):
     high: tuple[float, ...]
 
 
+class Typical(NamedTuple):
+    """Round values that are typical of a column."""
+
+    low: float
+    middle: float
+    high: float
+
+
 class Record(Strict, frozen=True):
     """A search fills in what only it knows (notes, certificate, interval); `tune` adds the rest."""
 
@@ -66,4 +74,5 @@ class Record(Strict, frozen=True):
     requirements: tuple[RequirementResult, ...] = ()
     unconstrained_value: float | None = None  # the value without the requirements
     adaptation: Adaptation | None = None
+    amounts: dict[str, Typical] | None = None  # of each column that the costs mention
     isocost_version: str = VERSION

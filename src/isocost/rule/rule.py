@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any, Unpack, cast
 
 import msgspec
 import numpy as np
@@ -16,16 +16,19 @@ from isocost.display.displayed import Displayed
 from isocost.display.document import Block, Document, Folded, OnPage
 from isocost.display.plots.base import Plots, made
 from isocost.goal.costs import Amounts, Costs
-from isocost.inputs.aliases import Backend, Column, Data, Frame, Mix, ScoreTable
+from isocost.goal.options import GoalOptions, with_defaults
+from isocost.inputs.aliases import Backend, Column, Data, Direction, Frame, Kind, Mix, ScoreTable
 from isocost.inputs.frames import to_frame
 from isocost.inputs.labels import Label, label_array
 from isocost.inputs.mixes import read_mix
 from isocost.inputs.rows import Reads, Rows, read_rows
 from isocost.inputs.score_input import read_scores
 from isocost.inputs.scores import Scores, softmax
+from isocost.rule.by_amount import ByAmount
 from isocost.rule.drift.adapting import adapted
 from isocost.rule.drift.conditions import Conditioned
 from isocost.rule.drift.digest import Digest
+from isocost.rule.given import given_cuts, given_goal
 from isocost.rule.history import history
 from isocost.rule.profile import Profile, needed
 from isocost.rule.record import Adaptation, Certificate
@@ -61,6 +64,46 @@ class Rule(Conditioned, Displayed):
     ([0, 1], 0.25)
     """
 
+    @classmethod
+    def from_threshold(
+        cls,
+        threshold: float | Sequence[float],
+        classes: Sequence[Label] = (0, 1),
+        *,
+        kind: Kind = "probability",
+        direction: Direction = "higher",
+        decisions: Sequence[Label] | None = None,
+        column: str | None = None,
+        **goal: Unpack[GoalOptions],
+    ) -> "Rule":
+        """A threshold that you already have, as a rule to check, monitor, export or use as a baseline.
+
+        Parameters
+        ----------
+        threshold : float, or list of floats
+            Scores at or above it are positive; with ``direction="lower"``, those at or below it.
+        classes : list
+            The negative class and then the positive one; or ordered classes, for a raw score.
+        kind, direction
+            As in `isocost.tune`.
+        decisions : list, optional
+            The decision in each band of scores, from negative to positive, if they are not the classes.
+        column : str, optional
+            The name of the score in a frame, a file or a database.
+        **goal
+            What the rule is judged by: `objective`, `require`, `priors` and so on, as in `isocost.tune`.
+
+        Examples
+        --------
+        >>> Rule.from_threshold(0.8, ["legit", "fraud"])
+        Decide fraud when p(fraud) >= 0.8; otherwise legit.
+        >>> Rule.from_threshold(1.15, ["well", "ill"], direction="lower", column="T3")
+        Decide ill when T3 <= 1.15; otherwise well.
+        """
+        checked = given_goal(classes, kind, direction, column, with_defaults(goal, GoalOptions))
+        floor = Scores(checked.format, np.empty(0)).floor
+        return cls(checked, floor, None, given_cuts(checked, threshold, decisions))
+
     def predict(self, scores: ScoreTable, data: Data | None = None) -> Array:
         """The decision for each row.
 
@@ -92,9 +135,8 @@ class Rule(Conditioned, Displayed):
         probabilities, bias = np.empty((len(checked), len(self.classes))), self.stage.row_bias(rows)
         for block in checked.blocks():
             log = self.log_scores(checked, block)
-            probabilities[block] = softmax(log if bias is None else log + bias[block])[
-                :, self.format.declared
-            ]
+            log = log if bias is None else log + bias[block]
+            probabilities[block] = softmax(log)[:, list(self.format.declared)]
         return probabilities
 
     def with_priors(self, mix: Mix) -> "Rule":
@@ -176,7 +218,13 @@ class Rule(Conditioned, Displayed):
     def description(self) -> list[Block]:
         """What the rule does: a sentence, and then any details."""
         columns = ", ".join(self.data_columns)
-        return [*self.stage.describe(self), columns and f"Beside the scores, the rule reads: {columns}."]
+        by_amount = None if self.search.simplify else self._by_amount
+        reads = columns and f"Beside the scores, the rule reads: {columns}."
+        return [*self.stage.describe(self), None if by_amount is None else by_amount.table(), reads]
+
+    @property
+    def _by_amount(self) -> ByAmount | None:
+        return ByAmount.of(self, self.stage, self.record.amounts or {})
 
     def history(self) -> list[str]:
         """How it was learned, and what it reached on the tuning rows."""
@@ -192,7 +240,8 @@ class Rule(Conditioned, Displayed):
         return to_frame(self.stage.figures(self), backend)
 
     def plots(self) -> Plots:
-        return self.stage.plots(self)
+        by_amount = self._by_amount
+        return self.stage.plots(self) if by_amount is None else {"amounts": by_amount.plot}
 
     @property
     def classes(self) -> tuple[Label, ...]:

@@ -12,6 +12,7 @@ from isocost.goal.goal import Goal
 from isocost.inputs.scores import ScoreFormat
 from isocost.rule.recalibration import Curve, Matrix, Recalibration
 from isocost.rule.rule import Rule
+from isocost.rule.stages.bands import Bands
 from isocost.rule.stages.by_segment import SegmentCuts, SegmentOffsets
 from isocost.rule.stages.cuts import Cuts
 from isocost.rule.stages.offsets import Offsets
@@ -150,7 +151,9 @@ RULES = {
 RULES |= {f"{name}, lower": lower(RULES[name]) for name in ("raw cuts", "amounts on a raw score")}
 _FEW, _MANY = (tuple((site,) for site in sites) for sites in (SITES[:6], SITES))
 _PAIRS = tuple(itertools.product(SITES[:20], SITES[:6]))[1:]
+_BANDS = Cuts("score", (), (0,)), Cuts("score", (0.2,), (0, 1)), Cuts("score", (0.1, 0.5), (0, 2, 1))
 RULES |= {
+    "bands": replace(RULES["amounts"], stage=Bands("amount", (1.0, 20.0), _BANDS)),
     "cuts by segment": by_segment(RULES["one cut"], _FEW),
     "cuts in many segments": by_segment(RULES["cut on a column"], _MANY),
     "cuts by two columns": by_segment(RULES["odds"], _PAIRS, ("site", "channel")),

@@ -1,7 +1,7 @@
 """Cuts and offsets that differ by segment."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
 import numpy as np
@@ -26,10 +26,12 @@ from isocost.rule.stages.segments import (
     read_segments,
     read_table,
 )
+from isocost.rule.stages.short import short_alike
 from isocost.rule.stages.stage import Basis, LoadStage
 from isocost.rule.terms import Terms
 
 _MOST_COLUMNS = 6
+_MOST_SHORTENED = 300
 
 
 class SavedSegmentCuts(SavedSegments, frozen=True, tag="segment cuts"):
@@ -104,6 +106,18 @@ class SegmentCuts(Segments):
         cuts = move(np.where(self.cuts < LARGEST, self.cuts, np.inf))
         more = {"bias": self.bias, "sizes": self.sizes}
         return self.of(self.columns, self.keys, self.shared.moved(move), cuts, self.choices, **more)
+
+    def shortened(self, scores: Scores, rows: Rows, kept: Collection[float]) -> Self:
+        if len(self.keys) > _MOST_SHORTENED:  # nobody reads so many
+            return self
+        places, axis, cuts = self.places(rows).astype(np.uint16), self.shared.axis, self.cuts.copy()
+        order = np.argsort(places, kind="stable")
+        lines = np.split(scores.line(axis)[order], np.bincount(places, minlength=len(cuts) + 1).cumsum())
+        for (place, at), cut in np.ndenumerate(self.cuts):
+            if cut < LARGEST and cut not in kept:
+                cuts[place, at] = short_alike(scores.format, axis, float(cut), lines[place])
+        shared = self.shared.shortened(scores.take(np.flatnonzero(places == len(cuts))), rows, kept)
+        return replace(self, shared=shared, cuts=np.maximum.accumulate(cuts, axis=1))
 
     def details(self, basis: Basis, places: Ints) -> dict[str, Any]:
         return {"rule": [self.cuts_of(place).in_a_line(basis) for place in places]}

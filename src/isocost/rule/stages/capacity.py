@@ -1,6 +1,6 @@
 """A limit on how many rows of each period get one action."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -77,6 +77,12 @@ class Capacity(Stage):
 
     def moved(self, move: Callable[[Floats], Floats]) -> Self:
         return replace(self, inner=self.inner.moved(move))
+
+    def shortened(self, scores: Scores, rows: Rows, kept: Collection[float]) -> Self:
+        return replace(self, inner=self.inner.shortened(scores, rows, kept))
+
+    def cuts_at(self, basis: Basis, numbers: Mapping[str, float]) -> Stage | None:
+        return self.inner.cuts_at(basis, numbers)
 
     def periods(self, rows: Rows) -> Key:
         """Named by text that is the same in every part of a table."""

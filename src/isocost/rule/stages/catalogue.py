@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from isocost.base.envelope import expect
+from isocost.rule.stages.bands import Bands
 from isocost.rule.stages.by_segment import SegmentCuts, SegmentOffsets
 from isocost.rule.stages.capacity import Capacity
 from isocost.rule.stages.cuts import Cuts
@@ -13,7 +14,7 @@ from isocost.rule.stages.stage import Basis, Stage
 
 MAX_NESTING = 8
 
-_KINDS: tuple[type[Stage], ...] = (Cuts, Offsets, SegmentCuts, SegmentOffsets, Capacity)
+_KINDS: tuple[type[Stage], ...] = (Cuts, Offsets, Bands, SegmentCuts, SegmentOffsets, Capacity)
 _BY_TAG = {kind.saved_shape.__struct_config__.tag: kind for kind in _KINDS}
 
 

@@ -1,7 +1,7 @@
 """Cuts on one number for each row."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, Self
@@ -12,12 +12,15 @@ from isocost.base.arrays import Floats, Ints
 from isocost.base.envelope import Strict, expect
 from isocost.base.errors import InputError
 from isocost.display.document import Block, Table
+from isocost.display.plots.base import Plots
 from isocost.goal.costs import Costs
 from isocost.goal.objectives import Objective
 from isocost.inputs.labels import code_type, label_text
 from isocost.inputs.rows import Rows
 from isocost.inputs.scores import Axis, ScoreFormat, Scores
 from isocost.program.nodes import LARGEST, Node, as_node, first_true, maximum, minimum, where
+from isocost.rule.stages.bars import BarsPlot
+from isocost.rule.stages.short import rounded, short_alike
 from isocost.rule.stages.stage import Basis, LoadStage, Stage
 from isocost.rule.stages.wording import axis_name, reaching
 from isocost.rule.terms import Terms
@@ -128,6 +131,27 @@ class Cuts(Stage):
     def moved(self, move: Callable[[Floats], Floats]) -> "Cuts":
         return Cuts.of(self.axis, move(np.array(self.cuts)).tolist(), list(self.choices))
 
+    def shortened(self, scores: Scores, rows: Rows, kept: Collection[float]) -> "Cuts":
+        format, axis, line = scores.format, self.axis, scores.line(self.axis)
+        cuts = [cut if cut in kept else short_alike(format, axis, cut, line) for cut in self.cuts]
+        return Cuts.of(axis, cuts, list(self.choices))
+
+    def plots(self, basis: Basis) -> Plots:
+        return {"cuts": lambda: self._picture(basis)}
+
+    def _picture(self, basis: Basis) -> BarsPlot:
+        format, (names, starts, ends) = basis.format, self.figures(basis).values()
+        cuts = np.clip(self.shown(format) or 0.0, -_FAR, _FAR)
+        room = max(np.ptp(cuts), np.abs(cuts).max()) / 2 or 1.0
+        span = (0, 1) if format.kind == "probability" else (cuts.min() - room, cuts.max() + room)
+        return BarsPlot(
+            title="The scores that get each decision",
+            names=names,
+            starts=np.clip(starts, *span),
+            ends=np.clip(ends, *span),
+            x_label=axis_name(format, plain_axis(format)),
+        )
+
     def to_saved(self) -> SavedCuts:
         return SavedCuts(self.axis, self.cuts, self.choices)
 
@@ -142,6 +166,11 @@ class Cuts(Stage):
         expect(saved.axis != "odds" or min(cuts, default=0) >= 0, "cuts")
         expect(all(0 <= choice < len(basis.actions) for choice in saved.choices), "choices")
         return cls(saved.axis, cuts, saved.choices)
+
+
+def plain_axis(format: ScoreFormat) -> Axis:
+    """The axis that is easiest to read."""
+    return "difference" if format.kind == "logit" and not format.single else "score"
 
 
 def reached(terms: Terms, axis: Axis, cuts: Floats, pick: Callable[[Floats], Node]) -> Node:
@@ -213,7 +242,7 @@ def least_cost_cuts(format: ScoreFormat, axis: Axis, costs: Floats) -> Cuts:
 
 
 def cut_between(format: ScoreFormat, axis: Axis, below: float, above: float) -> float:
-    """A finite cut with ``below < cut <= above``: the geometric mean of the two odds, where there is one."""
+    """A finite cut with ``below < cut <= above``: a short number near the geometric mean of the two odds."""
     if format.kind == "probability" and below > 0 and above < (math.inf if axis == "odds" else 1):
         middle = math.sqrt(below) * math.sqrt(above)
         middle /= 1.0 if axis == "odds" else middle + math.sqrt((1 - below) * (1 - above))
@@ -224,4 +253,10 @@ def cut_between(format: ScoreFormat, axis: Axis, below: float, above: float) -> 
     else:
         middle = above - max(abs(above), 1.0) if math.isfinite(above) else 0.0
     middle = min(max(middle, -LARGEST), LARGEST)
-    return middle if below < middle <= above else min(above, LARGEST)
+    if not below < middle <= above:
+        return min(above, LARGEST)
+    if format.kind == "raw" and float(below).is_integer() and float(above).is_integer():
+        return float(math.ceil(middle))
+    spread = 10 * min(middle - below, above - middle) if format.kind == "raw" else 1.0
+    low, high = max(middle / 2 + below / 2, math.nextafter(below, math.inf)), middle / 2 + above / 2
+    return rounded(format, axis, middle, low, high, spread if spread < math.inf else 1.0)

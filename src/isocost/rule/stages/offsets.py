@@ -18,6 +18,8 @@ from isocost.inputs.labels import code_type, label_text
 from isocost.inputs.rows import Reads, Rows
 from isocost.inputs.scores import Scores, softmax
 from isocost.program.nodes import Node, apply, first_true, normalised
+from isocost.rule.stages.bars import MOST_BARS, BarsPlot
+from isocost.rule.stages.cuts import Cuts, cheapest_bands, plain_axis
 from isocost.rule.stages.stage import Basis, LoadStage, Stage
 from isocost.rule.terms import Terms
 
@@ -103,6 +105,10 @@ class Offsets(Stage):
             opening = f"Take the decision with the least {cost} under the {probability} of each class"
         else:
             opening = f"Decide the class with the highest {probability}"
+        if self.reads.numbers and len(basis.format.classes) == 2:  # the cuts by amount say the rest
+            cost = "adjusted expected cost" if np.ptp(self.offsets) else cost
+            columns = " and ".join(self.reads.numbers)
+            return [f"Take the decision with the least {cost}, given the score and {columns}."]
         if np.ptp(self.offsets) == 0:
             return [opening + "."]
         offsets = self.offsets - np.median(self.offsets)
@@ -124,9 +130,31 @@ class Offsets(Stage):
         return figures if self.weights is None else figures | {"weight": self.weights.tolist()}
 
     def plots(self, basis: Basis) -> Plots:
-        if len(basis.format.classes) != 3 or self.reads.numbers:
-            return {}
-        return {"triangle": lambda: self.regions(basis, {})}
+        three = len(basis.format.classes) == 3 and not self.reads.numbers
+        plots: Plots = {"triangle": lambda: self.regions(basis, {})} if three else {}
+        return plots | {"offsets": lambda: self._picture(basis)} if np.ptp(self.offsets) else plots
+
+    def _picture(self, basis: Basis) -> BarsPlot:
+        offsets = self.offsets - np.median(self.offsets)
+        shown = np.argsort(-np.abs(offsets), kind="stable")[:MOST_BARS]
+        return BarsPlot(
+            title="The decisions that the rule favours or avoids most",
+            names=[label_text(basis.actions[at]) for at in shown],
+            starts=np.zeros(len(shown)),
+            ends=offsets[shown],
+            x_label="log of the weight" if self.costs is None else "bonus",
+        )
+
+    def cuts_at(self, basis: Basis, numbers: Mapping[str, float]) -> Cuts | None:
+        format, axis = basis.format, plain_axis(basis.format)
+        if self.costs is None or not np.isfinite(table := self.costs.at(numbers)).all():
+            return None
+        choices, odds = cheapest_bands((table - self.offsets)[list(format.ladder)])
+        leads = np.log([extra / saved for extra, saved in odds])
+        if basis.recalibration is not None:
+            sign = 1 if format.ladder[1] else -1
+            leads = sign * basis.recalibration.lead_before(sign * leads)
+        return Cuts.of(axis, [format.from_log_odds(lead, axis) for lead in leads], choices)
 
     def regions(self, basis: Basis, amounts: Mapping[str, float]) -> RegionsPlot:
         """For three classes. `amounts` has the value of each cost formula that the picture assumes."""

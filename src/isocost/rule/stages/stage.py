@@ -1,7 +1,7 @@
 """The part of a rule that decides. A stage may hold other stages."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol, Self, TypeVar
 
@@ -115,6 +115,14 @@ class Stage(ABC):
     def moved(self, move: Callable[[Floats], Floats]) -> "Stage":
         """With every cut passed through `move`, which rises. Offsets follow the recalibration instead."""
         return self
+
+    def shortened(self, scores: Scores, rows: Rows, kept: Collection[float]) -> "Stage":
+        """With short cuts, but for those `kept`, that decide these rows alike."""
+        return self
+
+    def cuts_at(self, basis: Basis, numbers: Mapping[str, float]) -> "Stage | None":
+        """For two classes: the cuts that it comes to in a row with these numbers, if they are defined."""
+        return None
 
     def plots(self, basis: Basis) -> Plots:
         return {}
