@@ -1,0 +1,156 @@
+"""Can the verdict be trusted? False claims, gains found, and the coverage of the gain's 95% interval.
+
+python -m benchmarks.rules.verdicts [--runs 200] [--method auto] [--only TEXT]
+
+Scores are generated, so each row's true probabilities are known. The true gain of the rule that `assess`
+saves is its expected gain on a large population of such rows.
+"""
+
+import argparse
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, logit, softmax
+
+import isocost
+from benchmarks.harness import print_header, print_row
+
+POPULATION, SEPARATION, FALSE_ALARM = 60_000, 2.0, 5.0
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    rows: int = 1_000
+    share: float = 0.3  # of the positive class
+    classes: int = 2
+    miss: float | str | None = None  # its cost, or "amount"
+    objective: str = "accuracy"
+    shift: float = 0.0  # how far the scores are off, in log odds
+    spread: float = 0.0  # of the weights' logarithms
+    in_use: float | None = None  # the positives' stated share
+    visits: int = 1  # rows in a group, which share their class and most of their noise
+    baseline: float | None = None
+
+    def draw(self, rng, rows):
+        """Labels, true probabilities, scores and amounts."""
+        shares = 1 / np.arange(1, self.classes + 1) ** 1.5 if self.classes > 2 else [1 - self.share, self.share]
+        shares = np.divide(shares, np.sum(shares))
+        y = rng.choice(self.classes, rows // self.visits, p=shares).repeat(self.visits)
+        width = self.classes if self.classes > 2 else 1
+        shared = rng.normal(size=(rows // self.visits, width)).repeat(self.visits, axis=0)
+        noise = 0.8 * shared + 0.6 * rng.normal(size=(rows, width))
+        if self.classes > 2:
+            log = SEPARATION * (noise + SEPARATION * np.eye(self.classes)[y]) + np.log(shares)
+            bias = self.shift * np.cos(2.0 * np.arange(self.classes))
+            return y, softmax(log, axis=1), softmax(log + bias, axis=1), None
+        odds = SEPARATION * (noise[:, 0] + SEPARATION * y) - SEPARATION**2 / 2 + logit(self.share)
+        restated = 0 if self.in_use is None else logit(self.in_use) - logit(self.share)
+        truth = np.column_stack([expit(-odds), expit(odds)])
+        return y, truth, expit(odds + restated + self.shift), rng.lognormal(3, 2, rows)
+
+    @cached_property
+    def population(self):
+        return self.draw(np.random.default_rng(2**32), POPULATION)[1:]
+
+    @cached_property
+    def costs(self):
+        alarm = FALSE_ALARM if self.miss == "amount" else 1
+        return None if self.miss is None else isocost.Costs([[0, alarm], [self.miss, 0]], [0, 1])
+
+    def assess(self, seed, method):
+        rng = np.random.default_rng(seed)
+        y, _, scores, amounts = self.draw(rng, self.rows)
+        options = {"objective": self.costs or self.objective, "classes": range(self.classes), "method": method}
+        options |= {"data": {"amount": amounts}} if self.miss == "amount" else {}
+        options |= {"sample_weight": rng.lognormal(0, self.spread, self.rows)} if self.spread else {}
+        options |= {"priors": [1 - self.in_use, self.in_use]} if self.in_use else {}
+        options |= {"groups": np.arange(self.rows) // self.visits} if self.visits > 1 else {}
+        options |= {"baseline": self.baseline} if self.baseline else {}
+        return isocost.assess(y, scores, **options)
+
+    def merit(self, decided):
+        """The expected objective of decisions on the population; higher is better."""
+        truth, _, amounts = self.population
+        if self.in_use:
+            truth = truth * [1 - self.in_use, self.in_use] / truth.mean(axis=0)
+        if self.miss == "amount":
+            return -np.where(decided, FALSE_ALARM * truth[:, 0], amounts * truth[:, 1]).mean()
+        counts = np.array([np.bincount(decided, each, self.classes) for each in truth.T]) / POPULATION
+        if self.costs is not None:
+            return -(counts[0, 1] + self.miss * counts[1, 0])
+        names = tuple(range(self.classes))
+        return isocost.Confusion(counts, names, names).metric(self.objective, positive=1)
+
+    @cached_property
+    def merit_today(self):
+        _, scores, amounts = self.population
+        if self.classes > 2:
+            return self.merit(scores.argmax(axis=1))
+        odds = FALSE_ALARM / amounts if self.miss == "amount" else 1 / (self.miss or 1)
+        return self.merit((scores >= (self.baseline or odds / (1 + odds))).astype(int))
+
+    def true_gain(self, rule):
+        _, scores, amounts = self.population
+        return self.merit(rule.predict(scores, {"amount": amounts})) - self.merit_today
+
+
+SETTINGS = [
+    Setting("Right scores: accuracy"),
+    Setting("Right scores: 1% positives, a miss costs 100", share=0.01, miss=100),
+    Setting("Right scores: a miss costs 10,000", miss=10_000),
+    Setting("Right scores: 400 rows, 1.5% positives, a miss costs 1,000", 400, 0.015, miss=1_000),
+    Setting("Right scores: a miss costs a lognormal amount", 2_000, 0.05, miss="amount"),
+    Setting("Right scores: heavy-tailed weights, a miss costs 10", miss=10, spread=1.5),
+    Setting("Right scores: 0.5% positives in use, a miss costs 50", share=0.5, in_use=0.005, miss=50),
+    Setting("Right scores: groups of 5, a miss costs 10", miss=10, visits=5),
+    Setting("Right scores: 10 classes", classes=10),
+    Setting("Too high: accuracy", shift=1.5),
+    Setting("Slightly high: accuracy", shift=0.6),
+    Setting("Too high: 60 rows", 60, shift=2.5),
+    Setting("Too low: 1% positives, a miss costs 100", 2_000, 0.01, miss=100, shift=-3),
+    Setting("Too high: 1% positives, a miss costs 100", 2_000, 0.01, miss=100, shift=3),
+    Setting("Too low: a miss costs 1,000", miss=1_000, shift=-4),
+    Setting("Too low: lognormal amounts", 2_000, 0.05, miss="amount", shift=-2),
+    Setting("Too high: lognormal amounts", 2_000, 0.05, miss="amount", shift=2),
+    Setting("Lognormal amounts, against a threshold of 0.1", 2_000, 0.05, miss="amount", baseline=0.1),
+    Setting("Too low: heavy-tailed weights, a miss costs 10", miss=10, spread=1.5, shift=-2.5),
+    Setting("Too high: 0.5% positives in use, F1", share=0.5, in_use=0.005, objective="f1", shift=4),
+    Setting("Too high: 0.5% positives in use, a miss costs 50", share=0.5, in_use=0.005, miss=50, shift=2),
+    Setting("F1, 2% positives", share=0.02, objective="f1"),
+    Setting("Balanced accuracy, 2% positives", share=0.02, objective="balanced_accuracy"),
+    Setting("Biased: 10 classes", classes=10, shift=1.5),
+    Setting("Biased: 10 classes, macro-F1", classes=10, objective="macro_f1", shift=1.5),
+]
+
+
+def measure(setting, runs, method="auto"):
+    """The shares of runs whose interval covers the true gain, that claim a false gain, and a real one."""
+    found = []
+    for seed in range(runs):
+        try:
+            result = setting.assess(seed, method)
+        except isocost.InputError:  # such as a sample without a positive row
+            continue
+        gain, truth = result.gain, setting.true_gain(result.rule)
+        claimed, real = result.verdict.startswith("Use"), truth > 1e-12
+        found.append([gain.low - 1e-12 <= truth <= gain.high + 1e-12, claimed and not real, claimed and real])
+    return np.mean(found, axis=0), len(found)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--method", default="auto")
+    parser.add_argument("--only", default="", help="settings whose name holds this text")
+    options = parser.parse_args()
+    print_header("Setting", "Runs", "Coverage", "False claims", "Real gains claimed")
+    for setting in SETTINGS:
+        if options.only in setting.name:
+            shares, runs = measure(setting, options.runs, options.method)
+            print_row(setting.name, runs, *(f"{share:.1%}" for share in shares))
+
+
+if __name__ == "__main__":
+    main()
