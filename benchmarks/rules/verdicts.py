@@ -35,7 +35,9 @@ class Setting:
 
     def draw(self, rng, rows):
         """Labels, true probabilities, scores and amounts."""
-        shares = 1 / np.arange(1, self.classes + 1) ** 1.5 if self.classes > 2 else [1 - self.share, self.share]
+        shares = (
+            1 / np.arange(1, self.classes + 1) ** 1.5 if self.classes > 2 else [1 - self.share, self.share]
+        )
         shares = np.divide(shares, np.sum(shares))
         y = rng.choice(self.classes, rows // self.visits, p=shares).repeat(self.visits)
         width = self.classes if self.classes > 2 else 1
@@ -62,7 +64,11 @@ class Setting:
     def assess(self, seed, method):
         rng = np.random.default_rng(seed)
         y, _, scores, amounts = self.draw(rng, self.rows)
-        options = {"objective": self.costs or self.objective, "classes": range(self.classes), "method": method}
+        options = {
+            "objective": self.costs or self.objective,
+            "classes": range(self.classes),
+            "method": method,
+        }
         options |= {"data": {"amount": amounts}} if self.miss == "amount" else {}
         options |= {"sample_weight": rng.lognormal(0, self.spread, self.rows)} if self.spread else {}
         options |= {"priors": [1 - self.in_use, self.in_use]} if self.in_use else {}
@@ -115,6 +121,7 @@ SETTINGS = [
     Setting("Too low: lognormal amounts", 2_000, 0.05, miss="amount", shift=-2),
     Setting("Too high: lognormal amounts", 2_000, 0.05, miss="amount", shift=2),
     Setting("Lognormal amounts, against a threshold of 0.1", 2_000, 0.05, miss="amount", baseline=0.1),
+    Setting("Lognormal amounts, against a threshold of 0.7", 2_000, 0.05, miss="amount", baseline=0.7),
     Setting("Too low: heavy-tailed weights, a miss costs 10", miss=10, spread=1.5, shift=-2.5),
     Setting("Too high: 0.5% positives in use, F1", share=0.5, in_use=0.005, objective="f1", shift=4),
     Setting("Too high: 0.5% positives in use, a miss costs 50", share=0.5, in_use=0.005, miss=50, shift=2),

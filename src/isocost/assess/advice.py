@@ -53,7 +53,7 @@ class AssessFindings(Findings):
         held_out = self.gain_over(self.against)
         if self.saved is None:
             return held_out
-        own = self.saved["learned"].gain_over(self.saved[self.against])
+        own = self.decisions_of("learned", self.saved).gain_over(self.decisions_of(self.against, self.saved))
         shift = held_out.value - own.value
         return Interval(
             held_out.value, min(held_out.low, own.low + shift), max(held_out.high, own.high + shift)

@@ -1,6 +1,6 @@
 """What `assess` and `check` both find: a rule beside others on the same test rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from isocost.inputs.frames import to_frame
 from isocost.inputs.labels import label_text
 from isocost.rule.rule import Rule
 from isocost.stats.breakdown import MAX_VALUES, Breakdown, break_down
+from isocost.stats.decisions import Decisions
 from isocost.stats.intervals import Interval
 from isocost.stats.ledger import Ledger
 from isocost.stats.performance import Performance
@@ -23,10 +24,10 @@ TITLES = {
     "default": "default rule",
     "threshold": "best single threshold",
     "unconstrained": "without requirements",
-    "simplified": "simplified rule",
+    "full": "without simplifying",
     "learned": "learned rule",
 }
-_VARIANTS = ("unconstrained", "simplified")  # of the learned rule
+_VARIANTS = ("unconstrained", "full")  # of the learned rule
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -52,10 +53,17 @@ class Findings:
     def rows(self) -> int:
         return self.ledger.observations
 
+    def decisions_of(self, name: str, ledger: Ledger | None = None) -> Decisions:
+        """Those of a rule in `TITLES`."""
+        rivals = {"baseline": self.baseline_rule, "default": self.default_rule, "threshold": None}
+        rule = rivals.get(name, self.rule)
+        weighs = rule is not None and bool(rule.stage.reads.numbers)
+        return replace((ledger or self.ledger)[name], weighs_amounts=weighs)
+
     @lazy
     def tested(self) -> dict[str, Performance]:
         """Each rule that was tested, under its key in `TITLES`."""
-        return {name: Performance.of(self.ledger[name]) for name in TITLES if name in self.ledger}
+        return {name: Performance.of(self.decisions_of(name)) for name in TITLES if name in self.ledger}
 
     @property
     def performances(self) -> dict[str, Performance]:
@@ -90,7 +98,7 @@ class Findings:
 
     def gain_over(self, name: str) -> Interval:
         """The same over any of the rules `tested`."""
-        return self.ledger["learned"].gain_over(self.ledger[name])
+        return self.decisions_of("learned").gain_over(self.decisions_of(name))
 
     @property
     def total_gain(self) -> Interval | None:
@@ -120,7 +128,7 @@ class Findings:
             name for name in dict.fromkeys(named) if len(self.ledger.rows.keys[name].names) <= MAX_VALUES
         ]
         rules = [self.against, *(["unconstrained"] if "unconstrained" in self.ledger else []), "learned"]
-        return break_down(self.ledger, columns, rules) if columns else {}
+        return break_down({name: self.decisions_of(name) for name in rules}, columns) if columns else {}
 
     def frame(self, backend: Backend = "polars") -> Frame:
         """One row for each rule and measure, with its ``value``, ``low`` and ``high``."""

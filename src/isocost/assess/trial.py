@@ -1,11 +1,11 @@
 """Repeating the whole of the tuning in each split, and deciding the rows that it held out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from isocost.base.arrays import Ints
+from isocost.base.arrays import Array, Ints
 from isocost.base.errors import InfeasibleError, InputError, Option
 from isocost.base.lazy import lazy
 from isocost.base.progress import Progress
@@ -85,7 +85,8 @@ class Trial:
         return {name: self._decide([(rules[name], rows) for rules, rows in folds]) for name in names}
 
     def decisions(self, name: str = "learned") -> Decisions:
-        return Decisions.of(self.problem.goal, self.tested.rows, self.decided[name], self.splits.repeats)
+        found = Decisions.of(self.problem.goal, self.tested.rows, self.decided[name], self.splits.repeats)
+        return replace(found, weighs_amounts=bool(self.judged()[0].rules[name].stage.reads.numbers))
 
     @property
     def default(self) -> Ints:
@@ -112,7 +113,8 @@ class Trial:
         # A period that is tested in part, or several times, has its places in proportion.
         sizes = np.bincount(periods, self.problem.rows.counts)[tested] / np.bincount(tested, counts)[tested]
         order = lots(np.arange(len(periods))[self.rows])
-        kept = granted(saving, tested, capacity.limit, order, sizes if counts is None else sizes * counts)
+        places: Array = sizes if counts is None else sizes * counts
+        kept = granted(saving, tested, capacity.limit, order, places)
         return np.where(kept, wanted, fallback)
 
     @lazy
@@ -136,6 +138,8 @@ def _fold_rules(train: Problem, notes: list[str], *, alone: bool) -> dict[str, R
         return rules
     if free is not None and not isinstance(train.objective, OneSided):
         rules["unconstrained"] = free
+    if train.search.simplify:
+        rules["full"] = _fold_rules(train.with_search(simplify=0), notes, alone=True)["learned"]
     if train.amounts and train.format.takes_cuts:
         rules["threshold"] = best_single_threshold(train)
     return rules | {"default": train.default_rule}

@@ -15,7 +15,6 @@ from isocost.inputs.labels import Label
 from isocost.inputs.rows import Rows
 from isocost.stats.decisions import Decisions, Measure, read_measure
 from isocost.stats.intervals import Interval, for_each_of
-from isocost.stats.ledger import Ledger
 
 MAX_VALUES = 500
 
@@ -77,13 +76,14 @@ def check_values(rows: Rows, columns: Sequence[str]) -> None:
             )
 
 
-def break_down(ledger: Ledger, columns: Sequence[str], rules: Sequence[str]) -> dict[str, Breakdown]:
-    """The last of `rules` is the one judged, and its gain is over the first."""
-    measures = _usual_measures(ledger.goal)
-    members = {column: _members(ledger.rows, column) for column in columns}
+def break_down(tested: dict[str, Decisions], columns: Sequence[str]) -> dict[str, Breakdown]:
+    """The last of the rules `tested` is the one judged, and its gain is over the first."""
+    *_, judged = tested.values()
+    measures = _usual_measures(judged.goal)
+    members = {column: _members(judged.rows, column) for column in columns}
     # With two values, each one's difference from the rest is the same difference.
     tests = sum(len(each) + len(measures) * (len(each) if len(each) > 2 else 1) for each in members.values())
-    tested, sure = {name: ledger[name] for name in rules}, for_each_of(max(tests, 1))
+    sure = for_each_of(max(tests, 1))
     return {
         column: Breakdown(
             column, tuple(measures), tuple(_slice(tested, measures, *each, sure) for each in found)

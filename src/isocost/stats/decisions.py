@@ -28,8 +28,8 @@ from isocost.goal.totals import count_confusion, mix_factors
 from isocost.inputs.keys import Key
 from isocost.inputs.rows import Rows
 from isocost.stats.intervals import Interval, share_intervals
-from isocost.stats.means import Sample, mean_interval
-from isocost.stats.merging import merged
+from isocost.stats.means import Exposure, Sample, mean_interval
+from isocost.stats.merging import FEW_ROWS, merged
 from isocost.stats.metrics import Replicates
 
 Measure: TypeAlias = Objective | Proportion
@@ -49,6 +49,7 @@ class Decisions:
     rows: Rows  # as from `priced`
     codes: Ints
     repeats: float = 1.0  # see `Splits.repeats`
+    weighs_amounts: bool = False  # whether the rule read the amounts that its costs depend on
     whole_factors: Floats | None = None  # of a slice: what brings all the rows to the stated mix
 
     @classmethod
@@ -57,7 +58,7 @@ class Decisions:
 
     def take(self, index: Ints | slice) -> "Decisions":
         """A slice of the rows, which keeps the weights that the stated class mix gives them."""
-        return Decisions(self.goal, self.rows.take(index), self.codes[index], self.repeats, self._factors)
+        return replace(self, rows=self.rows.take(index), codes=self.codes[index], whole_factors=self._factors)
 
     def slices(self, codes: Ints, count: int) -> Iterator["Decisions"]:
         """One for each code from 0 up to `count`."""
@@ -164,7 +165,7 @@ class Decisions:
         for code in np.unique(pair[1].rows.codes).tolist():
             members = np.flatnonzero(pair[1].rows.codes == code)
             own, sample = changes[members], pair[1].take(members)._sample(fixed_mix=True)
-            found[code] = mean_interval(sample, own, own.nonzero()[0], -own[None, own != 0])
+            found[code] = mean_interval(sample, own, Exposure(own.nonzero()[0], -own[None, own != 0]))
         return found
 
     @lazy
@@ -251,11 +252,12 @@ def _f1(overlap: float) -> float:
 def _merged(rules: Sequence[Decisions]) -> list[Decisions]:
     """The same figures from fewer rows, each with a count and a positive weight."""
     first = rules[0]
+    if first.rows.counts is not None and len(first.rows) <= FEW_ROWS and first.mass.all():
+        return list(rules)
     rows, codes = merged(replace(first.rows, keys={}), [each.codes for each in rules])
-    assert rows.mass is not None
-    kept = np.flatnonzero(rows.mass * first._factors[rows.codes])
+    kept = np.flatnonzero(first._factors[rows.codes] * (1.0 if rows.mass is None else rows.mass))
     rows = rows.take(kept)
-    return [replace(first, rows=rows, codes=each[kept]) for each in codes]
+    return [replace(rule, rows=rows, codes=each[kept]) for rule, each in zip(rules, codes, strict=True)]
 
 
 def _interval(measure: Measure, rules: Sequence[Decisions], confidence: float) -> Interval:
@@ -274,8 +276,22 @@ def _interval(measure: Measure, rules: Sequence[Decisions], confidence: float) -
         each = [rule._values(measure, labels, rows) for rule in rules]
         return each[0] if len(each) == 1 else each[1] - each[0]
 
-    possible = values(np.arange(sample.classes)[:, None], exposed)
-    return mean_interval(sample, values(sample.labels, slice(None)), exposed, possible, confidence)
+    exposure = Exposure(exposed, values(np.arange(sample.classes)[:, None], exposed), _wariness(rules))
+    return mean_interval(sample, values(sample.labels, slice(None)), exposure, confidence)
+
+
+def _wariness(rules: Sequence[Decisions]) -> tuple[int, int]:
+    """How much an unseen mistake is taken to fall on the largest amounts, for each end of a cost's interval.
+
+    A rule that weighs amounts risks a large one only where a mistake is unlikely. Any other rule is as
+    likely to be wrong about the largest amount as about the smallest.
+    """
+    if not rules[0].rows.numbers:
+        return 2, 2
+    first, last = (
+        4 if not rule.weighs_amounts else 1 if len(rules) == 2 else 2 for rule in (rules[0], rules[-1])
+    )
+    return first, last
 
 
 def _as_proportion(measure: Measure) -> Proportion | None:

@@ -43,10 +43,16 @@ class Sample:
         return share(self.class_mass, np.bincount(self.labels, self.counts, self.classes), usual)
 
 
-def mean_interval(
-    sample: Sample, values: Floats, exposed: Ints, possible: Floats, confidence: float = 0.95
-) -> Interval:
-    """The mean of `values`. For the rows `exposed`, `possible` has the value that each class would give."""
+@dataclass(frozen=True, eq=False)
+class Exposure:
+    """What some of the rows would have come to, had they been of another class."""
+
+    rows: Ints
+    values: Floats  # by class and row
+    orders: tuple[int, int] = (2, 2)  # of the mean that sums them up for each end: the higher, the warier
+
+
+def mean_interval(sample: Sample, values: Floats, exposure: Exposure, confidence: float = 0.95) -> Interval:
     total = float(sample.mass.sum())
     mean = float(sample.mass @ values) / total
     strata = sample.class_mass if sample.fixed_mix else np.full(sample.classes, total)
@@ -54,24 +60,20 @@ def mean_interval(
     if sample.fixed_mix:
         centres = share(np.bincount(sample.labels, sample.mass * values, sample.classes), strata)
     pulls = sample.weights / total * (values - centres[sample.labels])
-    usual = sample.class_weights
+    usual, exposed = sample.class_weights, exposure.rows
     weights = usual[:, None] * (sample.weights[exposed] / usual[sample.labels[exposed]])
     shares = share(weights, weights + strata[:, None]) * (strata / total)[:, None]
-    imagined = shares * (possible - centres[:, None])
-    scale = max(np.abs(pulls).max(), np.abs(imagined).max(initial=0))
+    imagined = shares * (exposure.values - centres[:, None])
+    scale = float(max(np.abs(pulls).max(), np.abs(imagined).max(initial=0)))
     if scale <= 1e-14 * abs(mean):
         return Interval(mean, mean, mean, confidence)
-    spreads = list(_spreads(sample, pulls / scale))
-    below, above = (
-        max(
-            spread.reach(
-                side, _next_pull(sample, side * pulls / scale, side * imagined / scale, exposed), confidence
-            )
-            for spread in spreads
-        )
-        for side in (-1, 1)
-    )
-    return Interval(mean, float(mean - below * scale), float(mean + above * scale), confidence)
+    ends, spreads = [], _spreads(sample, pulls / scale)
+    for side, order in zip((-1, 1), exposure.orders, strict=True):
+        seen = _weightiest(pulls * (side / scale), sample.counts)
+        unseen = _usual_size(imagined * (side / scale), sample.counts[exposed], order)
+        reach = max(spread.reach(side, max(seen, unseen), confidence) for spread in spreads)
+        ends.append(mean + side * reach * scale)
+    return Interval(mean, ends[0], ends[1], confidence)
 
 
 @dataclass(frozen=True)
@@ -107,9 +109,13 @@ def _spreads(sample: Sample, pulls: Floats) -> list[_Spread]:
     return spreads
 
 
-def _next_pull(sample: Sample, pulls: Floats, imagined: Floats, exposed: Ints) -> float:
-    """The imagined row's pull: as large as those seen that weigh most, or as a change of class would be."""
-    seen, unseen = pulls.clip(0), imagined.clip(0)
-    squares, counts = sample.counts * seen**2, sample.counts[exposed]
-    typical = share(unseen**2 @ counts, (unseen > 0) @ counts) ** 0.5
-    return max(float(share(float(squares @ seen), float(squares.sum()))), float(typical.max()))
+def _weightiest(pulls: Floats, counts: Floats) -> float:
+    """The size of those positive pulls that make up most of the variance."""
+    squares = counts * pulls * pulls * (pulls > 0)
+    return float(squares @ pulls / squares.sum()) if squares.any() else 0.0
+
+
+def _usual_size(pulls: Floats, counts: Floats, order: int) -> float:
+    """The power mean of the positive pulls, in the class where it is largest."""
+    sizes = np.maximum(pulls, 0) ** order @ counts / np.maximum((pulls > 0) @ counts, 1e-300)
+    return float(sizes.max() ** (1 / order))

@@ -11,7 +11,7 @@ from isocost.inputs.keys import Key
 from isocost.inputs.labels import sort_labels
 from isocost.inputs.rows import Rows
 
-_FEW_ROWS = 5_000
+FEW_ROWS = 5_000
 _GROUP_BUCKETS = 1_024  # unions of groups are as independent as groups, and this many measure a spread well
 _BAND_SHIFT = 49  # a float's sign, its exponent and 3 more bits: eight bands from any number to its double
 
@@ -26,7 +26,7 @@ def merged(rows: Rows, decided: Sequence[Ints]) -> tuple[Rows, list[Ints]]:
     measured = [each for each in (rows.weights, *rows.numbers.values()) if each is not None]
     exact = [rows.codes, *decided, *(key.codes for key in rows.keys.values())]
     places: Ints
-    if not len(rows) or (measured and len(rows) <= _FEW_ROWS):
+    if not len(rows) or (measured and len(rows) <= FEW_ROWS):
         places, count = np.arange(len(rows)), len(rows)
     else:
         places, count = combined([*exact, *([] if groups is None else [groups]), *map(_bands, measured)])
