@@ -1,6 +1,7 @@
 """Pieces of the plain-text summaries and messages."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 
 
@@ -40,6 +41,13 @@ def percent(part: float) -> str:
 def capitalised(text: object) -> str:
     """Only the first letter changes, as the rest may be a class's name."""
     return str(text)[:1].upper() + str(text)[1:]
+
+
+def natural_order(names: Sequence[object]) -> list[int]:
+    """The places of sorted names, reordered so that "type 2" comes before "type 10"."""
+    keys = [re.sub(r"\d+", lambda run: run[0].zfill(20), name) for name in names if isinstance(name, str)]
+    places = range(len(names))
+    return sorted(places, key=keys.__getitem__) if len(keys) == len(names) else list(places)
 
 
 def exp_number(log: float) -> str:

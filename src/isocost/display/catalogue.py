@@ -4,19 +4,13 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from isocost.assess.assessment import Assessment
-from isocost.assess.views.assessment import AssessmentView
 from isocost.base.errors import InputError
 from isocost.display import displayed
 from isocost.display.faces import Displayed
 from isocost.display.plots.base import Plot
-from isocost.display.plots.confusion import ConfusionPlot
 from isocost.display.view import Plots, View, chosen
-from isocost.goal.confusion import Confusion
 from isocost.roc.curve import RocCurve
 from isocost.roc.view import curve_plots
-from isocost.rule.rule import Rule
-from isocost.rule.view import has_triangle, triangle_plot
 
 
 def plot(result: Any, kind: str | None = None, ax: Axes | None = None) -> Plot:
@@ -49,8 +43,6 @@ def plot(result: Any, kind: str | None = None, ax: Axes | None = None) -> Plot:
 
 
 def view_of(result: Displayed) -> View:
-    if isinstance(result, Assessment):
-        return AssessmentView(result)
     # These load scikit-learn, which the report of `isocost tune` does without.
     from isocost.study.comparison import Comparison
     from isocost.study.result import Evaluation
@@ -66,24 +58,23 @@ def view_of(result: Displayed) -> View:
 def _plots_of(result: Any) -> Plots:
     if isinstance(result, displayed.Displayed):
         return result.plots()
+    if hasattr(result, "ledger"):
+        return _new(result).plots()
     if isinstance(result, Displayed):
         return view_of(result).plots()
     if isinstance(result, RocCurve):
         return curve_plots(result)
-    if isinstance(result, Confusion):
-        return {
-            "confusion": lambda: ConfusionPlot(
-                title="Decisions", rows="On the rows given", matrices={"": result}
-            )
-        }
-    if isinstance(result, Rule):
-        if not has_triangle(result, with_rows=False):
-            raise InputError(
-                "A rule alone can be drawn only for three classes and fixed costs. "
-                "Plot the result of isocost.assess, which has the rows."
-            )
-        return {"triangle": lambda: triangle_plot(result)}
     raise InputError(
         "plot takes the result of assess, evaluate, compare, roc_curve, confusion or tune; "
         f"got {type(result).__name__}."
+    )
+
+
+def _new(result: Any) -> Any:
+    from types import SimpleNamespace
+
+    from isocost.assess.views.assessment import assessment_document, assessment_pictures
+
+    return SimpleNamespace(
+        plots=assessment_pictures(result).kinds, document=lambda: assessment_document(result)
     )

@@ -54,6 +54,7 @@ class Table:
     text_columns: int = 1
     brief: int | None = None
     shades: Floats | None = None
+    most: int = 500  # lines on the page
 
     def __bool__(self) -> bool:
         return len(self.rows) > 0

@@ -13,7 +13,8 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from isocost.base.atomic import FilePath, atomic_write
 from isocost.base.text import printable
-from isocost.display.catalogue import view_of
+from isocost.display.catalogue import _new, view_of
+from isocost.display.displayed import Displayed as NewDisplayed
 from isocost.display.faces import Displayed
 from isocost.display.markup import fragment
 from isocost.display.plots.base import HALF_WIDTH, INK, Plot
@@ -31,6 +32,8 @@ _FONTS = b"'Segoe UI', 'Helvetica Neue', Arial, sans-serif"
 
 
 def write_report(result: Displayed, path: FilePath, title: str | None = None) -> None:
+    if hasattr(result, "ledger"):
+        return NewDisplayed.report(_new(result), path, title=title)
     view = view_of(result)
     page = _templates().get_template("page.html").render(view=view, title=title)
     with atomic_write(path) as stream:
@@ -38,6 +41,8 @@ def write_report(result: Displayed, path: FilePath, title: str | None = None) ->
 
 
 def notebook_view(result: Displayed) -> str:
+    if hasattr(result, "ledger"):
+        return NewDisplayed._repr_html_(_new(result))
     return fragment(_templates().get_template("notebook.html").render(view=view_of(result)))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from isocost.base.arrays import Floats
 from isocost.base.errors import InputError
-from isocost.base.text import percent
+from isocost.base.text import natural_order, percent
 from isocost.display.displayed import Displayed
 from isocost.display.document import Document, OnPage, Table
 from isocost.display.markup import html_table
@@ -75,9 +75,11 @@ class Confusion(Displayed):
         """The matrix, shaded by each cell's share of its class; of many classes, the commonest mistakes."""
         if len(self.actions) > WIDEST_TABLE:
             return self._commonest_mistakes(caption)
-        rows = [[label, *row] for label, row in zip(self.classes, self.counts.tolist(), strict=True)]
-        heading = ["actual \\ decided", *self.actions]
-        return Table(heading, rows, caption, shades=np.sqrt(row_shares(self.counts)))
+        lines, columns = (natural_order(labels) for labels in (self.classes, self.actions))
+        counts = self.counts[np.ix_(lines, columns)]
+        rows = [[self.classes[code], *row] for code, row in zip(lines, counts.tolist(), strict=True)]
+        heading = ["actual \\ decided", *(self.actions[code] for code in columns)]
+        return Table(heading, rows, caption, shades=np.sqrt(row_shares(counts)))
 
     def html(self, caption: str = "") -> str:
         table = self.table(caption)

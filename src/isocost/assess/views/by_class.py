@@ -1,113 +1,56 @@
-"""What the learned rule changes for each class."""
-
-from collections.abc import Iterator
+"""What the rule changes for each class."""
 
 import numpy as np
 
-from isocost.assess.assessment import Assessment
-from isocost.base.arrays import Floats, Ints
+from isocost.assess.views.summary import Summary, count, the
 from isocost.base.text import number
-from isocost.display.plots.intervals import MOST_LINES, Estimate, IntervalPlot, gain_look
-from isocost.display.view import long_table
-from isocost.goal.confusion import Confusion
-from isocost.goal.objectives import Objective, share
-from isocost.search.problem.problem import Problem
-from isocost.stats.intervals import Interval, mean_difference_interval
-
-_RECALL = "Recall is the share of a class's rows that are given that class: default rule → learned rule."
-_SAVING = "Each class's part of the cost per row: default rule → learned rule. The parts add up to the whole."
-_CHANCE = " A grey dot is a change that could be chance."
+from isocost.display.document import Table
+from isocost.display.plots.intervals import Estimate, IntervalPlot, best_and_worst, gain_look
+from isocost.goal.objectives import share
 
 
-def named_cells(confusion: Confusion) -> Floats:
-    """1 where the decision names the actual class."""
-    return 1.0 * Objective("", confusion.classes, confusion.actions).correct
-
-
-def class_change_plot(result: Assessment, tested: Problem | None, rows: str, *, cost: bool) -> IntervalPlot:
+def class_change_plot(summary: Summary, *, cost: bool) -> IntervalPlot:
     """The change in each class's recall or, with `cost`, in its part of the mean cost."""
-    classes, totals = result.default.confusion.classes, result.default.confusion.counts.sum(axis=1)
+    found, measure = summary.found, "cost" if cost else "accuracy"
+    old, new = found.ledger[found.against], found.ledger["learned"]
+    sizes, classes = new.confusion.counts.sum(axis=1), new.confusion.classes
+    values = new.by_row(measure) if cost else new.goal.objective.correct[new.rows.codes, new.codes]
+    after = share(np.bincount(new.rows.codes, new.mass * values, len(sizes)), sizes.sum() if cost else sizes)
+    changes = new.class_changes(old, measure)
     lines = []
-    for code, before, after, gain in _changes(result, tested, cost):
-        note = f"{before:.3f} → {after:.3f}"
-        if cost:
-            part = float(totals[code] / totals.sum())
-            gain = -Interval(part * gain.value, part * gain.low, part * gain.high)
-            note = f"{number(part * before)} → {number(part * after)}"
-        clear = gain.low > 0 or gain.high < 0 or (tested is None and gain.value != 0)
-        lines.append(Estimate(classes[code], gain, note, gain_look(gain.value, clear)))
-    lines.sort(key=lambda line: -line.interval.value)
-    if len(lines) > MOST_LINES:
-        each_end = MOST_LINES // 2
-        rows = f"{rows}; the best and worst {each_end} of {len(lines):,}"
-        lines = lines[:each_end] + lines[-each_end:]
-    measure = "Part of the saving per row" if cost else "Change in recall"
+    for code in sizes.nonzero()[0].tolist():
+        change = changes[code].times(float(sizes[code] / sizes.sum()) if cost else 1.0)
+        ends = (
+            number(round(float(each), 9 if cost else 3)) for each in (after[code] - change.value, after[code])
+        )
+        gain = -change if cost else change
+        look = gain_look(gain.value, gain.low > 0 or gain.high < 0)
+        lines.append(Estimate(classes[code], gain, " → ".join(ends), look))
+    shown, which = best_and_worst(lines)
+    meaning = "Each class's part of the cost per row" if cost else "The share of a class that is recognised"
     return IntervalPlot(
         title="Where the saving comes from" if cost else "Change in each class's recall",
-        rows=rows,
-        explanation=(_SAVING if cost else _RECALL) + _CHANCE * (tested is not None),
-        estimates=lines,
-        measure=measure + ", with 95% interval" * (tested is not None),
+        rows=summary.on_rows + which,
+        explanation=f"{meaning}: {summary.other} → {summary.ours}. A grey dot could be chance.",
+        estimates=shown,
+        measure=f"{'Part of the saving per row' if cost else 'Change in recall'}, with 95% interval",
         reference=0.0,
     )
 
 
-def _changes(
-    result: Assessment, tested: Problem | None, cost: bool
-) -> Iterator[tuple[int, float, float, Interval]]:
-    """For each class with rows: its code, its mean value under each rule, and the difference."""
-    costs, held_out = result.rule.costs, result.held_out
-    table = costs.constant if cost and costs is not None else named_cells(result.default.confusion)
-    totals = result.default.confusion.counts.sum(axis=1)
-    present = totals.nonzero()[0].tolist()
-    if tested is None or held_out is None:
-        old, new = (
-            share((each.confusion.counts * table).sum(axis=1), totals)
-            for each in (result.default, result.learned)
+def class_table(summary: Summary) -> Table:
+    """Each class's F1, recall and precision, with the worst first."""
+    correct = 1.0 * summary.found.goal.objective.correct
+    figures = []
+    for each in (summary.found.reference, summary.found.learned):
+        counts = each.confusion.counts
+        hits, actual, given = (counts * correct).sum(axis=1), counts.sum(axis=1), correct @ counts.sum(axis=0)
+        figures.append(
+            [share(*pair, np.nan) for pair in ((2 * hits, actual + given), (hits, actual), (hits, given))]
         )
-        for code in present:
-            yield code, old[code], new[code], Interval(new[code] - old[code], np.nan, np.nan)
-        return
-    by_row = cost and tested.row_costs is not None
-    old, new = (
-        tested.paid(decided) if by_row else table[tested.codes, decided]
-        for decided in (held_out.default, held_out.learned)
-    )
-    members = rows_by_class(tested)
-    for code in present:
-        own = members[code]
-        weights, groups = (
-            None if each is None else each[own] for each in (tested.sample_weight, tested.groups)
-        )
-        before, after = (float(np.average(values[own], weights=weights)) for values in (old, new))
-        yield (
-            code,
-            before,
-            after,
-            mean_difference_interval(old[own], new[own], weights=weights, groups=groups),
-        )
-
-
-def rows_by_class(problem: Problem) -> list[Ints]:
-    ends = np.bincount(problem.codes, minlength=problem.shape[0]).cumsum()
-    return np.split(problem.codes.argsort(kind="stable"), ends[:-1])
-
-
-def class_table(result: Assessment, rows: str) -> str:
-    """Each class's recall and precision under both rules."""
-    first = result.default.confusion
-    correct, columns = named_cells(first), []
-    for measure in ("recall", "precision"):
-        for counts in (first.counts, result.learned.confusion.counts):
-            wholes = counts.sum(axis=1) if measure == "recall" else correct @ counts.sum(axis=0)
-            columns.append(share((counts * correct).sum(axis=1), wholes, np.nan).tolist())
-    heading: list[object] = [
-        "class",
-        "rows",
-        "recall, default",
-        "recall, learned",
-        "precision, default",
-        "precision, learned",
-    ]
-    lines = zip(first.classes, first.counts.sum(axis=1).tolist(), *columns, strict=True)
-    return long_table([heading, *([label, *map(number, figures)] for label, *figures in lines)], rows)
+    columns = np.column_stack([*figures[1], figures[0][0]]).round(3)
+    classes = summary.found.goal.objective.classes
+    order = np.argsort(columns[:, 0], kind="stable").tolist()
+    lines = [[classes[code], count(actual[code]), *columns[code].tolist()] for code in order]
+    heading = ["class", "rows", "F1", "recall", "precision", f"F1, {summary.other}"]
+    return Table(heading, lines, f"Each class under {the(summary.ours)}, worst first", brief=8)

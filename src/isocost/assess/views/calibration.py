@@ -1,19 +1,21 @@
 """The data of a reliability plot: for two classes the positive one's probability, otherwise the highest."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from isocost.base.arrays import Flags, Floats, Ints
 from isocost.display.plots.base import Look, short
 from isocost.display.plots.reliability import RARE, Reliability, ReliabilityPlot
+from isocost.inputs.rows import Rows
 from isocost.inputs.scores import softmax
 from isocost.rule.rule import Rule
 from isocost.search.problem.problem import Problem
+from isocost.stats.dealing import Part
 from isocost.stats.intervals import share_intervals
 
 _MOST_CELLS = 4_000_000
-_BLOCK_CELLS = 1 << 16
 _EVEN_EDGES = np.linspace(0.1, 0.9, 9)
 _RARE_EDGES = np.append(10.0 ** np.arange(-7, -0.9, 0.5), [0.25, 0.5, 0.75])
 _FEWEST_ROWS = 25
@@ -30,48 +32,58 @@ def step_for(problem: Problem) -> int:
     return -(-len(problem) * problem.shape[0] // _MOST_CELLS)
 
 
-def reliability_of(problem: Problem, parts: Iterable[tuple[Rule, Ints]], look: Look) -> Reliability:
+def reliability_of(problem: Problem, parts: Iterable[tuple[Rule, Part | Ints]], look: Look) -> Reliability:
     """Each rule gives the probabilities of its own rows."""
-    step, size = step_for(problem), max(256, _BLOCK_CELLS // problem.shape[0])
-    stated, claimed, used = [], [], []
-    for rule, rows in parts:
-        if step > 1:
-            rows = np.sort(
-                np.random.default_rng(problem.seed).choice(rows, -(-len(rows) // step), replace=False)
-            )
-        for start in range(0, len(rows), size):
-            block = rows[start : start + size]
-            probabilities = softmax(rule.log_scores(problem.scores, block))
-            claimed.append(_claimed_classes(problem, probabilities))
-            stated.append(probabilities[np.arange(len(block)), claimed[-1]])
-        used.append(rows)
-    rows = np.concatenate(used)
-    weights = None if problem.weights is None else problem.weights[rows]
-    groups = None if problem.groups is None else problem.groups[rows]
-    happened = np.concatenate(claimed) == problem.codes[rows]
-    return _binned(np.concatenate(stated), happened, weights, groups, look)
+    stated, happened, used = [], [], []
+    for rule, part in parts:
+        own = _thinned(
+            problem.take(*part) if isinstance(part, Part) else problem.take(part), step_for(problem)
+        )
+        for rows in own.scores.blocks():
+            probabilities = softmax(rule.log_scores_of(own.scores.take(rows), own.rows.take(rows)))
+            claimed = _claimed_classes(problem, probabilities)
+            stated.append(probabilities[np.arange(len(claimed)), claimed])
+            happened.append(claimed == own.codes[rows])
+        used.append(own.rows)
+    codes, weights, counts, groups = (
+        None if getattr(used[0], name) is None else np.concatenate([getattr(rows, name) for rows in used])
+        for name in ("labels", "weights", "counts", "groups")
+    )
+    if problem.priors is not None:
+        weights = problem.class_factors[codes] * (1.0 if weights is None else weights)
+    rows = Rows(sum(map(len, used)), weights=weights, counts=counts, groups=groups)
+    return _binned(np.concatenate(stated), np.concatenate(happened), rows, look)
 
 
-def _binned(
-    stated: Floats, happened: Flags, weights: Floats | None, groups: Ints | None, look: Look
-) -> Reliability:
-    rare = bool(np.average(happened, weights=weights) < RARE)
-    bins = _merged((_RARE_EDGES if rare else _EVEN_EDGES).searchsorted(stated, "right"), stated, rare)
-    totals = np.bincount(bins, weights).astype(np.float64)
-    sums = np.bincount(bins, stated if weights is None else stated * weights)
-    observed = share_intervals(happened, bins, len(totals), weights=weights, groups=groups)
+def _thinned(problem: Problem, step: int) -> Problem:
+    if step == 1:
+        return problem
+    kept = np.random.default_rng(problem.seed).choice(len(problem), -(-len(problem) // step), replace=False)
+    return problem.take(np.sort(kept))
+
+
+def _binned(stated: Floats, happened: Flags, rows: Rows, look: Look) -> Reliability:
+    rare = bool(np.average(happened, weights=rows.mass) < RARE)
+    bins = _merged((_RARE_EDGES if rare else _EVEN_EDGES).searchsorted(stated, "right"), stated, rows, rare)
+    totals = np.bincount(bins, rows.mass).astype(np.float64)
+    sums = np.bincount(bins, stated if rows.mass is None else stated * rows.mass)
+    sampling: dict[str, Any] = {"weights": rows.weights, "counts": rows.counts, "groups": rows.groups}
+    observed = share_intervals(happened, bins, len(totals), **sampling)
     used = totals.nonzero()[0]
     return Reliability(sums[used] / totals[used], [observed[place] for place in used], totals[used], look)
 
 
-def _merged(bins: Ints, stated: Floats, rare: bool) -> Ints:
+def _merged(bins: Ints, stated: Floats, rows: Rows, rare: bool) -> Ints:
     """Join neighbours until each has rows enough to say something. The outcomes have no say in this."""
-    rows, expected = np.bincount(bins), np.bincount(bins, stated)
-    fewest = min(_FEWEST_ROWS, len(bins) / 5)
-    merged, start = np.zeros(len(rows), np.intp), 0
-    for end in range(1, len(rows)):
-        full = rows[start:end].sum() >= fewest and (not rare or expected[start:end].sum() >= _FEWEST_EXPECTED)
-        if full and rows[end:].sum() >= fewest:
+    sizes = np.bincount(bins, rows.counts)
+    expected = np.bincount(bins, stated if rows.counts is None else stated * rows.counts)
+    fewest = min(_FEWEST_ROWS, rows.observations / 5)
+    merged, start = np.zeros(len(sizes), np.intp), 0
+    for end in range(1, len(sizes)):
+        full = sizes[start:end].sum() >= fewest and (
+            not rare or expected[start:end].sum() >= _FEWEST_EXPECTED
+        )
+        if full and sizes[end:].sum() >= fewest:
             merged[end:] += 1
             start = end
     return merged[bins]
@@ -89,7 +101,7 @@ def reliability_plot(problem: Problem, series: dict[str, Reliability], rows: str
     two = problem.shape[0] == 2
     return ReliabilityPlot(
         title="Reliability of the probabilities",
-        rows=rows + f"; a random 1 in {step}" * (step > 1),
+        rows=f"{rows}; a random 1 in {step}" if step > 1 else rows,
         explanation=_READING,
         series=series,
         stated=f"Stated probability of {positive if two else 'the likeliest class'}",

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import expit, logit
@@ -9,6 +10,7 @@ from scipy.special import expit, logit
 from isocost.assess.views.ranking import score_name
 from isocost.base.arrays import Floats, Ints
 from isocost.base.text import capitalised
+from isocost.display.plots.base import short
 from isocost.display.plots.threshold import Placement, Profile, ThresholdPlot
 from isocost.goal.objectives import share
 from isocost.goal.requirements import total_shortfall
@@ -18,6 +20,7 @@ from isocost.stats.intervals import t_quantile
 
 _STEPS = 240
 _BLOCKS = 40
+_MOST_SPREAD = 200_000
 _MOST_PROFILES = 8
 _NEAR_AN_END = 0.04
 _LOG_ODDS_MARGIN = 4.0
@@ -40,14 +43,16 @@ def threshold_plot(problem: Problem, stage: Cuts, placements: list[Placement], r
     moved = np.linspace(0, cuts - 1, min(cuts, _MOST_PROFILES)).round().astype(int).tolist()
     profiles = [sums.profile(edges, stage.choices, cut) for cut in moved]
     title = str(problem.objective)
-    several = " Each curve moves one threshold and holds the others." * (cuts > 1)
+    several = " Each curve moves one threshold and holds the others." if cuts > 1 else ""
+    names = [short(problem.objective.actions[choice], 14) for choice in stage.choices]
+    steps = [f"{low} to {high}" for low, high in pairwise(names)]
     return ThresholdPlot(
         title=f"{capitalised(title)} against the threshold",
-        rows=rows + f"; {len(moved)} of the {cuts} thresholds" * (cuts > len(moved)),
+        rows=f"{rows}; {len(moved)} of the {cuts} thresholds" if cuts > len(moved) else rows,
         explanation=_READING + several,
         profiles=[replace(each, thresholds=scale.shown(each.thresholds)) for each in profiles],
         placements=[scale.placed(each) for each in placements],
-        score=score_name(problem),
+        score=score_name(problem) + (f": {', then '.join(steps)}" if cuts <= 2 else ""),
         measure=title,
         maximize=problem.objective.maximize,
         log_odds=scale.log_odds,
@@ -126,15 +131,23 @@ class _Scale:
         return min(ends) - margin, max(ends) + margin
 
 
+def _in_blocks(problem: Problem) -> tuple[Problem, Ints]:
+    """The rows, and each one's random block. The observations of one row are spread over the blocks."""
+    rng, counts, groups = np.random.default_rng(problem.seed), problem.rows.counts, problem.groups
+    if groups is None and counts is not None and len(problem) <= _MOST_SPREAD:
+        pieces = rng.multinomial(counts, np.full(_BLOCKS, 1 / _BLOCKS))
+        rows, blocks = pieces.nonzero()
+        return problem.take(rows, pieces[rows, blocks]), blocks
+    blocks = rng.permutation(len(problem) if groups is None else int(groups.max()) + 1) % _BLOCKS
+    return problem, blocks if groups is None else blocks[groups]
+
+
 class _BlockSums:
     """Totals below each threshold: of all rows, then without each random block of rows or groups."""
 
     def __init__(self, problem: Problem, grid: Floats) -> None:
-        self._problem, self._grid = problem, grid
-        units = len(problem) if problem.groups is None else int(problem.groups.max()) + 1
-        self._count = min(units, _BLOCKS)
-        blocks = np.random.default_rng(problem.seed).permutation(units) % self._count
-        blocks = blocks if problem.groups is None else blocks[problem.groups]
+        problem, blocks = _in_blocks(problem)
+        self._problem, self._grid, self._count = problem, grid, int(blocks.max()) + 1
         bins = grid.searchsorted(problem.scores.line(problem.scores.axis), "right")
         self._keys = blocks * (len(grid) + 1) + bins
         classes = problem.shape[0]

@@ -46,6 +46,12 @@ class Ranking:
     problem: Problem
     rows: str
 
+    def named(self, rows: str) -> "Ranking":
+        """The same rows in other words, without sorting them again."""
+        renamed = Ranking(self.problem, rows)
+        vars(renamed)["curve"] = self.curve
+        return renamed
+
     @cached_property
     def curve(self) -> RocCurve:
         """Its counts are at the class mix in use."""
@@ -125,7 +131,7 @@ class Ranking:
     @property
     def pooled_requirements(self) -> tuple[Requirement, ...]:
         """Those that one confusion matrix settles."""
-        return self.problem.requirements
+        return self.problem.goal.requirements
 
     def marks(self, name: str, confusion: Confusion, look: Look) -> list[Mark]:
         """A rule's point or, with more than two actions, one for each step up that it ever takes."""

@@ -46,6 +46,14 @@ def gain_look(gain: float, clear: bool) -> Look:
     return UNCLEAR if not clear else BETTER if gain > 0 else WORSE
 
 
+def best_and_worst(lines: list[Estimate]) -> tuple[list[Estimate], str]:
+    """Best first. Of too many, both ends; and words that say so, to follow those for the rows."""
+    lines, each_end = sorted(lines, key=lambda line: -line.interval.value), MOST_LINES // 2
+    if len(lines) <= MOST_LINES:
+        return lines, ""
+    return lines[:each_end] + lines[-each_end:], f"; the best and worst {each_end} of {len(lines):,}"
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class IntervalPlot(Plot):
     """A line for each of `estimates`, from the top down. Of very many, the first are drawn."""

@@ -1,0 +1,72 @@
+"""The sections below the first screen, which `Assessment` and `Check` share."""
+
+from isocost.assess.views.breakdown import breakdown_sections
+from isocost.assess.views.by_class import class_table
+from isocost.assess.views.explorer import explorer_of
+from isocost.assess.views.plots import Pictures
+from isocost.assess.views.ranking import is_ranked
+from isocost.assess.views.summary import the
+from isocost.base.text import capitalised
+from isocost.display.document import Block, Folded, OnPage, Section
+from isocost.display.plots.base import made
+
+
+def evidence(pictures: Pictures, scheme: str = "") -> list[Block]:
+    summary = pictures.summary
+    found, named = summary.found, pictures.has_recall
+    many = len(found.rule.classes) > 2
+    by_class = class_table(summary) if named else None
+    changes: list[Block] = [
+        summary.figure_table(scheme),
+        summary.changes_table(),
+        *summary.matrices(),
+        by_class if many else None,
+        OnPage(lambda: _changes_plots(pictures)),
+        None if many else Folded("Recall, precision and F1", [by_class]),
+    ]
+    return [
+        Section(f"What {the(summary.ours)} changes", changes),
+        OnPage(lambda: _requirements(pictures)),
+        *breakdown_sections(summary),
+        OnPage(lambda: _explorer(pictures)),
+        OnPage(lambda: _scores(pictures)),
+    ]
+
+
+def _changes_plots(pictures: Pictures) -> Block:
+    kinds = pictures.kinds()
+    by_class = ["classes"] if pictures.has_recall else []
+    return made(kinds, *by_class, "class_costs" if "class_costs" in kinds else "rules")
+
+
+def _requirements(pictures: Pictures) -> Section:
+    frontiers = [[each.plot(), each.table()] for each in pictures.frontiers]
+    blocks = [
+        *made(pictures.kinds(), "capacity"),
+        *(block for pair in zip(*frontiers, strict=True) for block in pair),
+    ]
+    return Section("Other levels of the requirements", blocks)
+
+
+def _explorer(pictures: Pictures) -> Section | None:
+    if pictures.problem is None or not is_ranked(pictures.problem):
+        return None
+    rules = {capitalised(pictures.summary.title(name)): rule for name, rule in pictures.rules.items()}
+    explorer = explorer_of(pictures.ranking, {name: rule.cuts for name, rule in rules.items()})
+    caveat = "A threshold that is picked here is picked in hindsight: expect a little less of it on new rows."
+    if pictures.summary.found.rule.cuts is None:
+        caveat += f" These thresholds are the same for every row, which is simpler than {the(pictures.summary.ours)}."
+    return explorer and Section("Try other thresholds and costs", [caveat, explorer])
+
+
+def _scores(pictures: Pictures) -> Section:
+    kinds = ("roc", "threshold", "cost", "triangle", "reliability")
+    return Section("The scores behind it", made(pictures.kinds(), *kinds))
+
+
+def rule_section(pictures: Pictures) -> Section:
+    rule = pictures.summary.found.rule
+    own = [kind for kind in rule.plots() if kind != "triangle"]
+    costs = rule.costs and rule.costs.table()
+    blocks = [rule.history(), OnPage(lambda: [costs, made(rule.plots(), *own)])]
+    return Section("How the rule was learned", blocks)
