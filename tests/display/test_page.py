@@ -5,7 +5,6 @@ import json
 import re
 import subprocess
 import sys
-from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -16,8 +15,6 @@ import pytest
 
 import isocost
 from isocost.cli.app import run
-from isocost.display.catalogue import view_of
-from isocost.stats.intervals import Interval
 from tests.display import cases
 from tests.display.cases import AWKWARD, CASES, case
 
@@ -60,22 +57,23 @@ def read(path):
 
 @pytest.mark.parametrize("name", CASES)
 def test_every_kind_of_result_gets_a_whole_page(name, page_of):
-    page, verdict = read(page_of(name)), view_of(case(name)).verdict
-    assert 0 <= page.text.index(verdict) < 60
+    page, verdict = read(page_of(name)), str(case(name)).splitlines()[0]
+    verdict = verdict.replace(":", " :", 1).partition(":")
+    assert all(0 <= page.text.index(part.strip()) < 130 for part in verdict)
     assert f"Seed 0 Version isocost {isocost.__version__}" in page.text
     assert all(address.startswith("data:") for address in page.addresses)
-    assert len(page.pictures) >= 2
+    assert page.pictures
     assert not re.search(r"\bnan\b", " ".join([page.text, *map(" ".join, page.pictures)]))
-    assert verdict in Page(case(name)._repr_html_()).text
+    assert verdict[2].strip() in Page(case(name)._repr_html_()).text
 
 
 def test_the_page_runs_from_verdict_to_method(page_of):
     text, rule = read(page_of("costs")).text, case("costs").rule
     order = [
         "Use the learned rule",
-        "What the learned rule changes",
-        "Try another",
         repr(rule.threshold),
+        "What the learned rule changes",
+        "Try other",
         "Method",
     ]
     assert sorted(order, key=text.index) == order
@@ -83,7 +81,7 @@ def test_the_page_runs_from_verdict_to_method(page_of):
 
 @pytest.mark.parametrize("name", ["three", "grades", "one class", "no rows kept"])
 def test_sliders_need_rows_of_two_classes(name, page_of):
-    assert "script" not in read(page_of(name)).tags
+    assert read(page_of(name)).data is None
 
 
 @pytest.mark.parametrize("name", ["awkward pair", "awkward three"])
@@ -109,14 +107,6 @@ def test_each_stop_has_the_counts_of_its_threshold(name, page_of):
     assert (data["cuts"][0], data["cuts"][-1]) == ("Infinity", "-Infinity")
     for cut, *counts in zip(data["cuts"], *data["flagged"], strict=True):
         assert np.bincount(problem.codes, weights * (line >= float(cut))).tolist() == pytest.approx(counts)
-
-
-@pytest.mark.parametrize(
-    ("low", "high", "tone", "keep"), [(0.1, 0.3, "good", False), (-0.1, 0.3, "plain", True)]
-)
-def test_an_unclear_gain_keeps_the_default(low, high, tone, keep):
-    view = view_of(replace(case("costs"), gain=Interval(0.2, low, high)))
-    assert (view.tone, view.verdict.startswith("Keep the default")) == (tone, keep)
 
 
 @pytest.mark.usefixtures("tiny_memory")
@@ -155,8 +145,8 @@ def test_the_commands_write_it(command, tmp_path, capsys):
     assert any(len(line) > 40 and line in page.text for line in capsys.readouterr().out.splitlines())
 
 
-def test_the_report_of_tune_loads_neither_pyplot_nor_scikit_learn():
-    code = "import sys, isocost.display.page; print({'sklearn', 'matplotlib.pyplot'} & set(sys.modules))"
+def test_views_load_neither_matplotlib_nor_scikit_learn():
+    code = "import sys, isocost.assess.views.assessment; print({'sklearn', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -15,7 +15,7 @@ from isocost.display.plots.svg import image_source
 def as_page(document: Document, title: str | None = None) -> str:
     heading = document.title if title is None else f"{document.title} · {title}"
     blocks = list(flattened(document.blocks, page=True))
-    return _templates().get_template("report.html").render(heading=heading, cards=_cards(blocks), page=True)
+    return _templates().get_template("page.html").render(heading=heading, cards=_cards(blocks), page=True)
 
 
 def as_fragment(document: Document) -> str:

@@ -11,7 +11,6 @@ from isocost.base.errors import InputError
 from isocost.base.text import natural_order, percent
 from isocost.display.displayed import Displayed
 from isocost.display.document import Document, OnPage, Table
-from isocost.display.markup import html_table
 from isocost.display.plots.base import Plots
 from isocost.display.plots.confusion import ConfusionPlot
 from isocost.display.plots.data import row_shares
@@ -80,10 +79,6 @@ class Confusion(Displayed):
         rows = [[self.classes[code], *row] for code, row in zip(lines, counts.tolist(), strict=True)]
         heading = ["actual \\ decided", *(self.actions[code] for code in columns)]
         return Table(heading, rows, caption, shades=np.sqrt(row_shares(counts)))
-
-    def html(self, caption: str = "") -> str:
-        table = self.table(caption)
-        return html_table([table.heading, *table.cells(10)], table.caption, table.shades)
 
     def _commonest_mistakes(self, caption: str) -> Table:
         wrong = self.counts * [[label != action for action in self.actions] for label in self.classes]

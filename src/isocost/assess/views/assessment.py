@@ -68,17 +68,17 @@ def _reason(summary: Summary, advice: Advice) -> str:
     other = "default" if found.against == "default" else "baseline"
     figures = f"{summary.values()} on held-out rows, {summary.change()}{_in_all(summary)}."
     missed = [each.requirement for each in found.learned.requirements if not each.met]
-    misses = missed[0] if len(missed) == 1 else f"{len(missed)} of them"
-    has = f"It has {summary.values()}."
+    misses = missed[0] if len(missed) == 1 else f"{len(missed)} requirements"
+    has, meets = f"It has {summary.values()}.", "it meets the requirements on held-out rows"
     return {
         Advice.BETTER: f"it has {figures}",
         Advice.UNCLEAR: f"the learned rule is not clearly better, with {figures}",
         Advice.WORSE: f"the learned rule does worse, with {figures}",
         Advice.SAME: f"learning changes nothing ({summary.measure} {number(found.learned.value.value)}).",
-        Advice.MEETS_REQUIREMENTS: f"it meets the requirements on held-out rows, and the {other} does not. {has}",
+        Advice.MEETS_REQUIREMENTS: f"{meets}, and the {other} does not. {has}",
         Advice.GUARANTEED: f"it carries the guarantee. {has}",
-        Advice.NEARLY_MEETS: f"it comes within chance of the requirements on held-out rows, just short of {misses}. {has}",
-        Advice.MISSES_REQUIREMENTS: f"it meets the requirements on held-out rows, and the learned rule misses {misses}.",
+        Advice.NEARLY_MEETS: f"on held-out rows it is just short of {misses}, which could be chance. {has}",
+        Advice.MISSES_REQUIREMENTS: f"{meets}, and the learned rule misses {misses}.",
         Advice.NEITHER_MEETS: f"on held-out rows the learned rule misses {misses}. {has}",
     }[advice]
 

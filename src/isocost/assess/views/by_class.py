@@ -7,14 +7,16 @@ from isocost.base.text import number
 from isocost.display.document import Table
 from isocost.display.plots.intervals import Estimate, IntervalPlot, best_and_worst, gain_look
 from isocost.goal.objectives import share
+from isocost.goal.requirements import Proportion
 
 
 def class_change_plot(summary: Summary, *, cost: bool) -> IntervalPlot:
     """The change in each class's recall or, with `cost`, in its part of the mean cost."""
-    found, measure = summary.found, "cost" if cost else "accuracy"
+    found, correct = summary.found, summary.found.goal.objective.correct
+    measure = "cost" if cost else Proportion("recall", correct, np.ones_like(correct), "")
     old, new = found.ledger[found.against], found.ledger["learned"]
     sizes, classes = new.confusion.counts.sum(axis=1), new.confusion.classes
-    values = new.by_row(measure) if cost else new.goal.objective.correct[new.rows.codes, new.codes]
+    values = new.by_row(measure)
     after = share(np.bincount(new.rows.codes, new.mass * values, len(sizes)), sizes.sum() if cost else sizes)
     changes = new.class_changes(old, measure)
     lines = []

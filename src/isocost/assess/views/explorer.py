@@ -10,7 +10,7 @@ import numpy as np
 from isocost.assess.views.ranking import Ranking, score_name
 from isocost.base.arrays import Floats, Ints
 from isocost.base.text import capitalised, number
-from isocost.display import document
+from isocost.display.document import Explorer
 from isocost.display.plots.base import short, short_names
 from isocost.display.plots.roc import spread_along
 from isocost.goal.objectives import MeanCost
@@ -24,23 +24,13 @@ _PLAIN_ODDS = 1e9  # beyond these odds, a probability has too few digits to name
 _LARGEST = 1e308
 
 
-def explorer_of(ranking: Ranking, presets: Mapping[str, Stage | None]) -> document.Explorer | None:
+def explorer_of(ranking: Ranking, presets: Mapping[str, Stage | None]) -> Explorer | None:
     """Each of `presets` that is a set of thresholds gets a button. The explorer starts at the last."""
     costs = ranking.problem.objective.costs
     if len(ranking.ladder) > _MOST_ACTIONS or (costs and costs.formulas and not ranking.problem.amounts):
         return None
     cuts = {name: found for name, stage in presets.items() if (found := ranking.cuts_of(stage))}
-    return document.Explorer(_Stops(ranking, cuts).data())
-
-
-@dataclass(frozen=True)
-class Explorer:
-    ranking: Ranking
-    presets: dict[str, float]
-
-    def data(self) -> dict[str, Any]:
-        rungs = len(self.ranking.ladder) - 1
-        return _Stops(self.ranking, {name: [cut] * rungs for name, cut in self.presets.items()}).data()
+    return Explorer(_Stops(ranking, cuts).data())
 
 
 @dataclass(frozen=True)
@@ -92,7 +82,7 @@ class _Stops:
     @cached_property
     def scores(self) -> Floats:
         """The distinct scores, falling."""
-        return self._scaled(self.ranking.curve.thresholds[1:])
+        return self._scaled(self.ranking.curve.cuts[1:])
 
     @property
     def _is_complete(self) -> bool:
@@ -165,7 +155,7 @@ class _Stops:
 
     def _goal(self, confusions: Floats) -> dict[str, Any]:
         """For one threshold: the objective at each stop, unless it is a cost, and if requirements hold."""
-        objective, requirements = self.ranking.objective, self.ranking.pooled_requirements
+        objective, requirements = self.ranking.objective, self.ranking.problem.goal.requirements
         one_cut = len(self.ranking.ladder) == 2
         own = one_cut and not isinstance(objective, MeanCost)
         meets = total_shortfall(requirements, confusions) == 0 if one_cut and requirements else None

@@ -86,6 +86,10 @@ class Pictures:
         return Ranking(self.tested, self._tested_rows)
 
     @lazy
+    def single_threshold(self) -> Rule:
+        return best_single_threshold(self._kept)
+
+    @lazy
     def frontiers(self) -> list[Frontier]:
         """A rule that is only checked is not learned again."""
         if self.problem is None or self.noun == self.summary.noun or not has_frontier(self.problem):
@@ -166,7 +170,7 @@ class Pictures:
         problem, stage = self._kept, self.summary.found.rule.cuts
         placements = [self._placement(name, rule) for name, rule in self.rules.items()]
         if stage is None and problem.amounts:
-            stage = best_single_threshold(problem).as_cuts
+            stage = self.single_threshold.as_cuts
         if stage is None or not stage.cuts or stage.axis != problem.scores.axis:
             stage = self.ranking.open_cut
         plot = threshold_plot(problem, stage, placements, self._all_rows)

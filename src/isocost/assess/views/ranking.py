@@ -10,7 +10,6 @@ from isocost.display.plots.base import Look, short
 from isocost.display.plots.roc import CostPlot, Mark, RocPlot
 from isocost.goal.confusion import Confusion
 from isocost.goal.objectives import MeanCost, Objective
-from isocost.goal.requirements import Requirement
 from isocost.roc.curve import RocCurve
 from isocost.rule.stages.cuts import Cuts
 from isocost.rule.stages.stage import Stage
@@ -110,15 +109,6 @@ class Ranking:
         """A cut between the bottom and the top action that has yet to be placed."""
         return Cuts(self.problem.scores.axis, (np.inf,), (self.ladder[0], self.ladder[-1]))
 
-    def only_cut(self, stage: Stage) -> float | None:
-        """The threshold that decides as `stage` does, if there is one. Never is inf, and always -inf."""
-        if not isinstance(stage, Cuts):
-            return None
-        bottom, top = self.ladder[0], self.ladder[-1]
-        if stage.choices == (bottom, top):
-            return stage.cuts[0]
-        return np.inf if stage.choices == (bottom,) else -np.inf if stage.choices == (top,) else None
-
     def cuts_of(self, stage: Stage | None) -> list[float]:
         """Where each step up the ladder begins, if `stage` is such cuts. Never is inf, and always -inf."""
         if not isinstance(stage, Cuts):
@@ -127,11 +117,6 @@ class Ranking:
         starts = np.array([-np.inf, *stage.cuts, np.inf])
         steps = np.arange(1, len(self.ladder))
         return starts[np.searchsorted(rungs, steps)].tolist() if rungs == sorted(rungs) else []
-
-    @property
-    def pooled_requirements(self) -> tuple[Requirement, ...]:
-        """Those that one confusion matrix settles."""
-        return self.problem.goal.requirements
 
     def marks(self, name: str, confusion: Confusion, look: Look) -> list[Mark]:
         """A rule's point or, with more than two actions, one for each step up that it ever takes."""

@@ -21,7 +21,7 @@ def evidence(pictures: Pictures, scheme: str = "") -> list[Block]:
         summary.changes_table(),
         *summary.matrices(),
         by_class if many else None,
-        OnPage(lambda: _changes_plots(pictures)),
+        OnPage(lambda: [_single_threshold(pictures), _changes_plots(pictures)]),
         None if many else Folded("Recall, precision and F1", [by_class]),
     ]
     return [
@@ -31,6 +31,12 @@ def evidence(pictures: Pictures, scheme: str = "") -> list[Block]:
         OnPage(lambda: _explorer(pictures)),
         OnPage(lambda: _scores(pictures)),
     ]
+
+
+def _single_threshold(pictures: Pictures) -> str:
+    if "threshold" not in pictures.summary.found.tested or pictures.problem is None:
+        return ""
+    return f"Best single threshold, whatever the row's costs: {pictures.single_threshold.description()[0]}"
 
 
 def _changes_plots(pictures: Pictures) -> Block:
@@ -55,7 +61,7 @@ def _explorer(pictures: Pictures) -> Section | None:
     explorer = explorer_of(pictures.ranking, {name: rule.cuts for name, rule in rules.items()})
     caveat = "A threshold that is picked here is picked in hindsight: expect a little less of it on new rows."
     if pictures.summary.found.rule.cuts is None:
-        caveat += f" These thresholds are the same for every row, which is simpler than {the(pictures.summary.ours)}."
+        caveat += " These thresholds are the same for every row, so they are simpler than the rule."
     return explorer and Section("Try other thresholds and costs", [caveat, explorer])
 
 
