@@ -1,0 +1,152 @@
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from matplotlib.figure import Figure
+
+from isocost import Costs, InputError, adapt_large, confusion, monitor, tune
+from isocost.cli.app import run
+from tests.rule.drift.rows import draw, two
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(5)
+
+
+def weeks(rng, shares, rows=5000, trained=0.1):
+    parts = [two(rng, rows, share, trained=trained) for share in shares]
+    y, scores = map(np.concatenate, zip(*parts, strict=True))
+    return y, scores, np.repeat([f"week {at + 1}" for at in range(len(shares))], rows)
+
+
+def test_a_quiet_year_is_quiet_and_a_doubling_is_seen_at_once(rng):
+    rule, (_, scores, time) = tune(*two(rng, 5000, 0.1)), weeks(rng, [0.1] * 52 + [0.2])
+    result = monitor(rule, scores, time=time)
+    assert [each.alarm for each in result.periods] == [None] * 52 + ["mix"]
+    assert result.alarm
+    assert "first in week 53" in str(result)
+    assert result.frame()["rate[1]"][-1] == pytest.approx(rule.predict(scores[-5000:]).mean())
+
+
+@pytest.mark.parametrize("objective", ["accuracy", "macro_f1", Costs(np.tri(3, k=-1) * 50 + np.tri(3, k=-1).T, [0, 1, 2])], ids=["accuracy", "macro_f1", "costs"])
+def test_the_estimate_covers_the_real_figure_after_a_new_mix(rng, objective):
+    old, new, covered = [0.6, 0.3, 0.1], [0.2, 0.3, 0.5], []
+    for _ in range(30):
+        rule = tune(*draw(rng, 1500, old, signal=1.8, sharpness=2), objective=objective)
+        y, scores = draw(rng, 2000, new, trained=old, signal=1.8, sharpness=2)
+        found = monitor(rule, scores).estimate
+        covered.append(found.low <= confusion(y, rule.predict(scores)).metric(objective) <= found.high)
+    assert np.mean(covered) >= 0.9
+
+
+def test_costs_by_row_are_estimated_and_measured(rng):
+    costs = Costs([[0, 5], ["amount", 0]], [0, 1])
+    rule = tune(*two(rng, 5000, 0.1), objective=costs, data={"amount": rng.lognormal(3, 1, 5000)})
+    (y, scores), data = two(rng, 100_000, 0.1), {"amount": rng.lognormal(3, 1, 100_000)}
+    result, decided = monitor(rule, scores, y, data=data), rule.predict(scores, data)
+    real = np.mean(np.where(y, data["amount"] * (decided == 0), 5 * decided))
+    assert result.whole.real[0] == pytest.approx(real)
+    assert result.estimate.low < real < result.estimate.high < 1.5 * real
+
+
+def test_labels_for_flagged_rows_give_precision_and_nothing_that_they_cannot(rng):
+    rule = tune(*two(rng, 5000, 0.1), require=["precision >= 0.6", "recall >= 0.5"])
+    y, scores = two(rng, 8000, 0.1)
+    decided = rule.predict(scores)
+    result = monitor(rule, scores, np.where(decided == 1, y, np.nan))
+    assert result.whole.real == pytest.approx([np.nan, y[decided == 1].mean(), np.nan], nan_ok=True)
+    assert not result.alarm
+
+
+def test_labels_that_arrive_for_one_class_first_mislead_nobody(rng):
+    rule, (y, scores) = tune(*two(rng, 5000, 0.1)), two(rng, 8000, 0.1)
+    early = monitor(rule, scores, [label if label else None for label in y.tolist()])
+    assert (early.alarm, early.whole.labels, np.isnan(early.whole.real[0])) == (False, "selected", True)
+    audit = monitor(rule, scores, np.where(rng.random(8000) < 0.3, y, np.nan))
+    assert audit.whole.real[0] == pytest.approx((rule.predict(scores) == y).mean(), abs=0.015)
+
+
+def test_labels_show_what_the_scores_cannot(rng):
+    rule, (y, scores) = tune(*two(rng, 5000, 0.3)), two(rng, 5000, 0.3)
+    assert not monitor(rule, scores, y).alarm
+    assert monitor(rule, scores, rng.permutation(y)).periods[0].alarm == "labels"
+
+
+def test_dates_are_pooled_and_segments_shown(rng):
+    rule, (_, scores) = tune(*two(rng, 3000, 0.1)), two(rng, 3000, 0.1)
+    moments = pd.Timestamp("2024-01-03") + pd.to_timedelta(rng.integers(0, 14 * 86_400, 3000), "s")
+    table = pd.DataFrame({"at": moments, "site": rng.choice(["north", "south", None], 3000)})
+    result = monitor(rule, scores, time="at", data=table, period="week", by="site")
+    assert [each.name.period for each in result.periods] == ["2024-01-01", "2024-01-08", "2024-01-15"]
+    assert [each.name.segment for each in result.segments[:3]] == ["(blank)", "north", "south"]
+    assert sum(each.rows for each in result.segments) == 3000
+    assert len(monitor(rule, scores, time=moments).periods) == 14
+
+
+def test_every_face(rng, tmp_path):
+    rule, (y, scores, time) = tune(*two(rng, 3000, 0.1), require="recall >= 0.7"), weeks(rng, [0.1, 0.3], 2000)
+    result = monitor(rule, scores, y, time)
+    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["periods"][1]["cause"] == "mix"
+    assert result.plot("mix", Figure().subplots()).x_names == ["week 1", "week 2"]
+    result.report(tmp_path / "report.html")
+    assert "Over time" in (tmp_path / "report.html").read_text()
+    assert "class mix has moved" in result._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"time": np.arange(6000)}, "the limit is 5,000"),
+        ({"time": np.zeros(6000), "period": "week"}, "holds none"),
+        ({"y": np.full(6000, "spam")}, "not one of the classes"),
+        ({"by": "site"}, "'site'"),
+        ({"false_alarms": 5}, "between 0 and 1"),
+    ],
+)
+def test_bad_input(rng, options, message):
+    with pytest.raises(InputError, match=message):
+        monitor(tune(*two(rng, 300, 0.3)), two(rng, 6000, 0.3)[1], **options)
+
+
+@pytest.fixture
+def live(rng, tmp_path, monkeypatch):
+    """A rule, and a file of a quiet week and a changed one that is read in many chunks."""
+    monkeypatch.setattr("isocost.tables.formats.content.BLOCK_BYTES", 1 << 15)
+    monkeypatch.chdir(tmp_path)
+    y, scores, week = weeks(rng, [0.1, 0.3])
+    day = np.where(week == "week 1", "25/01/2024", "02/02/2024")
+    table = pl.DataFrame({"y": pl.Series(y).scatter(range(7000, 10_000), None), "p": scores, "week": week, "day": day})
+    table.write_csv("live.csv")
+    table[:5000].write_csv("quiet.csv")
+    table.with_columns(pl.col("p") ** 0.3).write_csv("broken.csv")
+    y, scores = two(rng, 4000, 0.1)
+    rule = tune(y, pl.Series("p", scores))
+    rule.save("rule.json")
+    return rule, table
+
+
+def test_a_file_and_a_dask_frame_give_what_memory_gives(live):
+    import dask.dataframe as dd
+
+    rule, table = live
+    expected = monitor(rule, table, "y", "week").frame("pandas")
+    for source in ("live.csv", dd.from_pandas(table.to_pandas(), npartitions=3)):
+        pd.testing.assert_frame_equal(monitor(rule, source, "y", "week").frame("pandas"), expected)
+    assert monitor(rule, "live.csv", time="day").frame()["period"].to_list() == ["2024-01-25", "2024-02-02"]
+    assert adapt_large(rule, "live.csv").priors == pytest.approx(rule.adapt(table).priors)
+
+
+def test_the_commands_set_the_exit_status(live, capsys, tmp_path):
+    assert run(["monitor", "rule.json", "quiet.csv", "--time", "week", "--label", "y"]) == 0
+    assert run(["monitor", "rule.json", "live.csv", "--time", "week", "--report", "report.html"]) == 1
+    assert "first in week 2" in capsys.readouterr().out
+    assert run(["adapt", "rule.json", "broken.csv", "-o", "new.json"]) == 1
+    assert not (tmp_path / "new.json").exists()
+    assert run(["adapt", "rule.json", "live.csv", "-o", "new.json"]) == 0
+    assert run(["monitor", "new.json", "live.csv"]) == 0
+    assert run(["adapt", "rule.json", "--priors", "1=0.3", "--json"]) == 0
+    assert run(["monitor", "rule.json", "quiet.csv", "--reference", "live.csv", "--label", "y"]) == 1
+    assert run(["adapt", "rule.json"]) == 2
