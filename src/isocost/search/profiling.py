@@ -10,9 +10,8 @@ from isocost.base.arrays import Floats, Ints
 from isocost.goal.objectives import share
 from isocost.inputs.aliases import Column, ScoreTable
 from isocost.inputs.frames import check_length
-from isocost.inputs.labels import encode_labels
 from isocost.inputs.rows import Rows, read_rows
-from isocost.inputs.score_input import class_codes, read_scores
+from isocost.inputs.score_input import read_scores, read_truth
 from isocost.inputs.scores import Scores
 from isocost.rule.drift.cells import FAR_BEHIND, Cells, leaders
 from isocost.rule.profile import Profile, SavedProfile
@@ -166,7 +165,7 @@ def with_reference(
     {0: 0.75, 1: 0.25}
     """
     checked = read_scores(scores, rule.format)
-    labels = class_codes(*encode_labels(y), rule.format.classes)
+    labels = read_truth(y, rule.format)
     check_length(checked, "scores", len(labels))
     rows = read_rows(len(labels), {"sample_weight": sample_weight, "counts": counts}, labels=labels)
     return replace(rule, profile=profile_of(Problem(rows, checked, rule.goal, rule.search)))

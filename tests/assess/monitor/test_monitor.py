@@ -31,7 +31,11 @@ def test_a_quiet_year_is_quiet_and_a_doubling_is_seen_at_once(rng):
     assert result.frame()["rate[1]"][-1] == pytest.approx(rule.predict(scores[-5000:]).mean())
 
 
-@pytest.mark.parametrize("objective", ["accuracy", "macro_f1", Costs(np.tri(3, k=-1) * 50 + np.tri(3, k=-1).T, [0, 1, 2])], ids=["accuracy", "macro_f1", "costs"])
+@pytest.mark.parametrize(
+    "objective",
+    ["accuracy", "macro_f1", Costs(np.tri(3, k=-1) * 50 + np.tri(3, k=-1).T, [0, 1, 2])],
+    ids=["accuracy", "macro_f1", "costs"],
+)
 def test_the_estimate_covers_the_real_figure_after_a_new_mix(rng, objective):
     old, new, covered = [0.6, 0.3, 0.1], [0.2, 0.3, 0.5], []
     for _ in range(30):
@@ -87,7 +91,10 @@ def test_dates_are_pooled_and_segments_shown(rng):
 
 
 def test_every_face(rng, tmp_path):
-    rule, (y, scores, time) = tune(*two(rng, 3000, 0.1), require="recall >= 0.7"), weeks(rng, [0.1, 0.3], 2000)
+    rule, (y, scores, time) = (
+        tune(*two(rng, 3000, 0.1), require="recall >= 0.7"),
+        weeks(rng, [0.1, 0.3], 2000),
+    )
     result = monitor(rule, scores, y, time)
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["periods"][1]["cause"] == "mix"
     assert result.plot("mix", Figure().subplots()).x_names == ["week 1", "week 2"]
@@ -118,7 +125,9 @@ def live(rng, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     y, scores, week = weeks(rng, [0.1, 0.3])
     day = np.where(week == "week 1", "25/01/2024", "02/02/2024")
-    table = pl.DataFrame({"y": pl.Series(y).scatter(range(7000, 10_000), None), "p": scores, "week": week, "day": day})
+    table = pl.DataFrame(
+        {"y": pl.Series(y).scatter(range(7000, 10_000), None), "p": scores, "week": week, "day": day}
+    )
     table.write_csv("live.csv")
     table[:5000].write_csv("quiet.csv")
     table.with_columns(pl.col("p") ** 0.3).write_csv("broken.csv")

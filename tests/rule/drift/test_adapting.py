@@ -65,7 +65,8 @@ def test_rounding_the_scores_is_no_change(rng):
 
 
 def test_counts_give_what_their_rows_give(rng):
-    rule, new = tune(*two(rng, 3000, 0.3)), two(rng, 4000, 0.6, trained=0.3)[1].round(2)
+    y, scores = two(rng, 3000, 0.3)
+    rule, new = tune(y, scores.round(2)), two(rng, 4000, 0.6, trained=0.3)[1].round(2)
     values, counts = np.unique(new, return_counts=True)
     ours, theirs = rule.adapt(values, counts=counts).adaptation, rule.adapt(new).adaptation
     assert (ours.finding, ours.rows) == (theirs.finding, theirs.rows)

@@ -116,7 +116,9 @@ def test_what_the_profile_cannot_do_is_refused(rng):
 
 def test_a_version_1_rule_asks_for_reference_rows(rng):
     rule = isocost.load(SAMPLES / "rule-v1-weights.json")
-    scores = np.array(json.loads((SAMPLES / "rule-decisions.json").read_text())["rule-v1-weights.json"]["scores"])
+    scores = np.array(
+        json.loads((SAMPLES / "rule-decisions.json").read_text())["rule-v1-weights.json"]["scores"]
+    )
     assert rule.priors is None
     for call in (rule.adapt, lambda new: isocost.monitor(rule, new)):
         with pytest.raises(InputError, match="with_reference"):

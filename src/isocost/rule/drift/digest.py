@@ -28,6 +28,7 @@ class Digest:
     scores: Scores
     strata: Ints  # (4, rows): the slice, the cell, the decision, and 0 for no label or else 1 + its code
     sums: Floats  # (sums, rows)
+    sampled: bool = False  # whether any rows were left out
 
     @classmethod
     def of(
@@ -65,15 +66,17 @@ class Digest:
         return len(self.scores)
 
     def take(self, index: Ints) -> "Digest":
-        return Digest(self.names, self.scores.take(index), self.strata[:, index], self.sums[:, index])
+        return replace(
+            self, scores=self.scores.take(index), strata=self.strata[:, index], sums=self.sums[:, index]
+        )
 
     def __add__(self, other: "Digest") -> "Digest":
         strata = np.hstack([self.strata, other.strata])
         strata[0, len(self) :] += len(self.names)
         scores = replace(self.scores, values=np.concatenate([self.scores.values, other.scores.values]))
-        return Digest((), scores, strata, np.hstack([self.sums, other.sums])).renamed(
-            self.names + other.names
-        )
+        return Digest(
+            (), scores, strata, np.hstack([self.sums, other.sums]), self.sampled or other.sampled
+        ).renamed(self.names + other.names)
 
     def renamed(self, names: Sequence[Hashable]) -> "Digest":
         """With a new name for each slice. Slices of one name are merged."""
@@ -107,7 +110,7 @@ class Digest:
         sums = sample.sums / chances[index]
         shares = sums[MASS] / np.bincount(stratum, sums[MASS])[stratum]
         missing = totals - np.array([np.bincount(stratum, line) for line in sums])
-        return replace(sample, sums=sums + missing[:, stratum] * shares)
+        return replace(sample, sums=sums + missing[:, stratum] * shares, sampled=True)
 
     def _numbered(self) -> tuple[Ints, Ints]:
         """Each row's stratum, counted from 0, and each stratum's slice."""

@@ -142,9 +142,7 @@ class Estimate:
         table, sizes, seen = self.profile.table, np.maximum(self.profile.sizes, 1), self.cell_shares
         smooth = table + 0.5 / len(table) / sizes
         mix = most_likely_mix(smooth, seen / seen.sum(), 1e-9 * self._open, self.mix)
-        rows = min(
-            self.digest.independent_rows, max(1 / float(self.weights @ self.weights), len(self.digest) / 2)
-        )
+        rows = min(self.digest.independent_rows, len(self.digest) / 2 if self.digest.sampled else math.inf)
         views = self.profile.saved.cells.views(self.digest.scores.format)
         p_values = []
         for pools in views:
