@@ -14,6 +14,7 @@ from isocost.inputs.rows import Reads
 from isocost.rule.drift.digest import Digest
 from isocost.streaming.opening import open_chunks
 from isocost.streaming.passes.checked import Checked, CheckedChunks
+from isocost.streaming.passes.deciding import Decider
 from isocost.tables.options import ReadOptions
 from isocost.tables.parsing.times import is_time
 from isocost.tables.roles.scores import Roles
@@ -42,7 +43,8 @@ def digest_of_table(
     key = None if dated else time
     reads = watch.reads | Reads(keys=() if key is None else (key,))
     checked = CheckedChunks.for_rule(watch.rule, chunks, roles, reads, keeps_unlabelled=True)
-    return reduce(_added, checked.map(partial(_digest, watch, key), "Reading the scores")), tuple(first.notes)
+    work = partial(_digest, watch, Decider.of(watch.rule, checked), key)
+    return reduce(_added, checked.map(work, "Reading the scores")), tuple(first.notes)
 
 
 def _holds_dates(first: FileTable, name: str) -> bool:
@@ -50,14 +52,14 @@ def _holds_dates(first: FileTable, name: str) -> bool:
     return column.dtype.is_temporal() or (column.dtype == pl.String and bool(is_time(column).all()))
 
 
-def _digest(watch: Watch, key: str | None, chunk: Checked) -> Digest:
+def _digest(watch: Watch, decide: Decider, key: str | None, chunk: Checked) -> Digest:
     rows, periods = chunk.rows, None if key is None else chunk.rows.keys[key]
     if rows.time is not None:  # in days
         periods = watch.periods(
             np.datetime64(EPOCH, "s") + np.rint(rows.time * 86_400).astype("timedelta64[s]")
         )
     with chunk.located():
-        return watch.digest(chunk.scores, rows, periods)
+        return watch.digest(chunk.scores, rows, periods, decide(chunk))
 
 
 def _added(total: Digest, more: Digest) -> Digest:

@@ -146,7 +146,8 @@ def _digest_in_memory(watch: Watch, scores: Any, given: dict[str, Any], data: Da
         labels = class_codes((*seen.names, classes[0]), seen.codes, classes).astype(np.intp)
         labels[seen.codes == len(seen.names)] = len(classes)
     rows = read_rows(size, given, labels=labels, reads=watch.reads, beside=table)
-    return watch.digest(checked, rows, None if time is None else _periods(watch, time, size))
+    periods = None if time is None else _periods(watch, time, size)
+    return watch.digest(checked, rows, periods, watch.rule.decide(checked, rows))
 
 
 def _periods(watch: Watch, time: Column, size: int) -> Key:

@@ -75,9 +75,7 @@ class Watch:
                 Option("period"), " pools dates, but ", Option("time"), " holds none. Leave it out."
             )
 
-    def digest(
-        self, scores: Scores, rows: Rows, periods: Key | None, decisions: Ints | None = None
-    ) -> Digest:
+    def digest(self, scores: Scores, rows: Rows, periods: Key | None, decisions: Ints) -> Digest:
         """A row whose label has not arrived has the code ``len(classes)``."""
         periods = periods or Key((WHOLE,), np.zeros(len(rows), np.intp))
         segments = rows.keys[self.by] if self.by else Key((), np.zeros(len(rows), np.intp))
@@ -95,7 +93,7 @@ class Watch:
             rows,
             names=names,
             slices=pairs.codes,
-            decisions=self.rule.decide(scores, rows) if decisions is None else decisions,
+            decisions=decisions,
             amounts=None if costs is None else costs.amounts(rows),
         )
 

@@ -109,7 +109,7 @@ def _parameter(name: str, hint: Any, default: object) -> click.Parameter:
     elif kind is Path:
         converter = click.Path(path_type=Path, readable=False)
     if flag.under == ARGUMENTS:
-        return click.Argument([name], type=converter, metavar=flag.metavar)
+        return click.Argument([name], type=converter, metavar=flag.metavar, required=default is _REQUIRED)
     option = partial(click.Option, [name, *(flag.names or ["--" + name.replace("_", "-")])], type=converter)
     if default is _REQUIRED:
         return option(required=True)

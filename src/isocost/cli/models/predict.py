@@ -25,7 +25,7 @@ def predict(
 ) -> None:
     """Decide each row of a raw table with a saved model and its rule."""
     from isocost.base.envelope import open_file
-    from isocost.models.saved import load_model
+    from isocost.models.loading import load_model
     from isocost.streaming.predict import Predictor
     from isocost.tables.destinations import check_outputs
     from isocost.tables.roles.schema import input_files

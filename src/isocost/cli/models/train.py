@@ -24,7 +24,7 @@ def train(
     """Fit a classifier and its decision rule on all the rows of a raw table, and save them."""
     from isocost.study import evaluate
     from isocost.study.models.catalogue import YARDSTICKS
-    from isocost.study.result import setting_text
+    from isocost.study.recipe import setting_text
     from isocost.tables.destinations import check_outputs
     from isocost.tables.roles.schema import input_files
     from isocost.tables.roles.training import located

@@ -11,7 +11,7 @@ import polars as pl
 from isocost.base.errors import InputError, RowError
 from isocost.base.text import listing
 from isocost.inputs.rows import NOTHING, Reads
-from isocost.study.dataset import RowErrorInTest
+from isocost.study.learning import RowErrorInTest
 from isocost.tables.options import ReadOptions
 from isocost.tables.roles.features import known_features, training_features
 from isocost.tables.roles.schema import is_database, open_database

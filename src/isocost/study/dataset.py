@@ -1,3 +1,0 @@
-"""Moved."""
-
-from isocost.study.learning import RowErrorInTest as RowErrorInTest
