@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -35,9 +34,14 @@ def _cards(blocks: Sequence[Block]) -> list[Section]:
 
 
 def _runs(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
-    """Neighbours of one kind, which are laid out side by side."""
-    kinds = groupby(blocks, lambda block: "Plot" if isinstance(block, Plot) else type(block).__name__)
-    return [(kind, list(run)) for kind, run in kinds]
+    """Neighbours of one kind, which are laid out side by side. A table may also stand beside a plot."""
+    runs: list[tuple[str, list[Block]]] = []
+    for block in blocks:
+        kind = "Plot" if isinstance(block, Plot) else type(block).__name__
+        if not runs or (runs[-1][0] != kind and (runs[-1][0], kind) != ("Plot", "Table")):
+            runs.append((kind, []))
+        runs[-1][1].append(block)
+    return runs
 
 
 @cache

@@ -1,5 +1,7 @@
 """The sections below the first screen, which `Assessment` and `Check` share."""
 
+from dataclasses import replace
+
 from isocost.assess.views.breakdown import breakdown_sections
 from isocost.assess.views.by_class import class_table
 from isocost.assess.views.explorer import explorer_of
@@ -10,6 +12,8 @@ from isocost.base.text import capitalised
 from isocost.display.document import Block, Folded, OnPage, Section
 from isocost.display.plots.base import made
 
+_MATRICES = "How each rule decided the rows of each actual class:"
+
 
 def evidence(pictures: Pictures, scheme: str = "") -> list[Block]:
     summary = pictures.summary
@@ -19,9 +23,10 @@ def evidence(pictures: Pictures, scheme: str = "") -> list[Block]:
     changes: list[Block] = [
         summary.figure_table(scheme),
         summary.changes_table(),
+        OnPage(lambda: [_single_threshold(pictures), _MATRICES]),
         *summary.matrices(),
         by_class if many else None,
-        OnPage(lambda: [_single_threshold(pictures), _changes_plots(pictures)]),
+        OnPage(lambda: _changes_plots(pictures)),
         None if many else Folded("Recall, precision and F1", [by_class]),
     ]
     return [
@@ -42,16 +47,12 @@ def _single_threshold(pictures: Pictures) -> str:
 def _changes_plots(pictures: Pictures) -> Block:
     kinds = pictures.kinds()
     by_class = ["classes"] if pictures.has_recall else []
-    return made(kinds, *by_class, "class_costs" if "class_costs" in kinds else "rules")
+    return made(kinds, "amounts", *by_class, "class_costs" if "class_costs" in kinds else "rules")
 
 
 def _requirements(pictures: Pictures) -> Section:
     frontiers = [[each.plot(), each.table()] for each in pictures.frontiers]
-    blocks = [
-        *made(pictures.kinds(), "capacity"),
-        *(block for pair in zip(*frontiers, strict=True) for block in pair),
-    ]
-    return Section("Other levels of the requirements", blocks)
+    return Section("The requirements, more closely", [frontiers, made(pictures.kinds(), "capacity")])
 
 
 def _explorer(pictures: Pictures) -> Section | None:
@@ -72,7 +73,5 @@ def _scores(pictures: Pictures) -> Section:
 
 def rule_section(pictures: Pictures) -> Section:
     rule = pictures.summary.found.rule
-    own = [kind for kind in rule.plots() if kind != "triangle"]
-    costs = rule.costs and rule.costs.table()
-    blocks = [rule.history(), OnPage(lambda: [costs, made(rule.plots(), *own)])]
-    return Section("How the rule was learned", blocks)
+    costs = rule.costs and replace(rule.costs.table(), caption="What each decision costs")
+    return Section("How the rule was learned", [rule.history(), OnPage(lambda: costs)])

@@ -7,7 +7,7 @@ import numpy as np
 
 from isocost.assess.findings import TITLES, Findings
 from isocost.base.text import capitalised, counted, listing, number, percent
-from isocost.display.document import Block, Facts, Statement, Table, Tile
+from isocost.display.document import Block, Facts, Folded, Statement, Table, Tile
 from isocost.display.words import direction, interval_name, interval_tile, span
 from isocost.rule.rule import Rule
 from isocost.stats.intervals import Interval
@@ -96,6 +96,8 @@ class Summary:
         other = found.default_rule if found.against == "default" else found.baseline_rule
         pair = [(self.ours, found.rule), (self.other, other)]
         first, second = (_described(*each) for each in (pair if ours_first else pair[::-1]))
+        if ours_first:
+            second = [second[0], Folded(f"More about {the(self.other)}", second[1:])]
         return [[Statement(first[0]), *first[1:]], second]
 
     def trade(self) -> str:
@@ -178,7 +180,7 @@ def the(title: str) -> str:
 
 
 def rows_of(label: object) -> str:
-    """ "spam rows", but "rows of class 1"."""
+    """Words such as "spam rows", but "rows of class 1"."""
     return f"{label} rows" if isinstance(label, str) and label[:1].isalpha() else f"rows of class {label}"
 
 

@@ -59,6 +59,9 @@ class LinePlot(Plot):
         for (name, level), dashes in zip(self.levels.items(), cycle(("--", ":", "-."))):
             entries.append((ax.axhline(level, color=GREY, linewidth=1.1, linestyle=dashes), name))
         ax.set(xscale="log" if self.log_x else "linear", yscale="log" if self.log_y else "linear")
+        for axis, is_log in ((ax.xaxis, self.log_x), (ax.yaxis, self.log_y)):
+            if is_log:
+                axis.set_major_formatter("{x:,g}")
         if self.y_range is not None:
             ax.set_ylim(self.y_range)
         if len(self.x_names):
