@@ -9,8 +9,8 @@ def tiny_memory(monkeypatch):
         "tables.reader.CHUNK_CELLS": 1 << 13,
         "streaming.passes.sample.IN_MEMORY_ROWS": 2_000,
         "streaming.passes.sample.SAMPLE_ROWS": 2_000,
-        "streaming.line.HELD_ROWS": 500,
-        "streaming.line._BUCKETS": 32,
-        "streaming.line._NEW_GROUPS": 512,
+        "streaming.tuning.line.HELD_ROWS": 500,
+        "streaming.tuning.line._BUCKETS": 32,
+        "streaming.tuning.line._NEW_GROUPS": 512,
     }.items():
         monkeypatch.setattr(f"isocost.{name}", value)

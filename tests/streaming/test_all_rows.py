@@ -38,7 +38,7 @@ def test_held_out_figures_cover_all_rows(tmp_path, frame, baseline):
 @pytest.mark.parametrize("options", [{}, {"groups": "day"}, {"time": "day"}])
 def test_no_row_is_decided_by_a_rule_that_saw_it(tmp_path, frame, options):
     """Each row of the sample must get the decision that its own fold gave it."""
-    from isocost.streaming import held_out
+    from isocost.streaming.tuning import held_out
 
     seen, plain = {}, held_out.HeldOutRows.__call__
 

@@ -59,7 +59,7 @@ def test_the_cut_is_exact_on_awkward_scores(tmp_path, shape):
 
 
 def test_a_search_that_would_outgrow_memory_claims_no_optimum(tmp_path, monkeypatch):
-    monkeypatch.setattr("isocost.streaming.line.MAX_GROUPS", 1_000)
+    monkeypatch.setattr("isocost.streaming.tuning.line.MAX_GROUPS", 1_000)
     path = save(two_classes(), tmp_path / "a.parquet")
     rule = tune_large(path, "y", scores=["p"], objective=np.trace, method="exact", cv=None).rule
     assert rule.certificate is None

@@ -25,6 +25,7 @@ from isocost.cli.flags.declared import flag
 # is called, so that --help is quick.
 _MODULES = (
     "tune",
+    "rule",
     "apply",
     "check",
     "adapt",

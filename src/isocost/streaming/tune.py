@@ -16,11 +16,11 @@ from isocost.inputs.rows import Reads, column_names
 from isocost.rule.rule import Rule
 from isocost.search.problem.reading import read_problem
 from isocost.search.tune import tune
-from isocost.streaming.all_rows import AllRows
-from isocost.streaming.labelled import Incomplete, load_labelled
 from isocost.streaming.opening import LargeTable, open_labelled
-from isocost.streaming.result import TableTuning
-from isocost.streaming.whole_rule import tune_sampled
+from isocost.streaming.tuning.all_rows import AllRows
+from isocost.streaming.tuning.labelled import Incomplete, load_labelled
+from isocost.streaming.tuning.result import TableTuning
+from isocost.streaming.tuning.whole_rule import tune_sampled
 from isocost.tables.options import ReadOptions
 from isocost.tables.roles.scores import Roles
 

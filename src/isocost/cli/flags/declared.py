@@ -16,9 +16,11 @@ _SPELLINGS = {
     "sample_weight": ("--weight", "--weights"),
     "groups": ("--groups", "--group"),
     "random_state": ("--seed",),
+    "ranges": ("--range",),
+    "column_weights": ("--column-weight",),
 }
 _HEADINGS = {RowOptions: COLUMNS, GoalOptions: "The goal", SearchOptions: "The search"}
-_MEANING = "What the scores mean"
+MEANING = "What the scores mean"
 _COSTS = "A cost file as the objective: a row for each actual class, a column for each decision."
 
 
@@ -80,7 +82,7 @@ def flags_of(
     abouts = {name: about for name, about in abouts.items() if among is None or name in among}
     flags: dict[str, Any] = {}
     for name, about in abouts.items():
-        heading = next((words for group, words in _HEADINGS.items() if name in declared(group)), _MEANING)
+        heading = next((words for group, words in _HEADINGS.items() if name in declared(group)), MEANING)
         if about.default is False:
             flags[name] = Annotated[bool | None, switch(_spellings(name)[0], about.help, heading)]
         elif about.shape:

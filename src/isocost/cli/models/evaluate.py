@@ -83,4 +83,4 @@ def evaluate(
     else:
         read = "\n".join(each.read for each in (rows, unseen) if each)
         best = result[result.best]
-        print_text(read, best.objective.costs, result, f"In detail, {best.name}:", best.details())
+        print_text(read, best.objective.costs, result, f"In detail, {best.title}:", best.details())

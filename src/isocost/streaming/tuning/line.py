@@ -9,9 +9,9 @@ import numpy as np
 from isocost.base.arrays import Floats, Ints
 from isocost.inputs.scores import Axis
 from isocost.roc.tally import Line, Tally, TallySource
-from isocost.streaming.all_rows import AllRows
 from isocost.streaming.passes.checked import Checked
 from isocost.streaming.passes.chunks import Result
+from isocost.streaming.tuning.all_rows import AllRows
 
 HELD_ROWS = 2_000_000  # a range of scores with no more rows than this is brought into memory
 MAX_GROUPS = 1_000_000

@@ -15,9 +15,9 @@ from isocost.inputs.labels import Label
 from isocost.rule.rule import Rule
 from isocost.search.problem.problem import Outcome, Problem
 from isocost.stats.ledger import Ledger
-from isocost.streaming.labelled import Labelled
 from isocost.streaming.passes.checked import Checked, CheckedChunks, Checker
 from isocost.streaming.passes.deciding import Decider
+from isocost.streaming.tuning.labelled import Labelled
 
 
 @dataclass(frozen=True, eq=False)

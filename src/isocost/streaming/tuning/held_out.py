@@ -14,9 +14,9 @@ from isocost.goal.goal import Goal
 from isocost.rule.rule import Rule
 from isocost.rule.stages.capacity import Claims
 from isocost.stats.ledger import Ledger
-from isocost.streaming.all_rows import AllRows
 from isocost.streaming.passes.checked import GROUP_BUCKETS, Checked, group_buckets
 from isocost.streaming.passes.deciding import BaselineDecider, allotted, rule_claims, share_out
+from isocost.streaming.tuning.all_rows import AllRows
 from isocost.tables.table import _LINES_IN_A_FILE as LINES_IN_A_FILE
 
 

@@ -20,9 +20,9 @@ from isocost.search.problem.reading import checked_problem
 from isocost.search.profiling import profile_of
 from isocost.search.tune import learn
 from isocost.stats.splits import Scheme
-from isocost.streaming.all_rows import AllRows, Survey
-from isocost.streaming.held_out import HeldOutRows, folds_of
-from isocost.streaming.line import ChunkedLine, TooFineError
+from isocost.streaming.tuning.all_rows import AllRows, Survey
+from isocost.streaming.tuning.held_out import HeldOutRows, folds_of
+from isocost.streaming.tuning.line import ChunkedLine, TooFineError
 
 _TIGHTENINGS = 4
 _ON_THE_SAMPLE = "These splits hold out only rows of the sample, so the held-out figures come from those."
