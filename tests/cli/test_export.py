@@ -1,12 +1,15 @@
 import json
+import runpy
 import sys
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 import isocost
-from tests.rule.exports.export_engines import on_sqlite
+from tests.rule.exports.export_engines import on_sqlite, onnx_session
 from tests.rule.exports.export_rules import RULES, offset_rule
 
 
@@ -35,11 +38,28 @@ def test_onnx_goes_to_a_file(export):
     assert onnx.load("rule.onnx") == isocost.to_onnx(RULES["one cut"], input_type="float32")
 
 
+def test_a_python_module_is_printed_or_saved(export):
+    assert export("--to", "python", "-o", "decide.py").out == ""
+    assert export("--to", "python").out == Path("decide.py").read_text()
+    assert runpy.run_path("decide.py")["predict"]([0.1, 0.2]).tolist() == ["band 1", "band 0"]
+
+
+def test_onnx_after_a_classifier(export):
+    X = np.linspace(-3, 3, 9, dtype=np.float32)[:, None]
+    model = LogisticRegression().fit(X, X[:, 0] > 0)
+    Path("model.onnx").write_bytes(pytest.importorskip("skl2onnx").to_onnx(model, X).SerializeToString())
+    assert export("--to", "onnx", "--after", "model.onnx", "-o", "model.onnx").status == 2
+    assert export("--to", "onnx", "--after", "model.onnx", "--after-classes", "b,a", "-o", "all").status == 0
+    decided = onnx_session(pytest.importorskip("onnx").load("all")).run(["decision"], {"X": X})[0]
+    positive = ["b", "a"].index(RULES["one cut"].classes[1])
+    assert decided.tolist() == RULES["one cut"].predict(model.predict_proba(X)[:, positive]).tolist()
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ("--to onnx", "-o rule.onnx"),
-        ("--to onnx -o kept --dialect sqlite", "go with --to sql"),
+        ("--to onnx -o kept --dialect sqlite", "--dialect goes with --to sql"),
         ("--to sql -o kept --dialect oracle", "dialect must be one of"),
         ("--to sql -o kept --rename p", "score=p_fraud"),
         ("--to sql -o rule.json", "also read"),

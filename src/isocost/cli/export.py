@@ -2,58 +2,87 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 from isocost.base.atomic import atomic_write
-from isocost.base.errors import InputError
+from isocost.base.errors import InputError, Option
 from isocost.cli.flags.building import text
 from isocost.cli.flags.shared import Json, RuleFile
+from isocost.cli.flags.values import listed
 from isocost.cli.output import print_json
+
+_SQL, _ONNX = "For SQL", "For ONNX"
+_DIALECTS = "duckdb, postgresql, sqlite, mysql, spark, bigquery or snowflake. By default, the first three."
 
 
 def export(
     rule_file: RuleFile,
-    to: Annotated[Literal["sql", "onnx"], text("sql|onnx", "What to write.")],
+    to: Annotated[Literal["python", "sql", "onnx"], text("python|sql|onnx", "What to write.")],
     output: Annotated[
         Path | None, text("FILE", "Write here, not to standard output.", "--output", "-o")
     ] = None,
-    dialect: Annotated[
-        str | None, text("NAME", "For SQL: duckdb, postgresql or sqlite. The default runs on all three.")
-    ] = None,
+    as_json: Json = False,
+    dialect: Annotated[str | None, text("NAME", _DIALECTS, under=_SQL)] = None,
     rename: Annotated[
-        list[str] | None, text("OLD=NEW", "For SQL: the table's name for a column. May be repeated.")
+        list[str] | None, text("OLD=NEW", "The table's name for a column. May be repeated.", under=_SQL)
     ] = None,
     input_type: Annotated[
-        Literal["float64", "float32"] | None, text("TYPE", "For ONNX: float64 (the default) or float32.")
+        Literal["float64", "float32"] | None, text("TYPE", "float64 (the default) or float32.", under=_ONNX)
     ] = None,
-    as_json: Json = False,
+    after: Annotated[
+        Path | None, text("FILE", "The classifier's own model, to join the rule to.", under=_ONNX)
+    ] = None,
+    after_output: Annotated[
+        str | None, text("NAME", "Its output that holds the scores, if several could.", under=_ONNX)
+    ] = None,
+    after_classes: Annotated[
+        list[str] | None, text("NAME,...", "The class of each column of those scores.", under=_ONNX)
+    ] = None,
 ) -> None:
-    """Write a rule as one SQL expression or as an ONNX model, to run without Python."""
+    """Write a rule as a Python module, an SQL expression or an ONNX model, to run without isocost."""
     from isocost.base.envelope import open_file
+    from isocost.program.dialects import SqlDialect
     from isocost.rule.exports.onnx import to_onnx
+    from isocost.rule.exports.python import to_python
     from isocost.rule.exports.sql import to_sql
     from isocost.rule.rule import Rule
     from isocost.tables.destinations import check_outputs
 
     output = None if str(output) == "-" else output
-    check_outputs([output], [rule_file])
-    if input_type if to == "sql" else dialect or rename:
-        raise InputError("--dialect and --rename go with --to sql, and --input-type with --to onnx.")
+    check_outputs([output], [rule_file, after])
+    _only_for("sql", to, dialect=dialect, rename=rename)
+    _only_for(
+        "onnx", to, input_type=input_type, after=after, after_output=after_output, after_classes=after_classes
+    )
     if to == "onnx" and output is None:
         raise InputError("An ONNX model is not text. Name a file for it, as in -o rule.onnx.")
     rule = Rule.from_file(open_file(rule_file))
     result = {"to": to, "output": output and str(output)}
     if to == "onnx":
-        to_onnx(rule, output, input_type=input_type or "float64")
+        to_onnx(
+            rule,
+            output,
+            input_type=input_type or "float64",
+            after=after,
+            after_output=after_output,
+            after_classes=listed(after_classes) or None,
+        )
     else:
-        result["sql"] = sql = to_sql(rule, (dialect or "portable").lower(), rename=_renames(rename or []))
+        style, names = cast(SqlDialect, (dialect or "portable").lower()), _renames(rename or [])
+        result[to] = code = to_sql(rule, style, rename=names) if to == "sql" else to_python(rule)
         if output is not None:
             with atomic_write(output) as stream:
-                stream.write(f"{sql}\n".encode())
+                stream.write(f"{code.rstrip()}\n".encode())
         elif not as_json:
-            _print_exactly(sql)
+            _print_exactly(code.rstrip())
     if as_json:
         print_json(result)
+
+
+def _only_for(target: str, chosen: str, **flags: object) -> None:
+    for name, value in flags.items():
+        if value is not None and chosen != target:
+            raise InputError(Option(name), f" goes with --to {target}.")
 
 
 def _renames(entries: list[str]) -> dict[str, str]:
@@ -62,8 +91,8 @@ def _renames(entries: list[str]) -> dict[str, str]:
     return {old: new for old, _, new in (entry.rpartition("=") for entry in entries)}
 
 
-def _print_exactly(sql: str) -> None:
-    """Spelling a character out would change the query, so one that could steer a terminal is refused."""
-    if sys.stdout.isatty() and not sql.replace("\n", "").isprintable():
-        raise InputError("The rule's names hold control characters. Write the SQL to a file with -o.")
-    sys.stdout.buffer.write(f"{sql}\n".encode())
+def _print_exactly(code: str) -> None:
+    """Spelling a character out would change the code, so one that could steer a terminal is refused."""
+    if sys.stdout.isatty() and not code.replace("\n", "").isprintable():
+        raise InputError("The rule's names hold control characters. Write the export to a file with -o.")
+    sys.stdout.buffer.write(f"{code}\n".encode())

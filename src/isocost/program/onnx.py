@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -16,27 +17,45 @@ from isocost.program.nodes import Node, Program, in_order
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-_OPSETS, _IR_VERSION = {"": 17, "ai.onnx.ml": 2}, 8  # old enough for most runtimes
+OPSETS, _IR_VERSION = {"": 17, "ai.onnx.ml": 2}, 8  # old enough for most runtimes
 _ML = "ai.onnx.ml"
 _NO_INTEGER = np.iinfo(np.int64).min
 
 
-def onnx_of(program: Program, input_type: str, facts: dict[str, Any]) -> "ModelProto":
+@dataclass(frozen=True)
+class Upstream:
+    """A model whose tensor `scores` feeds a program. Only its inputs keep names that a program may use."""
+
+    model: "ModelProto"
+    scores: str
+    columns: tuple[int, ...] | None  # those to read; None if it holds one score for each row
+
+
+def onnx_of(program: Program, input_type: str, facts: dict[str, Any], after: Upstream | None) -> "ModelProto":
     """`facts` become the model's metadata."""
     if program.result.operation == "Ration":
         raise InputError(
             "A capacity depends on all the rows of a period, which an ONNX model does not see together. "
             "Export the rule to SQL or Python."
         )
-    graph = _Graph(_import_onnx(), program)
-    inputs = [
-        graph.port(name, object if name == "keys" else input_type, len(columns))
+    graph = _Graph(import_onnx(), program)
+    inputs = {
+        name: graph.port(name, object if name == "keys" else input_type, len(columns))
         for name, columns in program.inputs.items()
-    ]
-    return graph.model(inputs, graph.outputs(program), facts)
+    }
+    if after is not None:
+        del inputs["scores"]
+        own = {port.name: port for port in after.model.graph.input}
+        if clashing := own.keys() & {*inputs, "decision", "valid" if program.many else "index"}:
+            raise InputError(
+                f"The rule needs the name of the model's input {clashing.pop()!r}. Rename that input."
+            )
+        inputs = own | inputs
+        graph.follow(after)
+    return graph.model(list(inputs.values()), graph.outputs(program), facts)
 
 
-def _import_onnx() -> ModuleType:
+def import_onnx() -> ModuleType:
     try:
         import onnx
     except ImportError:
@@ -55,6 +74,22 @@ def _labels(actions: tuple[Label, ...]) -> Array:
     return np.array([*map(label_text, actions), ""], dtype=object)
 
 
+def _needed(graph: Any, result: str) -> tuple[list[Any], set[str]]:
+    """The nodes that lead to `result`, and the names that they read."""
+    kept, names = [], {result}
+    for node in reversed(graph.node):
+        if names.intersection(node.output):
+            kept.append(node)
+            names |= _read_by(node)
+    return kept[::-1], names
+
+
+def _read_by(node: Any) -> set[str]:
+    """The branches of an If or a Loop read names from outside."""
+    inner = (each for attribute in node.attribute for each in attribute.g.node)
+    return set(node.input).union(*map(_read_by, inner))
+
+
 class _Graph:
     """Collects nodes and constants. Methods return the name of what they add."""
 
@@ -63,6 +98,23 @@ class _Graph:
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
         self._types = onnx.TensorProto
+        self._sources = {name: name for name in program.inputs}
+        self._opsets = dict(OPSETS)
+        self._model = onnx.ModelProto(ir_version=_IR_VERSION)
+
+    def follow(self, after: Upstream) -> None:
+        """Start from those nodes of the model that its scores need."""
+        self._model.CopyFrom(after.model)
+        self._model.ir_version = max(after.model.ir_version, _IR_VERSION)
+        for each in after.model.opset_import:
+            self._opsets[each.domain] = max(each.version, self._opsets.get(each.domain, 0))
+        self._nodes, needed = _needed(after.model.graph, after.scores)
+        needed |= {port.name for port in after.model.graph.input}
+        self._constants = [each for each in after.model.graph.initializer if each.name in needed]
+        if after.columns is None:
+            self._sources["scores"] = self.node("Reshape", after.scores, self.constant([-1, 1]))
+        else:
+            self._sources["scores"] = self.node("Gather", after.scores, self.constant(after.columns), axis=1)
 
     def node(self, operation: str, *inputs: str, name: str | None = None, **attributes: Any) -> str:
         name = name or f"isocost_{len(self._nodes)}"
@@ -98,7 +150,7 @@ class _Graph:
     def _translate(self, node: Node, inputs: list[str]) -> str:
         match node.operation:
             case "Input":
-                return self.node("Cast", node.value, to=self._types.DOUBLE)
+                return self.node("Cast", self._sources[node.value], to=self._types.DOUBLE)
             case "Constant":
                 return self.constant(node.value)
             case "Columns":
@@ -110,7 +162,9 @@ class _Graph:
             case "ReduceSum":
                 return self.node("ReduceSum", *inputs, self.constant([1]))
             case "ReduceMax":
-                return self.node("ReduceMax", *inputs, axes=[1])
+                return self._extreme("ReduceMax", *inputs)
+            case "Clip":
+                return self.node("Min", self.node("Max", *inputs[:2]), inputs[2])
             case "Any":
                 return self._across("ReduceMax", *inputs)
             case "Key":
@@ -149,20 +203,26 @@ class _Graph:
     def _whole(self, numbers: str) -> str:
         return self.node("Cast", numbers, to=self._types.INT64)
 
+    def _extreme(self, reduction: str, values: str) -> str:
+        if self._opsets[""] < 18:
+            return self.node(reduction, values, axes=[1])
+        return self.node(reduction, values, self.constant([1]))
+
     def _across(self, reduction: str, flags: str) -> str:
-        reduced = self.node(reduction, self.node("Cast", flags, to=self._types.INT32), axes=[1])
+        reduced = self._extreme(reduction, self.node("Cast", flags, to=self._types.INT32))
         return self.node("Cast", reduced, to=self._types.BOOL)
 
     def model(self, inputs: list[Any], outputs: list[Any], facts: dict[str, Any]) -> "ModelProto":
-        helper = self._onnx.helper
+        helper, own = self._onnx.helper, self._model
+        domains = sorted({each.domain for each in (*self._nodes, *own.opset_import)})
         model: ModelProto = helper.make_model(
             helper.make_graph(self._nodes, "isocost rule", inputs, outputs, self._constants),
-            opset_imports=[
-                helper.make_opsetid(name, _OPSETS[name]) for name in sorted({n.domain for n in self._nodes})
-            ],
-            ir_version=_IR_VERSION,
+            opset_imports=[helper.make_opsetid(name, self._opsets[name]) for name in domains],
+            functions=own.functions,
+            ir_version=own.ir_version,
             producer_name="isocost",
             producer_version=VERSION,
         )
-        helper.set_model_props(model, {name: json.dumps(value) for name, value in facts.items()})
+        kept = {each.key: each.value for each in own.metadata_props}
+        helper.set_model_props(model, kept | {name: json.dumps(value) for name, value in facts.items()})
         return model

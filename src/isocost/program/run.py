@@ -28,6 +28,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "Exp": np.exp,
     "Max": np.maximum,
     "Min": np.minimum,
+    "Clip": np.clip,
     "Where": np.where,
     "Sum": lambda *parts: reduce(np.add, parts),
     "Concat": lambda *parts: np.concatenate(parts),

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from isocost.program.sql_text import Sql, literal
+from isocost.program.dialects import Dialect
+from isocost.program.sql_text import Sql
 
 _MOST_BRANCHES = 32
 _MOST_KEYS = 500
@@ -15,23 +16,23 @@ def taken(place: Sql, values: Sequence[str]) -> Sql:
     return _searched(place, list(enumerate(values)), None)
 
 
-def found(key: Sql, values: Mapping[Any, str], other: str) -> Sql:
+def found(style: Dialect, key: Sql, values: Mapping[Any, str], other: str) -> Sql:
     """The value of each row's key or whole number, or else `other`."""
     if not any(isinstance(name, str) for name in values):
         return _searched(key, sorted(values.items()), other) if values else Sql([other])
     text = key.plain()
     if len(values) <= _MOST_KEYS:
-        return Sql([_case(text, values, other)], is_column=True)
+        return Sql([_case(style, text, values, other)], is_column=True)
     # Engines sort text in different ways, so a key is found by its ending and not by halving.
     endings: dict[str, dict[str, str]] = defaultdict(dict)
     for name, value in values.items():
         endings[name[-2:]][name] = value
-    branches = {ending: _case(text, some, other) for ending, some in endings.items()}
-    return Sql([_case(f"substr({text}, length({text}) - 1)", branches, other)], is_column=True)
+    branches = {ending: _case(style, text, some, other) for ending, some in endings.items()}
+    return Sql([_case(style, style.ending.format(text), branches, other)], is_column=True)
 
 
-def _case(subject: str, values: Mapping[str, str], other: str) -> str:
-    branches = " ".join(f"WHEN {literal(name)} THEN {value}" for name, value in values.items())
+def _case(style: Dialect, subject: str, values: Mapping[str, str], other: str) -> str:
+    branches = " ".join(f"WHEN {style.literal(name)} THEN {value}" for name, value in values.items())
     return f"CASE {subject} {branches} ELSE {other} END"
 
 

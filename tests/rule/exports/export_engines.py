@@ -1,29 +1,34 @@
 """Running an exported rule on real engines. Each gives a list with None where there is no decision."""
 
 import os
+import runpy
 import sqlite3
+import tempfile
 from contextlib import closing
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 
 from isocost.rule.exports.onnx import to_onnx
+from isocost.rule.exports.python import to_python
 from isocost.rule.exports.sql import to_sql
 
 
-def quoted(name):
-    return '"' + name.replace('"', '""') + '"'
+def quoted(name, quote='"'):
+    return quote + name.replace(quote, 2 * quote) + quote
 
 
 def _query(expression):
     return f"SELECT {expression} FROM scored ORDER BY place"
 
 
-def _definition(table, kind):
+def _definition(table, kind, quote='"'):
     kinds = {name: "text" if dtype == pl.String else kind for name, dtype in table.schema.items()}
-    columns = ", ".join(f"{quoted(name)} {kinds[name]}" for name in table.columns)
-    return f"CREATE TEMP TABLE scored (place integer, {columns})"
+    columns = ", ".join(f"{quoted(name, quote)} {kinds[name]}" for name in table.columns)
+    return f"CREATE TEMPORARY TABLE scored (place integer, {columns})"
 
 
 def on_duckdb(expression, table):
@@ -52,8 +57,71 @@ def on_postgresql(expression, table):
         return [row[0] for row in connection.execute(_query(expression))]
 
 
-SQL_ENGINES = {"duckdb": on_duckdb, "sqlite": on_sqlite, "postgresql": on_postgresql}
-TARGETS = ["onnx", *SQL_ENGINES, *(f"{engine} portable" for engine in SQL_ENGINES)]
+def on_mysql(expression, table):
+    """It can hold no infinity and no NaN: see `within_reach`."""
+    if not os.environ.get("ISOCOST_MYSQL"):
+        pytest.skip(".ci/warehouses runs this")
+    import pymysql
+
+    with pymysql.connect(unix_socket=os.environ["ISOCOST_MYSQL"], user="root") as connection:
+        cursor = connection.cursor()
+        cursor.execute("CREATE DATABASE IF NOT EXISTS isocost")
+        cursor.execute("USE isocost")
+        cursor.execute(_definition(table, "double", "`"))
+        marks = ", ".join(["%s"] * (table.width + 1))
+        cursor.executemany(f"INSERT INTO scored VALUES ({marks})", table.with_row_index("place").rows())
+        cursor.execute(_query(expression))
+        return [row[0] for row in cursor.fetchall()]
+
+
+@cache
+def _spark():
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.ui.enabled": False,
+        "spark.driver.host": "127.0.0.1",
+        "spark.sql.shuffle.partitions": 1,
+        "spark.sql.warehouse.dir": tempfile.gettempdir(),
+    }
+    return SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
+
+
+def on_spark(expression, table):
+    if not os.environ.get("ISOCOST_SPARK"):
+        pytest.skip(".ci/warehouses runs this")
+    with tempfile.TemporaryDirectory() as folder:
+        table.with_row_index("place").write_parquet(f"{folder}/scored.parquet")
+        _spark().read.parquet(f"{folder}/scored.parquet").createOrReplaceTempView("scored")
+        return [row[0] for row in _spark().sql(_query(expression)).collect()]
+
+
+def within_reach(target, table):
+    """Which rows the engine can store."""
+    finite = pl.all_horizontal(pl.col(pl.Float64).is_finite().fill_null(True))
+    return table.select(finite | (target != "mysql")).to_series()
+
+
+PORTABLE = {"duckdb": on_duckdb, "sqlite": on_sqlite, "postgresql": on_postgresql}
+SQL_ENGINES = PORTABLE | {"mysql": on_mysql, "spark": on_spark}
+TARGETS = ["python", "onnx", *SQL_ENGINES, *(f"{engine} portable" for engine in PORTABLE)]
+
+
+def python_module(rule):
+    with tempfile.TemporaryDirectory() as folder:
+        to_python(rule, Path(folder, "rule.py"))
+        return runpy.run_path(Path(folder, "rule.py"))
+
+
+def on_python(rule, table):
+    """It raises for a bad row, which is then left out."""
+    predict, rows = python_module(rule)["predict"], list(range(len(table)))
+    while True:
+        try:
+            decided = dict(zip(rows, predict(table[rows]).tolist(), strict=True))
+            return [decided.get(row) for row in range(len(table))]
+        except ValueError as error:
+            del rows[int(str(error).removeprefix("Row ").split()[0])]
 
 
 def onnx_session(model):
@@ -78,7 +146,7 @@ def on_onnx(rule, table):
 
 def exported(target, rule, table: pl.DataFrame):
     """`table` has the score columns in the order of the rule's classes, and any data columns."""
-    if target == "onnx":
-        return on_onnx(rule, table)
+    if target in ("onnx", "python"):
+        return (on_onnx if target == "onnx" else on_python)(rule, table)
     engine = target.split()[0]
     return SQL_ENGINES[engine](to_sql(rule, target.split()[-1]), table)

@@ -1,6 +1,8 @@
+import sqlite3
 import sys
 from dataclasses import replace
 from functools import cache
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -9,8 +11,18 @@ import pytest
 import isocost
 from benchmarks.harness import class_scores
 from isocost.program import sql
-from isocost.program.sql_text import number
-from tests.rule.exports.export_engines import SQL_ENGINES, TARGETS, exported, on_sqlite, onnx_session
+from isocost.program.dialects import DIALECTS
+from isocost.rule.exports.python import to_python
+from tests.rule.exports.export_engines import (
+    PORTABLE,
+    SQL_ENGINES,
+    TARGETS,
+    exported,
+    on_sqlite,
+    onnx_session,
+    python_module,
+    within_reach,
+)
 from tests.rule.exports.export_rules import RULES, hard_rows, offset_rule, predictions
 
 every_target = pytest.mark.parametrize("target", TARGETS)
@@ -28,6 +40,8 @@ def test_decides_as_predict_does_and_gives_null_where_it_refuses(name, target):
     table, expected = case(name)
     assert None in expected
     assert len(set(expected)) > 2 or name == "always"
+    kept = within_reach(target, table)
+    table, expected = table.filter(kept), list(compress(expected, kept))
     got = exported(target, RULES[name], table)
     assert [(row, a, b) for row, a, b in zip(table.rows(), got, expected, strict=True) if a != b][:3] == []
 
@@ -49,7 +63,9 @@ def test_a_tuned_rule_reads_the_columns_that_it_was_tuned_on(method, target):
 
 @every_target
 def test_names_stay_text(target):
-    names = sorted(["it's", 'a "b"; -- c', "=1+1", "<b>?%s</b>", "back\\", "`é`\nx", "V1", "v_1", "stage1"])
+    names = sorted(
+        ["it's", 'a "b"; -- c', "=1+1", "<b>?%s</b>", "back\\", "{0}", "`é`\nx", "V1", "v_1", "stage1"]
+    )
     rule = offset_rule(names)
     table = pl.DataFrame(np.eye(len(names)), schema=rule.classes)
     assert exported(target, rule, table) == list(rule.classes)
@@ -60,16 +76,20 @@ def test_names_stay_text(target):
 def test_labels_keep_their_type_unless_types_are_mixed(labels, target):
     goal = RULES["one cut"].goal
     rule = replace(RULES["one cut"], goal=replace(goal, objective=replace(goal.objective, actions=labels)))
-    expected = list(map(str, labels)) if "reject" in labels else list(labels)
+    expected = list(map(str, labels)) if "reject" in labels and target != "python" else list(labels)
     assert exported(target, rule, pl.DataFrame({"score": [0.9, 0.1]})) == expected
 
 
-@pytest.mark.parametrize("engine", SQL_ENGINES)
-def test_every_engine_reads_numbers_exactly(engine):
+@pytest.mark.parametrize("target", TARGETS[2:])
+def test_every_engine_reads_numbers_exactly(target):
+    engine, dialect = target.split()[0], target.split()[-1]
     values = np.random.default_rng(0).integers(0, 2**64, 1500, dtype=np.uint64).view(np.float64)
     values = [*values[np.isfinite(values)].tolist(), *np.random.default_rng(0).random(1500).tolist()]
-    cases = " ".join(f"WHEN {place} THEN {number(value)}" for place, value in enumerate(values))
-    assert SQL_ENGINES[engine](f"CASE place {cases} END", pl.DataFrame({"x": values})) == values
+    cases = " ".join(
+        f"WHEN {place} THEN {DIALECTS[dialect].number(value)}" for place, value in enumerate(values)
+    )
+    query = DIALECTS[dialect].as_double(f"CASE place {cases} END")
+    assert SQL_ENGINES[engine](query, pl.DataFrame({"x": values})) == values
 
 
 @pytest.mark.parametrize("dialect", ["portable", "sqlite"])
@@ -98,7 +118,7 @@ def test_a_simple_rule_needs_no_subquery():
 @pytest.mark.parametrize(
     ("export", "message"),
     [
-        (lambda: isocost.to_sql(RULES["weights"], "mysql"), "dialect must be one of"),
+        (lambda: isocost.to_sql(RULES["weights"], "oracle"), "dialect must be one of"),
         (lambda: isocost.to_sql(RULES["weights"], rename={"d": "x"}), "'d', which is not one of"),
         (lambda: isocost.to_sql(offset_rule(["A", "a", "b"])), "cannot tell the columns"),
         (lambda: isocost.to_sql(offset_rule(["", "a", "b"])), "empty name"),
@@ -128,9 +148,66 @@ def test_onnx_names_the_missing_extra(monkeypatch):
         isocost.to_onnx(RULES["weights"])
 
 
-@pytest.mark.parametrize("engine", SQL_ENGINES)
+@pytest.mark.parametrize("engine", PORTABLE)
 @pytest.mark.parametrize("kind", ["DECIMAL(6, 3)", "REAL"])
 def test_other_numeric_types_and_grouping(engine, kind):
     rows = f"SELECT CAST(0.7 AS {kind}) AS score, CAST(10.1 AS {kind}) AS amount"
     query = f"(SELECT {isocost.to_sql(RULES['amounts'])} AS decision FROM ({rows}) AS t GROUP BY 1)"
     assert SQL_ENGINES[engine](query, pl.DataFrame({"x": [0.0]})) == ["decline"]
+
+
+@every_target
+def test_boolean_labels_are_not_taken_for_the_columns_true_and_false(target):
+    rule = offset_rule((False, True))
+    assert exported(target, rule, pl.DataFrame({"True": [0.9, 0.2], "False": [0.1, 0.8]})) == [True, False]
+
+
+@pytest.mark.parametrize("dialect", ["portable", "sqlite"])
+@pytest.mark.parametrize("column", ["score", "amount", "site"])
+@pytest.mark.parametrize("wrong", ["wrong", "1"])
+def test_a_wrong_column_name_is_an_error_on_sqlite(dialect, column, wrong):
+    rule = RULES["amounts by segment"]
+    with pytest.raises(sqlite3.OperationalError):
+        on_sqlite(
+            isocost.to_sql(rule, dialect, rename={column: wrong + "0" * (column == "site")}),
+            hard_rows(rule, 5).drop_nulls(),
+        )
+
+
+@pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])
+@pytest.mark.parametrize("name", ["odds", "recalibrated", "bands", "amounts by segment"])
+def test_a_parser_takes_the_dialects_that_cannot_be_run_here(name, dialect):
+    sqlglot, rule = pytest.importorskip("sqlglot"), RULES[name]
+    tree = sqlglot.parse_one(f"SELECT {isocost.to_sql(rule, dialect)} FROM scored", dialect)
+    read = {column.name for column in tree.find_all(sqlglot.exp.Column) if column.this.quoted}
+    assert read == set(hard_rows(rule, 1).columns)
+
+
+@pytest.mark.parametrize("dialect", ["bigquery", "snowflake", "spark"])
+def test_a_parser_reads_back_any_text(dialect):
+    sqlglot, name = pytest.importorskip("sqlglot"), 'it\'s \\ "a"\n`b` \\'
+    style = DIALECTS[dialect]
+    tree = sqlglot.parse_one(f"SELECT {style.literal(name)}, {style.name(name)}", dialect)
+    assert [each.name for each in tree.expressions] == [name, name]
+
+
+def test_the_python_module_is_small_and_needs_only_numpy(tmp_path):
+    text = to_python(RULES["amounts"], tmp_path / "decide.py")
+    assert len(text.splitlines()) < 100
+    assert [line for line in text.splitlines() if "import " in line] == [
+        "from collections.abc import Mapping",
+        "import numpy as np",
+    ]
+
+
+def test_the_python_module_takes_arrays_lists_frames_and_dicts():
+    rule = RULES["amounts by segment"]
+    table = hard_rows(rule, 20).filter(pl.col("score").is_between(0, 1), pl.col("amount") < 1e9)
+    predict, expected = python_module(rule)["predict"], rule.predict(table["score"], table).tolist()
+    for given in (table, table.to_pandas(), table.to_arrow(), table.to_dict(as_series=False)):
+        assert predict(given).tolist() == predict(table["score"].to_list(), given).tolist() == expected
+    assert predict(table[:0]).tolist() == []
+    with pytest.raises(ValueError, match=r"columns .*site.* are needed"):
+        predict([0.5])
+    with pytest.raises(ValueError, match="Each row needs"):
+        predict([[0.5, 0.5]], table[:1])

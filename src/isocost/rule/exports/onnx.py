@@ -1,10 +1,13 @@
 """A rule as an ONNX model."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 from isocost.base.atomic import FilePath, atomic_write
-from isocost.base.errors import Option, check_choice
+from isocost.base.errors import InputError, Option, check_choice
+from isocost.inputs.labels import Label
 from isocost.program.onnx import onnx_of
+from isocost.rule.exports.classifier import upstream_of
 from isocost.rule.exports.program import program_of
 from isocost.rule.rule import Rule
 
@@ -14,13 +17,22 @@ if TYPE_CHECKING:
 InputType: TypeAlias = Literal["float64", "float32"]
 
 
-def to_onnx(rule: Rule, path: FilePath | None = None, *, input_type: InputType = "float64") -> "ModelProto":
+def to_onnx(
+    rule: Rule,
+    path: FilePath | None = None,
+    *,
+    input_type: InputType = "float64",
+    after: "ModelProto | FilePath | None" = None,
+    after_output: str | None = None,
+    after_classes: Sequence[Label] | None = None,
+) -> "ModelProto":
     """An ONNX model that decides as ``rule.predict`` does. It needs the extra ``isocost[onnx]``.
 
-    The input "scores" has a column for each of ``rule.classes``, or the rule's one column. If costs vary by
-    row, "data" has a column for each of ``rule.data_columns``. The outputs are "decision" and "index", its
-    position in ``rule.actions``. A row that ``predict`` would refuse gets the index -1, and a decision that
-    is empty text, NaN or the lowest int64.
+    The input "scores" has a column for each of ``rule.classes``, or the rule's one column. "data" has the
+    amounts that costs mention, and "keys" the segments, as text; the metadata names their columns. The
+    outputs are "decision" and "index", its position in ``rule.actions``. A row that ``predict`` would refuse
+    gets the index -1, and a decision that is empty text, NaN or the lowest int64. For many labels,
+    "decision" has a flag for each, and "valid" takes the place of "index".
 
     Parameters
     ----------
@@ -29,6 +41,12 @@ def to_onnx(rule: Rule, path: FilePath | None = None, *, input_type: InputType =
         Where to save the model as well.
     input_type : {"float64", "float32"}
         The type of the inputs. The arithmetic is always in float64.
+    after : onnx.ModelProto, str or path, optional
+        The classifier's own model. The result then takes that model's inputs in place of "scores".
+    after_output : str, optional
+        Its output that holds the scores, if several could.
+    after_classes : list, optional
+        The class of each column of those scores, if the model does not name them as the rule does.
 
     Examples
     --------
@@ -41,7 +59,12 @@ def to_onnx(rule: Rule, path: FilePath | None = None, *, input_type: InputType =
     program = program_of(rule)
     facts = {"classes": rule.classes, "actions": rule.actions}
     facts |= {"data_columns": rule.stage.reads.numbers, "key_columns": rule.stage.reads.keys}
-    model = onnx_of(program, input_type, facts)
+    if after is None and (after_output is not None or after_classes is not None):
+        raise InputError(
+            Option("after_output"), " and ", Option("after_classes"), " go with ", Option("after"), "."
+        )
+    upstream = None if after is None else upstream_of(rule, after, after_output, after_classes)
+    model = onnx_of(program, input_type, facts, upstream)
     if path is not None:
         with atomic_write(path) as stream:
             stream.write(model.SerializeToString())

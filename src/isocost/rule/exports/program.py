@@ -13,5 +13,5 @@ def program_of(rule: Rule) -> Program:
         )
     stage, terms = rule.stage, rule.terms(rule.stage.reads)
     result = stage.program(rule, terms)
-    names = rule.format.classes if stage.many else rule.actions
+    result, names = (result[rule.format.declared], rule.classes) if stage.many else (result, rule.actions)
     return Program(terms.inputs, terms.input_checks(), terms.checks, result, names, stage.many)

@@ -5,22 +5,24 @@ from typing import Any
 
 from isocost.base.errors import Option, check_choice
 from isocost.inputs.labels import LabelIndex
+from isocost.program.dialects import DIALECTS
+from isocost.program.dialects import SqlDialect as SqlDialect
 from isocost.program.sql import sql_of
-from isocost.program.sql_text import DIALECTS
 from isocost.rule.exports.program import program_of
 from isocost.rule.rule import Rule
 
 
-def to_sql(rule: Rule, dialect: str = "portable", *, rename: Mapping[Any, str] | None = None) -> str:
+def to_sql(rule: Rule, dialect: SqlDialect = "portable", *, rename: Mapping[Any, str] | None = None) -> str:
     """One SQL expression that decides as ``rule.predict`` does.
 
-    It gives NULL for a row that ``predict`` would refuse, such as one with a NULL score.
+    It gives NULL for a row that ``predict`` would refuse, such as one with a NULL score. A rule for
+    many labels gives a list of expressions, each named after its label.
 
     Parameters
     ----------
     rule : Rule
-    dialect : {"portable", "duckdb", "postgresql", "sqlite"}
-        The portable form runs on all three engines. An engine's own is shorter and faster.
+    dialect : {"portable", "duckdb", "postgresql", "sqlite", "mysql", "spark", "bigquery", "snowflake"}
+        The portable form runs on the next three. An engine's own is shorter and faster.
     rename : dict, optional
         The table's name for any column that the rule reads. By default the score columns are called as
         they were in tuning; a rule tuned on an array reads its classes' names, or "score" for one column.
@@ -33,10 +35,10 @@ def to_sql(rule: Rule, dialect: str = "portable", *, rename: Mapping[Any, str] |
     >>> sqlite3.connect(":memory:").execute(query).fetchall()
     [(1,)]
     """
-    dialect = "postgresql" if dialect == "postgres" else dialect
-    check_choice(Option("dialect"), dialect, DIALECTS)
+    name = {"postgres": "postgresql", "mariadb": "mysql"}.get(str(dialect), dialect)
+    check_choice(Option("dialect"), name, DIALECTS)
     program = program_of(rule)
-    names = [name for group in program.inputs.values() for name in group]
+    names = [column for group in program.inputs.values() for column in group]
     index = LabelIndex(list(names))
     new = {names[index.require(old, "A column to rename")]: str(to) for old, to in (rename or {}).items()}
-    return sql_of(program, DIALECTS[dialect], new)
+    return sql_of(program, DIALECTS[name], new)

@@ -1,0 +1,201 @@
+"""A program as the text of a Python module that needs only NumPy."""
+
+import ast
+import inspect
+import textwrap
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from isocost.base.arrays import Array
+from isocost.base.text import printable
+from isocost.program import ranks, runtime
+from isocost.program.nodes import NO_CLAIM, Node, Program, in_order
+
+_TEMPLATES = {
+    "Add": "({} + {})",
+    "Sub": "({} - {})",
+    "Mul": "({} * {})",
+    "Div": "({} / {})",
+    "GreaterOrEqual": "({} >= {})",
+    "Greater": "({} > {})",
+    "LessOrEqual": "({} <= {})",
+    "And": "({} & {})",
+    "Or": "({} | {})",
+    "Not": "(~{})",
+    "Abs": "abs({})",
+    "Log": "np.log({})",
+    "Exp": "np.exp({})",
+    "Max": "np.maximum({}, {})",
+    "Min": "np.minimum({}, {})",
+    "Clip": "np.clip({}, {}, {})",
+    "Where": "np.where({}, {}, {})",
+    "ReduceMax": "{}.max(axis=1, keepdims=True)",
+    "ReduceSum": "{}.sum(axis=1, keepdims=True)",
+    "Any": "{}.any(axis=1, keepdims=True)",
+    "RankInRow": "(-{}).argsort(axis=1, kind='stable').argsort(axis=1)",
+    "First": "_first({}, {})",
+}
+_HELPERS: dict[str, tuple[Callable[..., Any], ...]] = {
+    "Input": (runtime._columns, runtime._numbers, runtime._refuse_unless),
+    "Key": (runtime._texts,),
+    "Find": (runtime._find,),
+    "First": (runtime._first,),
+    "Ration": (ranks.lots, ranks.granted),
+}
+_LONGEST_PART, _WIDTH = 60, 96
+
+_MODULE = '''\
+{comment}
+
+from collections.abc import Mapping
+
+import numpy as np
+
+{constants}
+
+
+def predict(scores, data=None):
+    """{returns}
+
+    `scores` has the columns SCORES: in that order in an array, or by name in a frame or a dict.
+    Any other columns are read by name from `data`, or else from `scores`.
+    """
+{body}
+
+
+{helpers}
+'''
+
+
+def python_of(program: Program, comment: str) -> str:
+    writer = _Writer(program)
+    body = writer.body()
+    mixed = len(set(map(type, program.names))) > 1
+    names = "LABELS" if program.many else "DECISIONS"
+    constants = [
+        *(f"{input.upper()} = {list(columns)!r}" for input, columns in program.inputs.items()),
+        f"{names} = np.array({list(program.names)!r}{', dtype=object' if mixed else ''})",
+        *writer.constants,
+    ]
+    used = {node.operation for node in writer.nodes}
+    return _MODULE.format(
+        comment="\n".join(f"# {printable(line)}".rstrip() for line in comment.split("\n")),
+        constants="\n".join(constants),
+        returns="Whether each row gets each of LABELS." if program.many else "The decision for each row.",
+        body=textwrap.indent("\n".join(body), "    "),
+        helpers="\n\n\n".join(_source(each) for name in _HELPERS if name in used for each in _HELPERS[name]),
+    )
+
+
+def _source(function: Callable[..., Any]) -> str:
+    """Its signature is written anew, as the types in it are ours."""
+    lines = inspect.getsource(function).splitlines()
+    start = next(each for each in ast.parse("\n".join(lines)).body if isinstance(each, ast.FunctionDef)).body[
+        0
+    ]
+    bare = [each.replace(annotation=each.empty) for each in inspect.signature(function).parameters.values()]
+    return "\n".join([f"def {function.__name__}{inspect.Signature(bare)}:", *lines[start.lineno - 1 :]])
+
+
+class _Writer:
+    """Values that are used twice, or are long, get a line of their own; tables stand at the top."""
+
+    def __init__(self, program: Program) -> None:
+        self._program, self._checks = program, [*program.input_checks, *program.checks]
+        self.nodes = in_order([*self._checks, program.result])
+        self.constants: list[str] = []
+        self._lines: list[str] = []
+        self._texts: dict[Node, str] = {}
+        self._uses = Counter(argument for node in self.nodes for argument in node.arguments)
+
+    def body(self) -> list[str]:
+        inputs, opening = self._program.inputs, []
+        if len(inputs) > 1:
+            opening.append("data = scores if data is None else data")
+        if "keys" in inputs:
+            opening.append("keys = [_texts(column) for column in _columns(data, KEYS)]")
+        if "data" in inputs:
+            opening.append("data = _numbers(np.column_stack(_columns(data, DATA)), DATA)")
+        opening.append("scores = _numbers(scores, SCORES)")
+        self._lines.append(f"_refuse_unless({', '.join(_bare(self._text(check)) for check in self._checks)})")
+        self._lines.append(f"result = {_bare(self._text(self._program.result))}")
+        ending = (
+            "result"
+            if self._program.many
+            else "DECISIONS[np.broadcast_to(result, (len(scores), 1))[:, 0].astype(int)]"
+        )
+        return [
+            *opening,
+            'with np.errstate(all="ignore"):',
+            *(f"    {line}" for line in self._lines),
+            f"return {ending}",
+        ]
+
+    def _text(self, result: Node) -> str:
+        for node in in_order([result]):
+            if node not in self._texts:
+                text = self._translate(node, [self._texts[each] for each in node.arguments])
+                if (
+                    node.arguments
+                    and self._uses[node]
+                    and (self._uses[node] > 1 or len(text) > _LONGEST_PART)
+                ):
+                    text = self._assigned(text)
+                self._texts[node] = text
+        return self._texts[result]
+
+    def _assigned(self, text: str) -> str:
+        self._lines.append(f"v{len(self._lines) + 1} = {_bare(text)}")
+        return f"v{len(self._lines)}"
+
+    def _constant(self, text: str) -> str:
+        self.constants.append(f"TABLE_{len(self.constants) + 1} = {text}")
+        return f"TABLE_{len(self.constants)}"
+
+    def _array(self, values: Array) -> str:
+        if len(text := f"np.array({values.tolist()!r})") <= _LONGEST_PART:
+            return text
+        return self._constant(textwrap.fill(text, _WIDTH, subsequent_indent="    ", break_on_hyphens=False))
+
+    def _mapping(self, places: Mapping[Any, int]) -> str:
+        if len(text := repr(places)) <= _LONGEST_PART:
+            return text
+        return self._constant("{" + "".join(f"\n    {name!r}: {at}," for name, at in places.items()) + "\n}")
+
+    def _translate(self, node: Node, arguments: list[str]) -> str:
+        match node.operation:
+            case "Input":
+                return str(node.value)
+            case "Key":
+                return f"keys[{self._program.inputs['keys'].index(node.value)}]"
+            case "Constant":
+                return repr(node.value.item()) if node.value.size == 1 else self._array(node.value)
+            case "Columns":
+                return f"{arguments[0]}[:, {node.value.tolist()}]"
+            case "Concat":
+                return f"np.hstack([{', '.join(map(_bare, arguments))}])"
+            case "Sum":
+                total = self._assigned(arguments[0])
+                self._lines += [f"{total} = {total} + {each}" for each in arguments[1:]]
+                return total
+            case "MatMul":  # with @, equal rows could be rounded differently
+                return f"np.einsum('ri,ij->rj', {arguments[0]}, {self._array(node.value)})"
+            case "Take":
+                return f"{self._array(node.value)}[{arguments[0]}[:, 0]]"
+            case "Find":
+                return f"_find({arguments[0]}, {self._mapping(node.value[0])}, {node.value[1]})"
+            case "Ration":
+                claim, period, then, otherwise = arguments
+                saving = self._assigned(f"np.where({claim} > {NO_CLAIM!r}, {claim}, -np.inf)[:, 0]")
+                periods = self._assigned(f"np.unique({period}[:, 0], return_inverse=True)[1]")
+                kept = self._assigned(
+                    f"granted({saving}, {periods}, {node.value}, lots(np.arange(len(scores))))"
+                )
+                return f"np.where({kept}[:, None], {then}, {otherwise})"
+        return _TEMPLATES[node.operation].format(*arguments)
+
+
+def _bare(text: str) -> str:
+    """Without brackets around the whole."""
+    return ast.unparse(ast.parse(text)) if text.startswith("(") else text

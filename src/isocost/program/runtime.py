@@ -1,0 +1,57 @@
+"""What a module from `to_python` may need beside its own arithmetic. These functions are copied into it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from isocost.base.arrays import Array, Flags, Floats
+
+
+def _columns(table: Any, names: Sequence[str]) -> list[Any]:
+    """The named columns of a frame or a dict."""
+    given = getattr(table, "column_names", getattr(table, "columns", table))
+    found = {str(name): name for name in given} if isinstance(table, Mapping) or given is not table else {}
+    if missing := [name for name in names if name not in found]:
+        raise ValueError(f"The columns {missing} are needed. Pass a frame or a dict that has them.")
+    return [table[found[name]] for name in names]
+
+
+def _numbers(table: Any, names: Sequence[str]) -> Floats:
+    """A table with a column for each name: by name from a frame or a dict, and otherwise in order."""
+    if isinstance(table, Mapping) or hasattr(table, "columns"):
+        table = np.column_stack(_columns(table, names))
+    values = np.asarray(table, dtype=np.float64)
+    if values.ndim == 1 and (len(names) == 1 or not len(values)):
+        values = values.reshape(len(values), len(names))
+    if values.shape[1:] != (len(names),):
+        raise ValueError(f"Each row needs the values {list(names)}; got shape {values.shape}.")
+    return values
+
+
+def _texts(column: Any) -> Array:
+    """A column of categories as text, which is empty where it is blank."""
+    values = np.array(column, dtype=object if isinstance(column, list) else None)
+    values = values.astype("datetime64[us]") if values.dtype.kind == "M" else values
+    texts = {}
+    for value in set(listed := values.tolist()):
+        whole = isinstance(value, float) and value.is_integer()
+        blank = not isinstance(value, str) and str(value) in ("None", "nan", "NaT", "<NA>")
+        texts[value] = "" if blank else str(int(value) if whole else value)
+    return np.array([texts[value] for value in listed], dtype=object)[:, None]
+
+
+def _find(values: Array, places: Mapping[Any, int], other: int) -> Array:
+    return np.array([places.get(value, other) for value in values[:, 0].tolist()], dtype=int)[:, None]
+
+
+def _first(tests: Flags, values: Floats) -> Floats:
+    """The value in the place of the first true test. One more value is for rows with none."""
+    places = np.where(tests.any(axis=1), tests.argmax(axis=1), tests.shape[1])[:, None]
+    return np.take_along_axis(np.broadcast_to(values, (len(tests), tests.shape[1] + 1)), places, axis=1)
+
+
+def _refuse_unless(*checks: Flags) -> None:
+    passed = np.hstack(checks).all(axis=1)
+    if not passed.all():
+        raise ValueError(f"Row {passed.argmin()} (counting from 0) has a missing or impossible value.")
