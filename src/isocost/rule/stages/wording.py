@@ -1,6 +1,7 @@
 """How a cut is put into words."""
 
 import math
+from fractions import Fraction
 
 from isocost.inputs.scores import Axis, ScoreFormat
 
@@ -18,8 +19,22 @@ def axis_name(format: ScoreFormat, axis: Axis) -> str:
 def reaching(format: ScoreFormat, cut: float) -> str:
     """Such as ">= 0.2", in the user's direction. With every digit, so that it decides as the rule does."""
     sign, beyond = (-1, "<") if format.direction == "lower" else (1, ">")
-    at, below = (exactly(sign * each) for each in (cut, math.nextafter(cut, -math.inf)))
-    return f"{beyond} {below}" if len(below) + 3 < len(at) and "inf" not in below else f"{beyond}= {at}"
+    at, below = (sign * each for each in (cut, math.nextafter(cut, -math.inf)))
+    for spell in (_short, _fraction):
+        for test, value in ((f"{beyond}=", at), (beyond, below)):
+            if math.isfinite(value) and (text := spell(value)):
+                return f"{test} {text}"
+    return f"{beyond}= {exactly(at)}"
+
+
+def _short(value: float) -> str | None:
+    return exactly(value) if value == float(f"{value:.12g}") and abs(value) != math.ulp(0) else None
+
+
+def _fraction(value: float) -> str | None:
+    """The cut of a default rule is a ratio of costs."""
+    near = Fraction(value).limit_denominator(100_000)
+    return f"{near} (about {value:.4g})" if float(near) == value and near.denominator > 1 else None
 
 
 def exactly(value: float) -> str:
