@@ -119,17 +119,16 @@ class Trial:
 
     def over(self, examples: Examples, splits: Splits, n_jobs: int | None) -> Iterator[Any]:
         """The answers, in order."""
-        pairwise = is_pairwise(self.model)
         if n_jobs == 1 or (n_jobs is None and "joblib" not in sys.modules):  # then nobody has configured it
-            return (self._run(examples, *split, pairwise) for split in splits)
+            return (self.run(examples, *split) for split in splits)
         from sklearn.utils.parallel import Parallel, delayed
 
-        tasks = (delayed(self._run)(examples, *split, pairwise) for split in splits)
+        tasks = (delayed(self.run)(examples, *split) for split in splits)
         answers: Iterator[Any] = Parallel(n_jobs, return_as="generator")(tasks)
         return answers
 
-    def _run(self, examples: Examples, train: Part, test: Part, pairwise: bool) -> Any:
-        columns = train.rows if pairwise else None
+    def run(self, examples: Examples, train: Part, test: Part) -> Any:
+        columns = train.rows if is_pairwise(self.model) else None
         with rows_of_whole(train):
             learned = self.learn(examples.take(train, columns))
         with rows_of_whole(test):

@@ -91,7 +91,7 @@ class TunedClassifier(MetaEstimatorMixin, Estimator, tuning.TunedClassifier):  #
         second = action_codes(rule.predict(scores, X), rule.actions) == rule.goal.objective.own_action[1]
         log = np.log(rule.predict_proba(scores, X)[:, np.argsort(rule.format.declared)].clip(1e-300))
         odds = log[:, 1] - log[:, 0]
-        return np.where(second, np.logaddexp(0, odds), -np.logaddexp(0, -odds))
+        return np.asarray(np.where(second, np.logaddexp(0, odds), -np.logaddexp(0, -odds)))
 
     @property
     def n_features_in_(self) -> int:

@@ -135,12 +135,9 @@ class TunedClassifier(Model):
             train, test = next(
                 iter(inner_splits(examples, "holdout" if isinstance(cv, int) else cv, fitter.seed))
             )
-            trial = Trial(
-                self.estimator, fitter.fit, lambda model, rows: (model, test, _respond(model, rows))
-            )
-            kept: tuple[Any, Part, Response]
-            (kept,) = trial.over(examples, Splits.testing(examples.rows, [test], "", [train]), 1)
-            return kept
+            trial = Trial(self.estimator, fitter.fit, lambda model, rows: (model, _respond(model, rows)))
+            kept, response = trial.run(examples, train, test)
+            return kept, test, response
         splits = inner_splits(examples, cv, fitter.seed)
         responses = list(
             Trial(self.estimator, partial(_fit_fold, fitter), _respond).over(examples, splits, self.n_jobs)
