@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from isocost.base.arrays import Floats
 from isocost.base.envelope import Strict
-from isocost.base.errors import InputError, Option
+from isocost.base.errors import InputError, Option, check_choice
 from isocost.base.lazy import lazy
 from isocost.base.text import listing
 from isocost.goal.costs import Costs, SavedCosts
+from isocost.goal.labels.limits import LabelLimits
+from isocost.goal.labels.objective import MISTAKES, LabelObjective, bind_label_objective
 from isocost.goal.objectives import Objective, bind_objective
 from isocost.goal.options import Metric, with_defaults
 from isocost.goal.requirements import Capacity, ColumnRequirement, Condition, Requirement, parse_conditions
@@ -33,6 +35,7 @@ class SavedGoal(Strict, frozen=True):
     reject: Label | None
     reject_cost: float | None
     by: tuple[str, ...] = ()
+    unmet: str = "error"
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +53,19 @@ class Goal:
     reject: Label | None = None
     reject_cost: float | None = None
     by: tuple[str, ...] = ()  # the columns by which the rule may differ
+    unmet: str = "error"  # or "off": what a label gets that cannot meet its requirements
 
     @classmethod
     def read(cls, format: ScoreFormat, options: Mapping[str, Any]) -> "Goal":
         """Check the goal's options among `options`. Those left out have their defaults."""
         options = with_defaults(options)
+        check_choice(Option("unmet"), options["unmet"], ("error", "off"))
+        if format.multilabel:
+            return cls._for_labels(format, options)
+        if options["unmet"] != "error":
+            raise InputError(
+                Option("unmet"), " switches off one of many labels. It needs ", Option("multilabel"), "."
+            )
         ordered = options["classes"] is not None or (format.single and len(format.classes) == 2)
         reject = None if options["reject"] is None else as_label(options["reject"])
         objective = bind_objective(
@@ -85,6 +96,24 @@ class Goal:
             column_names(options["by"], "by"),
         )
 
+    @classmethod
+    def _for_labels(cls, format: ScoreFormat, options: Mapping[str, Any]) -> "Goal":
+        stated, objective = bind_label_objective(options, format.classes)
+        require, confidence = requirement_texts(options["require"]), _confidence(options["confidence"])
+        goal = cls(format, stated, objective, True, require, confidence, unmet=options["unmet"])
+        _ = goal.label_limits
+        return goal
+
+    @property
+    def label_objective(self) -> LabelObjective:
+        """The objective, where a row may have many labels."""
+        return cast(LabelObjective, self.objective)
+
+    @lazy
+    def label_limits(self) -> LabelLimits:
+        """The requirements there. `conditions` is then empty."""
+        return LabelLimits.read(self.require, self.format.classes)
+
     def options(self) -> dict[str, Any]:
         """The options of `tune` that give this goal for an array of scores."""
         format, classes = self.format, self.format.classes
@@ -99,6 +128,7 @@ class Goal:
             "reject": self.reject,
             "reject_cost": self.reject_cost,
             "by": self.by or None,
+            "unmet": self.unmet,
         }
 
     def changed(self, **options: Any) -> "Goal":
@@ -118,7 +148,9 @@ class Goal:
     @lazy
     def conditions(self) -> tuple[Condition, ...]:
         """The requirements of every kind, in the user's order."""
-        return parse_conditions(self.require, self.objective, self.format.positive)
+        return parse_conditions(
+            () if self.format.multilabel else self.require, self.objective, self.format.positive
+        )
 
     @lazy
     def requirements(self) -> tuple[Requirement, ...]:
@@ -169,6 +201,7 @@ class Goal:
             self.reject,
             self.reject_cost,
             self.by,
+            self.unmet,
         )
 
     @classmethod
@@ -176,14 +209,18 @@ class Goal:
         stated: Metric = saved.objective if saved.function is None else _LostFunction(saved.function)
         if saved.costs is not None:
             added = "reject" if saved.reject is None and saved.reject_cost is not None else saved.reject
-            stated = Costs.from_saved(saved.costs, format.classes, [a for a in actions if a != added])
+            stated = Costs.from_saved(
+                saved.costs,
+                format.classes,
+                MISTAKES if format.multilabel else [a for a in actions if a != added],
+            )
         options = {
             "classes": format.classes if saved.ordered else None,
             "objective": stated,
             "priors": _named(format.classes, saved.priors),
             "trained_priors": _named(format.classes, saved.trained_priors),
         }
-        same = ("require", "confidence", "reject", "reject_cost", "by")
+        same = ("require", "confidence", "reject", "reject_cost", "by", "unmet")
         return cls.read(format, options | {name: getattr(saved, name) for name in same})
 
 

@@ -50,6 +50,11 @@ def as_array(values: Any) -> Array:
     return np.asarray(values)
 
 
+def is_sparse(value: object) -> bool:
+    """Whether it is one of SciPy's sparse matrices or arrays."""
+    return hasattr(type(value), "tocsr")
+
+
 def _is_tensor(value: object) -> bool:
     return hasattr(type(value), "requires_grad")
 

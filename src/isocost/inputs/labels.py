@@ -13,6 +13,7 @@ from isocost.inputs.aliases import Label as Label
 from isocost.inputs.frames import as_column, as_series
 
 MAX_CLASSES = 5_000
+MAX_LABELS = 200_000  # where a row may have several
 
 _FEW_TEXTS = 4
 _SMALL_INTEGERS = 1 << 16
@@ -41,8 +42,8 @@ def distinct_labels(values: Any, what: str) -> tuple[Label, ...]:
     if isinstance(values, str | set | frozenset) or not isinstance(values, Iterable):
         raise InputError(f"{what} must be a list of names, in order; got {values!r}.")
     labels = tuple(map(as_label, values.to_pylist() if hasattr(values, "to_pylist") else values))
-    if len(labels) > MAX_CLASSES:
-        raise InputError(f"{what} has {len(labels):,} names; the limit is {MAX_CLASSES:,}.")
+    if len(labels) > MAX_LABELS:
+        raise InputError(f"{what} has {len(labels):,} names; the limit is {MAX_LABELS:,}.")
     if len(set(labels)) < len(labels) or len(set(map(label_text, labels))) < len(labels):
         raise InputError(f"{what} names something twice: {listing(labels)}. Give each name once.")
     return labels

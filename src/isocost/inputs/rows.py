@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from isocost.base.lazy import lazy
 from isocost.base.text import listing
 from isocost.inputs.frames import as_column, as_frame, check_length, finite_column, row_weights
 from isocost.inputs.keys import Key, read_key
+from isocost.inputs.many.ragged import Ragged
 from isocost.inputs.score_columns import match_saved
 
 MAX_OBSERVATIONS = 2**53  # whole numbers are exact floats up to here
@@ -73,6 +74,11 @@ class Rows:
         """The labels, of rows that are known to have them."""
         assert self.labels is not None
         return self.labels
+
+    @property
+    def label_sets(self) -> Ragged:
+        """The labels, where a row may have several."""
+        return cast(Ragged, self.labels)
 
     @property
     def observations(self) -> int:

@@ -150,6 +150,8 @@ def typed_like(names: Sequence[Label], seen: Sequence[Label]) -> tuple[Label, ..
 def new_format(
     names: tuple[Label, ...], columns: list[Any], single: bool, positive: Label | None, kind: str
 ) -> ScoreFormat:
+    if len(names) > MAX_CLASSES:
+        raise InputError(f"There are {len(names):,} classes; the limit is {MAX_CLASSES:,}.")
     if len(names) < 2:
         raise InputError(f"There is only the class {listing(names)}. Name at least two in ", _CLASSES, ".")
     if kind == "raw" and not single:

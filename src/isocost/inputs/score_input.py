@@ -7,11 +7,10 @@ import numpy as np
 from msgspec import structs
 
 from isocost.base.arrays import Array, Floats, Ints
-from isocost.base.errors import InputError, Option, RowError, Words, check_choice
+from isocost.base.errors import InputError, Option, RowError, check_choice
 from isocost.base.text import listing
 from isocost.inputs.aliases import Direction
 from isocost.inputs.frames import as_column, as_floats, as_series, check_length
-from isocost.inputs.label_tables import LabelTable
 from isocost.inputs.labels import (
     Label,
     LabelIndex,
@@ -21,6 +20,16 @@ from isocost.inputs.labels import (
     read_classes,
     recode,
 )
+from isocost.inputs.many.ragged import Ragged
+from isocost.inputs.many.reading import (
+    SEPARATOR,
+    LabelSets,
+    many_scores,
+    read_label_sets,
+    read_many,
+    score_table,
+    table_width,
+)
 from isocost.inputs.nested import Pairs, Unnested, unnested
 from isocost.inputs.score_classes import array_format, frame_classes, new_format
 from isocost.inputs.score_classes import typed_like as typed_like
@@ -28,22 +37,30 @@ from isocost.inputs.score_columns import (
     columns_for,
     without_affixes,
 )
-from isocost.inputs.scores import Kind, ScoreFormat, Scores
+from isocost.inputs.scores import HIGHEST_PROBABILITY as HIGHEST_PROBABILITY
+from isocost.inputs.scores import Kind, ScoreFormat, Scores, check_range, refuse_cells
 
-HIGHEST_PROBABILITY = 1.001  # allows for rounding, even in float16
 _SUM_ERROR = 0.02  # of probabilities that were rounded
 _ROWS_FOR_ROUGH_SUMS = 4  # in fewer, logits may come that near to 1 by chance
 
 
-def read_labelled(y: Any, scores: Any, *, classes: Any = None, **options: Any) -> tuple[Ints, Scores]:
+def read_labelled(
+    y: Any, scores: Any, *, classes: Any = None, multilabel: bool | None = None, **options: Any
+) -> tuple[Ints, Scores]:
     """Work out what the scores' columns mean, check them, and give each row's class as a code.
 
     A `kind` of None is for callers that only rank: one column is then raw, and several are probabilities.
+    Callers that pass `multilabel` can take many labels on a row, which come as a `Ragged`.
     """
-    if options.pop("multilabel", False):
-        raise InputError(Option("multilabel"), " is not available.")
-    declared, table, one_hot = read_classes(classes), unnested(scores), LabelTable.of(y)
-    seen, codes = encode_labels(y) if one_hot is None else one_hot.one_each(declared or _named_classes(table))
+    declared, table = read_classes(classes), score_table(scores)
+    sets = LabelSets.of(y, table_width(table), split=bool(multilabel))
+    if sets is not None and (multilabel or (multilabel is not None and not sets.has_one_each)):
+        return _many_labels(sets, table, declared, **options)
+    if isinstance(table, Ragged):
+        raise InputError("Sparse scores are for many labels on a row. Set ", Option("multilabel", True), ".")
+    seen, codes = encode_labels(y) if sets is None else sets.one_each(declared or _named_classes(table))
+    if multilabel is not None and _are_joined(seen, declared, table):
+        return read_labelled(y, scores, classes=classes, multilabel=True, **options)
     if (
         declared
         and isinstance(classes, Mapping)
@@ -54,6 +71,32 @@ def read_labelled(y: Any, scores: Any, *, classes: Any = None, **options: Any) -
     format, values = _described(scores, table, seen, declared, **options)
     check_length(values, "scores", len(codes))
     return class_codes(seen, codes, format.classes), _checked(format, values, _declared_order(format))
+
+
+def _many_labels(
+    sets: LabelSets,
+    table: Unnested | Ragged,
+    declared: Sequence[Label] | None,
+    *,
+    positive: Any = None,
+    kind: Kind = "probability",
+    direction: str = "higher",
+) -> tuple[Ints, Scores]:
+    if kind == "raw" or direction != "higher":
+        raise InputError(
+            "With many labels, scores must rise with the label: probabilities or, for margins and the like, ",
+            Option("kind", "logit"),
+            ".",
+        )
+    truth, scores = read_many(sets, table, declared, kind)
+    return cast(Ints, truth), scores
+
+
+def _are_joined(seen: Sequence[Label], declared: Sequence[Label] | None, table: Unnested) -> bool:
+    """Whether some label is several classes' names with bars between them, and is no class itself."""
+    joined = [label for label in seen if isinstance(label, str) and SEPARATOR in label]
+    names = list(map(str, declared or _named_classes(table) or ())) if joined else []
+    return bool(names) and not any(SEPARATOR in name for name in names)
 
 
 def read_unlabelled(scores: Any, names: Sequence[Any], *, classes: Any = None, **options: Any) -> Scores:
@@ -101,8 +144,10 @@ def _described(
 
 def read_truth(y: Any, format: ScoreFormat) -> Ints:
     """Each row's class, as a code among those of a rule."""
-    one_hot, names = LabelTable.of(y), [format.classes[code] for code in format.declared]
-    return class_codes(*(encode_labels(y) if one_hot is None else one_hot.one_each(names)), format.classes)
+    if format.multilabel:
+        return cast(Ints, read_label_sets(y, format))
+    sets, names = LabelSets.of(y, len(format.classes)), [format.classes[code] for code in format.declared]
+    return class_codes(*(encode_labels(y) if sets is None else sets.one_each(names)), format.classes)
 
 
 def _named_classes(table: Unnested) -> list[Label] | None:
@@ -122,6 +167,8 @@ def _lone_name(table: Any, scores: Any) -> str | None:
 
 def read_scores(scores: Any, format: ScoreFormat) -> Scores:
     """Check new scores against a rule's format. A frame's columns are matched by name."""
+    if format.multilabel:
+        return many_scores(score_table(scores), format)
     table = unnested(scores)
     if isinstance(table, Pairs):
         table = table.complete(format.columns or format.classes, format.kind == "probability")
@@ -184,23 +231,9 @@ def _checked(format: ScoreFormat, values: Floats, order: tuple[int, ...]) -> Sco
 
 
 def _check_values(values: Floats, kind: Kind) -> None:
-    def refuse(bad: Any, problem: str, *advice: Words) -> None:
-        if bad.any():
-            place = np.unravel_index(bad.argmax(), bad.shape)
-            raise RowError(int(place[0]), problem.format(value=values[place]), *advice)
-
-    low = values.min()
-    if low != low:
-        refuse(np.isnan(values), "a score is missing (NaN). Fill it in or drop the row.")
-    if kind == "probability" and (low < 0 or values.max() > HIGHEST_PROBABILITY):
-        refuse(
-            (values < 0) | (values > HIGHEST_PROBABILITY),
-            "the score {value:g} is not a probability. Set ",
-            Option("kind"),
-            ' to "logit" for log-scale scores, or to "raw" for one column on any scale.',
-        )
+    low = check_range(values, kind)
     if values.ndim == 2 and kind == "logit" and values.max() == np.inf:
-        refuse(values == np.inf, "a log score is +inf. Use a large finite number.")
+        refuse_cells(values == np.inf, "a log score is +inf. Use a large finite number.")
     if values.ndim == 2 and kind == "logit" and low >= 0 and _are_probabilities(values):
         raise InputError(
             "Logits are expected, but these scores are probabilities: each row adds up to 1. Give the scores "
@@ -210,7 +243,9 @@ def _check_values(values: Floats, kind: Kind) -> None:
         )
     zero = 0.0 if kind == "probability" else -np.inf
     if values.ndim == 2 and low == zero:
-        refuse(~(values > zero).any(axis=1), "every class has probability zero. Correct or drop the row.")
+        refuse_cells(
+            np.all(values <= zero, axis=1), "every class has probability zero. Correct or drop the row."
+        )
 
 
 def _are_probabilities(values: Floats) -> bool:

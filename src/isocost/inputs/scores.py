@@ -6,8 +6,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from isocost.base.arrays import Floats, Ints
+from isocost.base.arrays import Flags, Floats, Ints
 from isocost.base.envelope import Strict
+from isocost.base.errors import InputError, Option, RowError, Words
 from isocost.base.lazy import lazy
 from isocost.inputs.aliases import Direction
 from isocost.inputs.aliases import Kind as Kind
@@ -16,6 +17,7 @@ from isocost.inputs.labels import Label
 # What a cut compares: the positive class's own score, its ratio to the other's, or their difference.
 Axis: TypeAlias = Literal["score", "odds", "difference"]
 
+HIGHEST_PROBABILITY = 1.001  # allows for rounding, even in float16
 LOWEST_LOG_PROBABILITY = -750.0  # below the log of every positive float
 LOWEST_LOGIT = -1e15
 
@@ -37,6 +39,16 @@ class ScoreFormat(Strict, frozen=True):
     positive: int | None  # as stated, or implied by 0/1 labels
     columns: tuple[str, ...] | None  # a frame's names: one for each of `classes`, or the single one
     direction: Direction = "higher"  # "lower" scores are negated as they are read, so cuts always rise
+    multilabel: bool = False  # a row has any number of the `classes`, which are then its labels
+
+    def refuse_many(self, what: Words) -> None:
+        if self.multilabel:
+            raise InputError(what, " needs one class on each row, but here a row may have many labels.")
+
+    @property
+    def no_chance(self) -> float:
+        """The score of a class that is ruled out."""
+        return 0.0 if self.kind == "probability" else -np.inf
 
     @property
     def ladder(self) -> tuple[int, ...]:
@@ -48,7 +60,7 @@ class ScoreFormat(Strict, frozen=True):
     @property
     def takes_cuts(self) -> bool:
         """Whether one number for each row says all that the scores say."""
-        return self.single or len(self.classes) == 2
+        return self.single or (len(self.classes) == 2 and not self.multilabel)
 
     def shown(self, cut: float, axis: Axis) -> float:
         """A point on the axis, on the user's own scale: a ratio of probabilities becomes a probability."""
@@ -72,7 +84,10 @@ class ScoreFormat(Strict, frozen=True):
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """Scores that passed the checks, not copied: `order` gives the column of each class in `values`."""
+    """Scores that passed the checks, not copied: `order` gives the column of each class in `values`.
+
+    With many labels, `values` may be a `Ragged`: see many/ragged.py.
+    """
 
     format: ScoreFormat
     values: Floats
@@ -95,7 +110,7 @@ class Scores:
         probability = self.format.kind == "probability"
         if self.format.takes_cuts:
             return LOWEST_LOG_PROBABILITY if probability else LOWEST_LOGIT
-        zero = 0.0 if probability else -np.inf
+        zero = self.format.no_chance
         least = float(self.values.min())
         if least == zero:
             parts = (self.values[rows] for rows in self.blocks())
@@ -162,6 +177,27 @@ class Scores:
     def _pair(self, rows: slice) -> tuple[Floats, Floats]:
         negative, positive = (self.values[rows, self.order[code]] for code in self.format.ladder)
         return negative, positive
+
+
+def check_range(values: Floats, kind: Kind) -> float:
+    """Refuse a score that is missing, or that is no probability and should be one. Give the lowest."""
+    low = float(values.min(initial=np.inf))
+    if low != low:
+        refuse_cells(np.isnan(values), "a score is missing (NaN). Fill it in or drop the row.")
+    if kind == "probability" and (low < 0 or values.max(initial=0.0) > HIGHEST_PROBABILITY):
+        odd = (values < 0) | (values > HIGHEST_PROBABILITY)
+        refuse_cells(
+            odd,
+            f"the score {values[odd][0]:g} is not a probability. Set ",
+            Option("kind"),
+            ' to "logit" for log-scale scores, or to "raw" for one column on any scale.',
+        )
+    return low
+
+
+def refuse_cells(bad: Flags, *problem: Words) -> None:
+    if bad.any():
+        raise RowError(int(np.unravel_index(bad.argmax(), bad.shape)[0]), *problem)
 
 
 def softmax(log: Floats) -> Floats:

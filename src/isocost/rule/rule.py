@@ -36,6 +36,7 @@ from isocost.rule.saved import RULE_FORMAT, RULE_VERSION, SavedRule, migrated
 from isocost.rule.stages.capacity import Capacity
 from isocost.rule.stages.catalogue import load_stage
 from isocost.rule.stages.cuts import Cuts
+from isocost.rule.stages.labels import LabelCuts
 from isocost.rule.stages.offsets import Offsets
 
 _MOST_ACTIONS_INDENTED = 50
@@ -105,7 +106,7 @@ class Rule(Conditioned, Displayed):
         return cls(checked, floor, None, given_cuts(checked, threshold, decisions))
 
     def predict(self, scores: ScoreTable, data: Data | None = None) -> Array:
-        """The decision for each row.
+        """The decision for each row. With many labels, a flag for each of `classes`, sparse if scores are.
 
         Parameters
         ----------
@@ -115,6 +116,8 @@ class Rule(Conditioned, Displayed):
             The `data_columns`: amounts, segments and periods. By default they are taken from `scores`.
         """
         checked = read_scores(scores, self.format)
+        if self.format.multilabel:
+            return cast(Array, self.as_label_cuts.predict(checked))
         rows = self.read_rows(scores if data is None else data, len(checked))
         return label_array(self.actions).take(self.decide(checked, rows))
 
@@ -130,6 +133,8 @@ class Rule(Conditioned, Displayed):
                 ".",
             )
         checked = read_scores(scores, self.format)
+        if self.format.multilabel:
+            return cast(Floats, self.as_label_cuts.probabilities(checked))
         given = {"data": scores if data is None else data}
         rows = read_rows(len(checked), given, reads=Reads(keys=self.stage.by))
         probabilities, bias = np.empty((len(checked), len(self.classes))), self.stage.row_bias(rows)
@@ -151,6 +156,7 @@ class Rule(Conditioned, Displayed):
         >>> rule.priors, rule.with_priors({1: 0.1}).threshold > 0.8
         ({0: 0.5, 1: 0.5}, True)
         """
+        self.format.refuse_many("with_priors")
         if mix is None:
             raise InputError("with_priors needs each class's share, such as {'fraud': 0.02, 'legit': 0.98}.")
         return self.for_mix(replace(self.goal, priors=read_mix(mix, "priors", self.format, ordered=True)))
@@ -165,6 +171,7 @@ class Rule(Conditioned, Displayed):
         >>> rule.with_costs([[0, 1], [9, 0]]).threshold < 0.2
         True
         """
+        self.format.refuse_many("with_costs")
         return self.for_costs(costs)
 
     def adapt(
@@ -185,6 +192,7 @@ class Rule(Conditioned, Displayed):
         >>> rule.adaptation.finding, round(rule.priors[True], 1)
         ('adapted', 0.1)
         """
+        self.format.refuse_many("adapt")
         checked = read_scores(scores, self.format)
         rows = read_rows(len(checked), {"sample_weight": sample_weight, "counts": counts})
         return adapted(self, Digest.of(needed(self.profile).saved.cells, checked, rows))
@@ -270,7 +278,12 @@ class Rule(Conditioned, Displayed):
 
     @property
     def thresholds(self) -> tuple[float, ...]:
-        """The cuts, as the positive class's score; for two columns of logits, as its lead over the other."""
+        """The cuts, as the positive class's score; for two columns of logits, as its lead over the other.
+
+        With many labels, one for each of `classes`, unless the rule recalibrates: see `frame`.
+        """
+        if self.format.multilabel and self.as_label_cuts.model is None:
+            return tuple(self.as_label_cuts.thresholds(self.format))
         return () if self.cuts is None else self.cuts.shown(self.format)
 
     @property
@@ -338,6 +351,11 @@ class Rule(Conditioned, Displayed):
     def as_offsets(self) -> Offsets:
         """The innermost stage, for a search that knows it to be offsets."""
         return cast(Offsets, self.stage.core)
+
+    @property
+    def as_label_cuts(self) -> LabelCuts:
+        """The stage of a rule for many labels."""
+        return cast(LabelCuts, self.stage)
 
     def values(self, scores: Scores, amounts: Amounts, rows: Ints | slice) -> Floats:
         return self.as_offsets.values(self, scores, amounts, rows)

@@ -120,12 +120,12 @@ class Terms:
 
 def _score_checks(format: ScoreFormat, scores: Node) -> list[Node]:
     """NaN fails each of these, whether an engine takes it as unordered or as above everything."""
-    if format.single and format.kind != "probability":
+    if (format.single or format.multilabel) and format.kind != "probability":
         return [where(scores <= LARGEST, 0.0, as_node(1.0) / scores) <= 0.0]
     if format.kind == "logit":
         return [scores <= LARGEST, apply("Any", scores >= -LARGEST)]
     checks = [(scores >= 0.0) & (scores <= HIGHEST_PROBABILITY)]
-    return checks if format.single else [*checks, apply("Any", scores > 0.0)]
+    return checks if format.single or format.multilabel else [*checks, apply("Any", scores > 0.0)]
 
 
 def _log_scores(format: ScoreFormat, floor: float, scores: Node) -> Node:

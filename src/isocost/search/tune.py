@@ -19,6 +19,7 @@ from isocost.inputs.labels import Label
 from isocost.rule.record import RequirementResult
 from isocost.rule.rule import Rule
 from isocost.search.constrain.fit import fit_constrained, fit_free, refuse_if_unmet
+from isocost.search.labels.fit import learn_labels
 from isocost.search.methods import fit_unconstrained, on_ordered_scale
 from isocost.search.problem.problem import Problem
 from isocost.search.problem.reading import read_problem
@@ -67,6 +68,8 @@ def tune(y: Column, scores: ScoreTable, *in_order: Any, **options: Unpack[TuneOp
 
 def learn(problem: Problem) -> Rule:
     """Search, refuse a rule that misses a requirement, and record how the rule does on the tuning rows."""
+    if problem.format.multilabel:
+        return learn_labels(problem)
     check_combination(problem)
     rule, unconstrained = search(problem)
     outcome = problem.outcome(rule)

@@ -9,12 +9,13 @@ from isocost.rule.stages.bands import Bands
 from isocost.rule.stages.by_segment import SegmentCuts, SegmentOffsets
 from isocost.rule.stages.capacity import Capacity
 from isocost.rule.stages.cuts import Cuts
+from isocost.rule.stages.labels import LabelCuts
 from isocost.rule.stages.offsets import Offsets
 from isocost.rule.stages.stage import Basis, Stage
 
 MAX_NESTING = 8
 
-_KINDS: tuple[type[Stage], ...] = (Cuts, Offsets, Bands, SegmentCuts, SegmentOffsets, Capacity)
+_KINDS: tuple[type[Stage], ...] = (Cuts, Offsets, Bands, SegmentCuts, SegmentOffsets, Capacity, LabelCuts)
 _BY_TAG = {kind.saved_shape.__struct_config__.tag: kind for kind in _KINDS}
 
 
@@ -23,6 +24,7 @@ def load_stage(saved: Any, basis: Basis, depth: int = 0) -> Stage:
     tag = saved.get("type") if isinstance(saved, dict) else None
     expect(isinstance(tag, str) and tag in _BY_TAG and depth < MAX_NESTING, "stages")
     kind = _BY_TAG[tag]
+    expect(kind.many == basis.format.multilabel, "stages")
 
     def load(inner: Any, needed: Any = Stage) -> Any:
         stage = load_stage(inner, basis, depth + 1)

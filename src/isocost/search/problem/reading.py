@@ -23,8 +23,6 @@ def read_problem(y: Any, scores: Any, *, also_reads: Reads = NOTHING, **options:
     search = Search.read(options)
     check_choice(Option("kind"), options["kind"], get_args(Kind))
     meaning = only(LabelOptions, options) | only(ScaleOptions, options)
-    if not meaning["multilabel"]:
-        del meaning["multilabel"]
     codes, checked = read_labelled(y, scores, **meaning)
     goal = Goal.read(checked.format, options)
     rows = read_rows(len(codes), options, labels=codes, reads=goal.reads | also_reads, beside=scores)

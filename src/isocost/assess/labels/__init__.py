@@ -1,0 +1,1 @@
+"""Assessing and checking a rule for many labels."""

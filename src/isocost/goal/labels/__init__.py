@@ -1,0 +1,1 @@
+"""What is wanted where a row may have several labels."""

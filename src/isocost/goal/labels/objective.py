@@ -1,0 +1,166 @@
+"""What a rule for many labels is judged by."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias, cast
+
+import numpy as np
+
+from isocost.base.arrays import Floats
+from isocost.base.errors import InputError, Option
+from isocost.base.text import listing
+from isocost.goal.costs import Costs
+from isocost.goal.objectives import Objective, share
+from isocost.inputs.labels import Label, LabelIndex
+
+Average: TypeAlias = Literal["macro", "micro", "weighted", "samples"]
+
+MISTAKES = ("false_negative", "false_positive")
+
+_F = re.compile(
+    r"(macro|micro|weighted|samples?|row|per_row)_f(\d+(?:\.\d+)?)|f(\d+(?:\.\d+)?)_(macro|micro|weighted|samples)"
+)
+_ONE_SIDED = {"recall": 1.0, "precision": 0.0}
+_SINGLE_LABEL_OPTIONS = ("positive", "priors", "trained_priors", "reject", "reject_cost", "by")
+
+
+@dataclass(frozen=True, eq=False)
+class LabelObjective(Objective):
+    """A figure of `Totals` with a slice for each label, shaped (..., labels, has it, is given it)."""
+
+    def by_label(
+        self, hits: Floats, given: Floats, actual: Floats, total: Any, labels: Any = slice(None)
+    ) -> Floats:
+        """Each label's own figure. `labels` says which label each entry is about."""
+        raise NotImplementedError
+
+    def of_labels(self, confusion: Floats) -> Floats:
+        return self.by_label(*margins(confusion))
+
+    @property
+    def by_row(self) -> bool:
+        """Whether it is a mean of each row's own figure, which no table by label holds."""
+        return False
+
+    @property
+    def default_chances(self) -> Floats:
+        """The probability from which the default rule gives each label."""
+        return np.full(len(self.classes), 0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class LabelF(LabelObjective):
+    """Hits over a mix of the actual and given labels. A `lean` of 1 is recall, 1/2 F1, and 0 precision."""
+
+    average: Average
+    lean: float
+
+    def __str__(self) -> str:
+        measure = self.name.partition("_")[2]
+        average = self.average.replace("samples", "per-row")
+        return f"{average} {measure.upper() if 0 < self.lean < 1 else measure}"
+
+    def by_label(
+        self, hits: Floats, given: Floats, actual: Floats, total: Any, labels: Any = slice(None)
+    ) -> Floats:
+        return self.ratio(hits, given, actual)
+
+    def ratio(self, hits: Any, given: Any, actual: Any, undefined: float = 0.0) -> Floats:
+        return share(hits, self.lean * actual + (1 - self.lean) * given, undefined)
+
+    def value(self, confusion: Floats) -> Floats:
+        hits, given, actual, _ = margins(confusion)
+        if self.average == "micro":
+            return self.ratio(hits.sum(axis=-1), given.sum(axis=-1), actual.sum(axis=-1))
+        weights = actual if self.average == "weighted" else np.ones_like(actual)
+        return share((self.ratio(hits, given, actual) * weights).sum(axis=-1), weights.sum(axis=-1))
+
+    @property
+    def by_row(self) -> bool:
+        return self.average == "samples"
+
+
+@dataclass(frozen=True, eq=False)
+class LabelLoss(LabelObjective):
+    """What the mistakes come to for each row. Hamming loss and accuracy are means over the labels too."""
+
+    missed: Floats
+    wrong: Floats
+
+    maximize = False
+
+    def __str__(self) -> str:
+        return "mean cost" if self.name == "cost" else "Hamming loss"
+
+    def by_label(
+        self, hits: Floats, given: Floats, actual: Floats, total: Any, labels: Any = slice(None)
+    ) -> Floats:
+        return share(self.missed[labels] * (actual - hits) + self.wrong[labels] * (given - hits), total)
+
+    def value(self, confusion: Floats) -> Floats:
+        losses = self.of_labels(confusion)
+        return cast(Floats, losses.sum(axis=-1) if self.name == "cost" else losses.mean(axis=-1))
+
+    @property
+    def default_chances(self) -> Floats:
+        return share(self.wrong, self.wrong + self.missed, 0.5)
+
+
+def margins(confusion: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """For each label: the weight of its hits, of the rows given it, of those that have it, and of all."""
+    hits = confusion[..., 1, 1]
+    actual = hits + confusion[..., 1, 0]
+    return hits, hits + confusion[..., 0, 1], actual, actual + confusion[..., 0, 0] + confusion[..., 0, 1]
+
+
+def bind_label_objective(
+    options: Mapping[str, Any], labels: tuple[Label, ...]
+) -> tuple[str | Costs, LabelObjective]:
+    """The objective as it is saved, and bound to the labels. `options` are those of `tune`."""
+    for name in _SINGLE_LABEL_OPTIONS:
+        if options[name] is not None:
+            raise InputError(
+                Option(name), " is for one class on a row, and does not go with ", Option("multilabel"), "."
+            )
+    stated = options["objective"]
+    if isinstance(stated, Costs):
+        costs = _costs_by_label(stated, labels)
+        return costs, LabelLoss("cost", labels, labels, *costs.constant.T)
+    name = re.sub(r"[- ]", "_", stated.strip().lower()) if isinstance(stated, str) else ""
+    if name in ("hamming", "hamming_loss", "accuracy"):  # the default: right on as many labels as can be
+        return "hamming", LabelLoss("hamming", labels, labels, *np.ones((2, len(labels))))
+    if (measure := name.removeprefix("macro_")) in _ONE_SIDED:
+        return name, LabelF(f"macro_{measure}", labels, labels, "macro", _ONE_SIDED[measure])
+    if (match := _F.fullmatch(name)) and 0 < (beta := float(match[2] or match[3])) < 1e3:
+        word = match[1] or match[4]
+        average = cast(Average, word if word in ("macro", "micro", "weighted") else "samples")
+        return name, LabelF(f"{average}_f{beta:g}", labels, labels, average, beta**2 / (1 + beta**2))
+    raise InputError(
+        "With many labels, ",
+        Option("objective"),
+        " is macro_f1, micro_f1, weighted_f1 or samples_f1 (with any beta), hamming, costs, "
+        "or recall or precision "
+        f"under a requirement; got {stated!r}.",
+    )
+
+
+def _costs_by_label(costs: Costs, labels: tuple[Label, ...]) -> Costs:
+    """With a row for each label, and a column for each of `MISTAKES`."""
+    if costs.formulas:
+        raise InputError("With many labels, each cost must be a number: it cannot vary by row.")
+    yes_no = LabelIndex((0, 1))
+    if set(costs.actions) == set(MISTAKES):
+        table = costs.aligned(labels).constant
+    elif costs.classes == costs.actions and {yes_no.find(name) for name in costs.classes} == {0, 1}:
+        plain = costs.aligned((0, 1)).constant
+        table = np.tile([plain[1, 0] - plain[1, 1], plain[0, 1] - plain[0, 0]], (len(labels), 1))
+    else:
+        raise InputError(
+            f"With many labels, costs have a row for each label and the columns {listing(MISTAKES)}; or, "
+            "for all "
+            f"labels alike, the classes 0 and 1. Got the columns {listing(costs.actions)}."
+        )
+    if (table < 0).any():
+        raise InputError("A mistake must cost 0 or more, beyond what the right decision costs.")
+    return Costs(table, labels, MISTAKES)

@@ -1,0 +1,1 @@
+"""Input where a row may have several labels."""

@@ -1,0 +1,182 @@
+"""A few labels on each row, and scores in blocks that look the same whether they are dense or sparse."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from isocost.base.arrays import Array, Flags, Floats, Ints
+from isocost.base.lazy import lazy
+from isocost.inputs.scores import Scores
+
+_BLOCK_CELLS = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    """Each row's labels, as rising codes below `width`. Sparse scores have a value beside each code."""
+
+    starts: Ints  # where each row begins in `codes`, and where the last one ends
+    codes: Ints
+    width: int
+    values: Floats | None = None
+
+    ndim = 2
+
+    @classmethod
+    def of(cls, rows: Ints, codes: Ints, shape: tuple[int, int], values: Floats | None = None) -> Self:
+        """From cells in any order. One that comes twice counts once."""
+        keys, firsts = np.unique(rows.astype(np.int64) * shape[1] + codes, return_index=True)
+        return cls._of_keys(keys, shape, None if values is None else values[firsts])
+
+    @classmethod
+    def of_flags(cls, flags: Flags) -> Self:
+        return cls._of_keys(np.flatnonzero(flags), (len(flags), flags.shape[1]), None)
+
+    @classmethod
+    def _of_keys(cls, keys: Ints, shape: tuple[int, int], values: Floats | None) -> Self:
+        starts = np.searchsorted(keys, np.arange(shape[0] + 1) * shape[1])
+        return cls(starts, (keys % shape[1]).astype(np.int32), shape[1], values)
+
+    @classmethod
+    def stacked(cls, parts: Sequence[Self], width: int) -> Self:
+        starts = np.concatenate([[0], *(part.lengths for part in parts)]).cumsum()
+        return cls(starts, np.concatenate([np.empty(0, np.int32), *(part.codes for part in parts)]), width)
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, rows: Ints | slice) -> "Ragged":
+        cells: Ints | slice
+        if isinstance(rows, slice) and rows.step is None:
+            first, last, _ = rows.indices(len(self))
+            starts, cells = (
+                self.starts[first : last + 1] - self.starts[first],
+                slice(*self.starts[[first, last]]),
+            )
+        else:
+            lengths = self.lengths[rows]
+            starts = np.append(0, lengths.cumsum())
+            cells = np.repeat((self.starts[:-1][rows] - starts[:-1]).astype(self.starts.dtype), lengths)
+            cells += np.arange(len(cells), dtype=cells.dtype)
+        return Ragged(
+            starts, self.codes[cells], self.width, None if self.values is None else self.values[cells]
+        )
+
+    @lazy
+    def lengths(self) -> Ints:
+        return np.diff(self.starts)
+
+    @lazy
+    def rows(self) -> Ints:
+        """The row of each of `codes`."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @lazy
+    def keys(self) -> Ints:
+        return self.rows * self.width + self.codes
+
+    def places_in(self, other: "Ragged") -> Ints:
+        """Where each cell is among those of `other`, or -1."""
+        places = np.searchsorted(other.keys, self.keys)
+        return np.where(np.append(other.keys, -1)[places] == self.keys, places, -1)
+
+    def recoded(self, places: Sequence[int] | Ints, width: int) -> "Ragged":
+        """With code c replaced by ``places[c]``."""
+        if np.array_equal(places, np.arange(len(places))):
+            return Ragged(self.starts, self.codes, width, self.values)
+        new, codes = np.asarray(places, np.int32), np.empty(len(self.codes), np.int32)
+        values = None if self.values is None else np.empty_like(self.values)
+        for rows in _runs(len(self), int(self.lengths.max(initial=1))):  # so that memory stays small
+            part, cells = self[rows], slice(*self.starts[[rows.start, rows.stop]])
+            order = np.argsort(part.rows * width + new[part.codes])
+            codes[cells] = new[part.codes][order]
+            if values is not None and part.values is not None:
+                values[cells] = part.values[order]
+        return Ragged(self.starts, codes, width, values)
+
+    def totals(self, mass: Floats | None) -> Floats:
+        """The weight of each label's rows."""
+        return np.bincount(self.codes, None if mass is None else mass[self.rows], self.width).astype(float)
+
+    def flags(self) -> Flags:
+        flags = np.zeros((len(self), self.width), bool)
+        flags.ravel()[self.keys] = True
+        return flags
+
+    def to_scipy(self) -> Any:
+        from scipy import sparse
+
+        values = np.ones(len(self.codes), bool) if self.values is None else self.values
+        starts = self.starts.astype(np.int32 if len(self.codes) < 2**31 else np.int64)
+        return sparse.csr_array((values, self.codes, starts), shape=(len(self), self.width))
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Some rows' scores as a table. `labels` has each column's label or, if they are sparse, each cell's.
+
+    Sparse rows are filled up with the score that means "no chance".
+    """
+
+    rows: slice
+    values: Floats
+    labels: Ints
+    stored: Ragged | None = None
+
+    @classmethod
+    def of(cls, scores: Scores, rows: slice, *, dense: bool = False) -> "Block":
+        """With `dense`, sparse scores too get a column for each label."""
+        part, width = scores.values[rows], len(scores.format.classes)
+        if not isinstance(part, Ragged):
+            in_order = scores.order == scores.format.declared == tuple(range(width))
+            return cls(rows, part if in_order else part[:, scores.order], np.arange(width))
+        values = np.full((len(part), width if dense else max(1, part.lengths.max())), scores.format.no_chance)
+        if dense:
+            values.ravel()[part.keys] = part.values
+            return cls(rows, values, np.arange(width))
+        labels, filled = np.zeros(values.shape, np.intp), np.arange(values.shape[1]) < part.lengths[:, None]
+        values[filled], labels[filled] = part.values, part.codes
+        return cls(rows, values, labels, part)
+
+    def truth(self, labels: Ragged) -> Flags:
+        """Which cells hold a label that the row has. `labels` are those of all the rows."""
+        own = labels[self.rows]
+        if self.stored is None:
+            return own.flags()
+        places, flags = own.places_in(self.stored), np.zeros(self.values.shape, bool)
+        rows = own.rows[places >= 0]
+        flags[rows, places[places >= 0] - self.stored.starts[rows]] = True
+        return flags
+
+    def chosen(self, flags: Flags, width: int) -> Ragged:
+        """The labels of the cells that are flagged."""
+        found = Ragged.of_flags(flags)
+        return (
+            found if self.stored is None else Ragged(found.starts, self.labels[flags].astype(np.int32), width)
+        )
+
+    def stored_part(self, table: Array) -> Array:
+        """A table with a value for each cell, without the filling."""
+        return (
+            table if self.stored is None else table[np.arange(table.shape[1]) < self.stored.lengths[:, None]]
+        )
+
+
+def sparse_part(scores: Scores) -> Ragged | None:
+    values: object = scores.values
+    return values if isinstance(values, Ragged) else None
+
+
+def block_rows(scores: Scores, *, dense: bool = False) -> list[slice]:
+    """Runs of rows that fit the processor's cache."""
+    stored = None if dense else sparse_part(scores)
+    return _runs(
+        len(scores), len(scores.format.classes) if stored is None else int(stored.lengths.max(initial=1))
+    )
+
+
+def _runs(size: int, width: int) -> list[slice]:
+    step = max(1, _BLOCK_CELLS // max(1, width))
+    return [slice(start, min(start + step, size)) for start in range(0, size, step)]

@@ -1,0 +1,1 @@
+"""Learning a cut for each of many labels."""

@@ -1,0 +1,89 @@
+"""The cuts that the objective asks for, before any requirement."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from isocost.base.arrays import Floats
+from isocost.goal.labels.objective import LabelF, LabelObjective
+from isocost.inputs.many.ragged import Block, sparse_part
+from isocost.inputs.rows import Rows
+from isocost.inputs.scores import Scores
+from isocost.rule.label_model import WIDEST, expit, logit
+from isocost.rule.stages.labels import NEVER, LabelCuts
+from isocost.search.labels.calibrate import calibrate
+from isocost.search.labels.cells import Cells
+from isocost.search.labels.choose import best_choices, cuts_near, micro_value
+from isocost.search.labels.sweep import Sweep
+
+_TRUSTED_HITS = 400.0  # with so many, a label's own rows count as much as the model in where its cut goes
+_ROW_GRID = 40
+_MOST_ROW_CELLS = 1_000_000
+
+
+def expected_cuts(scores: Scores, rows: Rows, objective: LabelObjective, seed: int) -> LabelCuts:
+    """The model of the labels, with the cuts that are expected to do best on new rows."""
+    cells, truth, sparse = Cells.of(scores, rows, seed), rows.label_sets, sparse_part(scores) is not None
+    if not len(cells.labels):
+        return LabelCuts.at(objective.default_chances, scores.format, sparse=sparse)
+    fitted = calibrate(cells, rows)
+    stage = LabelCuts(_held(objective.default_chances), fitted.model, sparse)
+    if objective.by_row:
+        return stage
+
+    def by_label(values: Floats) -> Floats:
+        return np.bincount(cells.labels, values, truth.width).astype(float)
+
+    total = float(len(rows) if rows.mass is None else rows.mass.sum())
+    unit = total / rows.observations
+    seen = by_label(
+        cells.truth if cells.is_sample or rows.counts is None else cells.truth * cells.mass / unit
+    )
+    trust = (seen**2 / (seen**2 + _TRUSTED_HITS**2))[cells.labels]
+    hits = cells.mass * (trust * cells.truth + (1 - trust) * expit(fitted.log_odds))
+    actual = by_label(hits) + (truth.totals(rows.mass) - by_label(cells.mass * cells.truth)).clip(0) * sparse
+    if isinstance(objective, LabelF) and objective.average != "micro" and objective.lean:
+        # F on a batch like this one: where there is a hit to gain, that row is in both of its counts.
+        actual += unit / objective.lean
+    sweep = Sweep.of_cells(cells.labels, fitted.log_odds, cells.mass, hits, actual, total)
+    choices = best_choices(sweep, objective, np.ones(len(sweep.hits), bool))
+    wanted = stage.cuts
+    if isinstance(objective, LabelF):  # a row is worth giving a label from this probability up
+        own = objective.ratio(sweep.hits[choices], sweep.given[choices], actual)
+        reached = (
+            np.full_like(own, micro_value(sweep, objective, choices)) if objective.average == "micro" else own
+        )
+        wanted = _held(np.where(reached > 0, reached * (1 - objective.lean), 0.5))
+    return replace(stage, cuts=cuts_near(sweep, choices, wanted))
+
+
+def _held(chances: Floats) -> Floats:
+    return logit(chances.clip(0.0, 1.0)).clip(-2 * WIDEST, 2 * WIDEST)
+
+
+def best_for_rows(stage: LabelCuts, scores: Scores, rows: Rows, objective: LabelF, seed: int) -> LabelCuts:
+    """For a mean of each row's F: the best cut for all labels alike, and whether a row always gets one."""
+    stored = sparse_part(scores)
+    size = max(
+        1, _MOST_ROW_CELLS // (len(stage.cuts) if stored is None else int(stored.lengths.max(initial=1)))
+    )
+    if len(rows) > size:
+        some = np.random.default_rng(seed).choice(len(rows), size, replace=False)
+        scores, rows = scores.take(some), rows.take(some)
+    block = Block.of(scores, slice(0, len(rows)))
+    flags, lengths = block.truth(rows.label_sets), rows.label_sets.lengths
+    options = [replace(stage, least=least) for least in dict.fromkeys([stage.least, max(1, stage.least)])]
+    values = replace(stage, least=0, most=None).standing(block, scores.format)
+    ranked = np.sort(values[values > NEVER])[::-1]
+    if not len(ranked):
+        return stage
+    ranks = np.unique((lengths.sum() * np.geomspace(0.2, 5, _ROW_GRID)).astype(int).clip(0, len(ranked) - 1))
+    grid, found = np.append(stage.cuts[0], ranked[ranks]), []
+    for option in options:
+        standing = option.standing(block, scores.format)
+        for cut in grid:
+            given = standing >= cut
+            own = objective.ratio((given & flags).sum(axis=1), given.sum(axis=1), lengths, undefined=1.0)
+            found.append(np.average(own, weights=rows.mass))
+    place, cut = divmod(int(np.argmax(found)), len(grid))
+    return replace(options[place], cuts=np.full(len(stage.cuts), grid[cut]))

@@ -1,0 +1,174 @@
+"""One logistic model for all the labels, from which each label departs as far as its own rows support.
+
+Labels share a slope, a bias and the weights of what the rest of a row says. Each label has a slope and a bias
+of its own on top, drawn from a normal whose width is learned from all of them. The shared weights are shrunk
+towards "the scores are right" in the same way.
+"""
+
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+
+from isocost.base.arrays import Floats
+from isocost.goal.objectives import share
+from isocost.inputs.rows import Rows
+from isocost.rule.label_model import LabelModel, expit
+from isocost.search.labels.cells import Cells
+
+_MOST_STEPS = 25
+_SETTLED = 0.02  # log likelihood, for each of a hundred parameters
+_FIRST_WIDTHS = np.array(
+    [0.4, 0.15, 1.0, 0.5]
+)  # own bias, own slope, shared bias and slope, the other weights
+_DOUBT = 0.25  # how many parameters' worth of evidence those widths count for
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    model: LabelModel
+    log_odds: Floats  # of the cells, each with the links of the other rows
+
+
+def calibrate(cells: Cells, rows: Rows) -> Fitted:
+    width = rows.label_sets.width
+    design = _Design(cells, cells.mass * evidence_for_weight(rows), width)
+    shared, own = _Newton(design).solve()
+    bias, slope, level, rarity, chance, *row_weights, link = (shared / design.scales).tolist()
+    biases = bias - design.means @ (shared / design.scales) + level * design.levels + rarity * design.rarities
+    model = LabelModel(
+        cells.squeeze,
+        1 + slope + own[1],
+        biases + own[0] - own[1] * design.centres,
+        chance,
+        (row_weights[0], row_weights[1], row_weights[2]),
+        None if cells.links is None else (cells.links * link).round(5),
+    )
+    return Fitted(model, design.log_odds(shared, own))
+
+
+def evidence_for_weight(rows: Rows) -> float:
+    """Weights say how much a row matters, not how often it was seen: uneven ones are less evidence."""
+    if rows.weights is None or rows.mass is None:
+        return 1.0
+    return float(rows.mass.sum() / (rows.mass @ rows.weights))
+
+
+class _Design:
+    def __init__(self, cells: Cells, weights: Floats, width: int) -> None:
+        self.truth, self.weights, self.base, self.width = cells.truth, weights, cells.log_odds, width
+        self.sizes = np.bincount(cells.labels, minlength=width)
+        self._firsts = (self.sizes.cumsum() - self.sizes)[self.sizes > 0]
+        total, expected = self.sums(weights), self.sums(weights * cells.chances)
+        self.levels = share(self.sums(weights * self.base), total, cells.squeeze.low)
+        self.rarities = np.log(share(expected, total).clip(1e-9))
+        self.centres = share(self.sums(weights * cells.chances * self.base), expected)
+        self.centred = self.base - self.spread(self.centres)
+        by_label = (self.spread(each) for each in (self.levels, self.rarities))
+        table = np.array(
+            [np.ones(len(weights)), self.base, *by_label, cells.chances, *cells.row_terms, cells.linked]
+        )
+        # Scaled where the decisions are made, so that one width of prior suits every weight.
+        focus = weights * (cells.truth + cells.chances.clip(1e-9))
+        self.means = np.append(0.0, table[1:] @ focus / focus.sum())
+        table -= self.means[:, None]
+        self.scales = np.sqrt(np.square(table) @ focus / focus.sum())
+        self.scales[self.scales < 1e-6] = np.inf
+        self.table = table / self.scales[:, None]
+
+    def sums(self, values: Floats) -> Floats:
+        """By label, along the last axis."""
+        sums = np.zeros((*values.shape[:-1], self.width))
+        sums[..., self.sizes > 0] = np.add.reduceat(values, self._firsts, axis=-1)
+        return sums
+
+    def spread(self, by_label: Floats) -> Floats:
+        return by_label.repeat(self.sizes)
+
+    def log_odds(self, shared: Floats, own: Floats) -> Floats:
+        own_part = self.spread(own[0]) + self.spread(own[1]) * self.centred
+        return cast(Floats, self.base + shared @ self.table + own_part)
+
+
+class _Newton:
+    """The labels' own parameters are eliminated from each step, so its cost grows only with the cells."""
+
+    def __init__(self, design: _Design) -> None:
+        self.design, self.widths = design, _FIRST_WIDTHS**2
+        self.group = np.array([2, 2, *[3] * (len(design.table) - 2)])
+        self.shared, self.own = np.zeros(len(design.table)), np.zeros((2, design.width))
+
+    def solve(self) -> tuple[Floats, Floats]:
+        misfit, chances = self._misfit(self.shared, self.own)
+        for _ in range(_MOST_STEPS):
+            step, own_step = self._step(chances)
+            before = misfit + self._penalty(self.shared, self.own)
+            for length in 0.5 ** np.arange(30):
+                shared, own = self.shared + length * step, self.own + length * own_step
+                misfit, chances = self._misfit(shared, own)
+                if (gained := before - misfit - self._penalty(shared, own)) >= -1e-9 * before:
+                    break
+            self.shared, self.own = shared, own
+            if gained < max(_SETTLED * (1 + own.size / 100), 1e-4 * misfit):
+                break
+        return self.shared, self.own
+
+    def _misfit(self, shared: Floats, own: Floats) -> tuple[float, Floats]:
+        design = self.design
+        chances = expit(design.log_odds(shared, own))
+        return -float(design.weights @ np.log(np.abs(1 - design.truth - chances) + 1e-300)), chances
+
+    def _penalty(self, shared: Floats, own: Floats) -> float:
+        return (
+            float(
+                np.square(shared) @ (1 / self.widths[self.group])
+                + np.square(own).sum(axis=1) @ (1 / self.widths[:2])
+            )
+            / 2
+        )
+
+    def _step(self, chances: Floats) -> tuple[Floats, Floats]:
+        """The step, with the priors' widths that the rows make most likely (MacKay, 1992)."""
+        design, centred = self.design, self.design.centred
+        curvature, residuals = (
+            design.weights * chances * (1 - chances),
+            design.weights * (design.truth - chances),
+        )
+        weighted = design.table * curvature
+        joint, slopes = weighted @ design.table.T, design.table @ residuals
+        across = np.array([design.sums(weighted), design.sums(weighted * centred)])  # own, shared, label
+        within = np.array([across[0, 0], across[1, 0], design.sums(curvature * centred**2)])
+        own_slopes = np.array([design.sums(residuals), design.sums(residuals * centred)])
+        for _ in range(4):
+            a, b, c = within + np.array([1 / self.widths[0], 0, 1 / self.widths[1]])[:, None]
+            inverse = np.array([[c, -b], [-b, a]]) / (a * c - b * b)
+            solved = np.einsum("ijl,jsl->isl", inverse, across)
+            pull = own_slopes - self.own / self.widths[:2, None]
+            reduced = (
+                joint - np.tensordot(across, solved, ([0, 2], [0, 2])) + np.diag(1 / self.widths[self.group])
+            )
+            spread = np.linalg.inv(reduced)
+            step = spread @ (
+                slopes - self.shared / self.widths[self.group] - np.einsum("isl,il->s", solved, pull)
+            )
+            own_step = np.einsum("ijl,jl->il", inverse, pull) - np.einsum("isl,s->il", solved, step)
+            used, self.widths = (
+                self.widths,
+                self._likeliest(
+                    step,
+                    own_step,
+                    spread.diagonal(),
+                    np.einsum("iil->il", inverse) + np.einsum("isl,isl->il", solved, spread @ solved),
+                ),
+            )
+        self.widths = used
+        return step, own_step
+
+    def _likeliest(self, step: Floats, own_step: Floats, doubt: Floats, own_doubt: Floats) -> Floats:
+        squares = np.append(
+            np.square(self.own + own_step).sum(axis=1),
+            np.bincount(self.group, np.square(self.shared + step))[2:],
+        )
+        own_known = (1 - own_doubt / self.widths[:2, None]).sum(axis=1)
+        known = np.append(own_known, np.bincount(self.group, 1 - doubt / self.widths[self.group])[2:])
+        return cast(Floats, (squares + _DOUBT * _FIRST_WIDTHS**2) / (known.clip(0) + _DOUBT))
