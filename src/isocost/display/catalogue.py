@@ -1,3 +1,0 @@
-"""Moved."""
-
-from isocost.display.displayed import plot as plot

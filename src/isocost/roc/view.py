@@ -1,5 +1,0 @@
-"""Moved."""
-
-from isocost.roc.curve import RocCurve
-
-curve_plots = RocCurve.plots
