@@ -11,7 +11,7 @@ from isocost.base.envelope import Strict, expect
 from isocost.base.errors import InputError
 from isocost.base.lazy import lazy
 from isocost.inputs.scores import ScoreFormat, Scores, softmax
-from isocost.rule.drift.cells import Cells
+from isocost.rule.cells import Cells
 from isocost.rule.recalibration import Recalibration
 
 Amount = Annotated[float, msgspec.Meta(ge=0, le=2.0**53)]
@@ -46,6 +46,9 @@ class Profile:
         )
         expect(abs(sum(saved.mix) - 1) < 1e-6 and sum(saved.assumed) > 0, "profile's shares")
         expect((cells.axis is not None) == format.takes_cuts, "profile's cells")
+        expect(
+            len(cells.bias) == (0 if cells.axis else count) and max(map(abs, (0, *cells.bias))) < 50, "cells"
+        )
         expect(list(cells.edges) == sorted(set(cells.edges)), "profile's cells")
         inside = (0 <= cell < cells.count(count) and 0 <= code < count for cell, code, _ in saved.shares)
         expect(saved.shares and all(inside), "profile's cells")

@@ -12,8 +12,8 @@ from isocost.inputs.aliases import Column, ScoreTable
 from isocost.inputs.frames import check_length
 from isocost.inputs.rows import Rows, read_rows
 from isocost.inputs.score_input import read_scores, read_truth
-from isocost.inputs.scores import Scores
-from isocost.rule.drift.cells import FAR_BEHIND, Cells, leaders
+from isocost.inputs.scores import Scores, softmax
+from isocost.rule.cells import FAR_BEHIND, Cells, leaders
 from isocost.rule.profile import Profile, SavedProfile
 from isocost.rule.rule import Rule
 from isocost.rule.stages.cuts import cut_between
@@ -24,6 +24,7 @@ _ROWS, _ROWS_PER_CLASS = 8_000, 2_000
 _LEAST_ROWS_IN_A_BAND = 5
 _LEVELS = 1 / (1 + np.exp(np.linspace(6, -6, 33)))  # closest together in the tails, where requirements lie
 _LEADS = (0.1, 0.3, 0.6)
+_MOST_WEIGHT = 50  # beyond this, a class would lead on scores that rounding loses
 _GOLDEN = 0.6180339887498949
 
 
@@ -100,10 +101,12 @@ def _worked_out(sample: Problem, totals: Floats, floor: float) -> SavedProfile:
 def _cells(sample: Problem, mass: Floats) -> Cells:
     scores = sample.scores
     if not scores.format.takes_cuts:
-        leads = np.quantile(
-            leaders(scores)[2].clip(max=FAR_BEHIND), _LEADS, method="inverted_cdf", weights=mass
-        )
-        return Cells(None, tuple(sorted({min(float(f"{lead:.2g}"), FAR_BEHIND) for lead in leads})))
+        balanced = mass / sample.sample_totals[sample.codes]
+        mean = balanced @ softmax(scores.log(scores.floor))
+        bias = np.log(mean.max() / np.maximum(mean, mean.max() / _MOST_WEIGHT)).round(2)
+        leads = leaders(scores, bias)[2].clip(max=FAR_BEHIND)
+        leads = np.quantile(leads, _LEADS, method="inverted_cdf", weights=mass)
+        return Cells(None, tuple(sorted({float(f"{lead:.2g}") for lead in leads})), tuple(bias.tolist()))
     values, places = np.unique(scores.line(scores.axis).astype(np.float64), return_inverse=True)
     up_to = np.bincount(places, sample.rows.counts).cumsum()
     levels, wanted = _LEVELS[:: 1 + sample.shape[0] // 4], set()

@@ -10,6 +10,7 @@ from isocost.base.arrays import Floats
 from isocost.base.errors import InfeasibleError, InputError, Option
 from isocost.base.text import listing, number
 from isocost.goal.costs import Costs
+from isocost.goal.expected import Forecast, best_expected_costs
 from isocost.goal.goal import Goal
 from isocost.goal.objectives import share
 from isocost.goal.search import Search
@@ -20,9 +21,9 @@ from isocost.rule.recalibration import Recalibration
 from isocost.rule.record import Record, requirement_results
 from isocost.rule.stages.cuts import Cuts, action_ladder, cheapest_bands
 from isocost.rule.stages.offsets import Offsets
+from isocost.rule.stages.short import shortest
 from isocost.rule.stages.stage import Basis, Stage
 
-_HALVINGS = 70
 _NO_GUARANTEE = (
     "The guarantee does not carry over to the new conditions. For a new one, tune again on labelled rows."
 )
@@ -108,8 +109,6 @@ class Conditioned(Basis):
         cells = profile.table[: profile.saved.cells.bands * len(mix)] * mix
         cells = cells[cells.any(axis=1)]
         sizes = cells.sum(axis=1)
-        from isocost.goal.expected import Forecast, best_expected_costs
-
         table, _ = best_expected_costs(objective, Forecast(cells / sizes[:, None], sizes), mix)
         rule = replace(self, recalibration=replace(self, goal=goal)._best_recalibration)
         return rule._finished(
@@ -177,28 +176,30 @@ class Conditioned(Basis):
         moved[finite] = rule._where_odds_reach(odds + negative - positive)
         return moved
 
+    @property
+    def _curve(self) -> tuple[Recalibration, int]:
+        """The recalibration, and 1 or -1 for whether the positive class is the second."""
+        if self.recalibration is None and self.format.kind == "raw":
+            _tune_again("The tuning rows were too few to tell what this raw score means as a probability")
+        return self.recalibration or Recalibration.shift(np.zeros(2)), 1 if self.format.ladder[1] else -1
+
     def _log_odds(self, given: Floats) -> Floats:
         """The positive class's log odds, where the scores give it `given`."""
-        if self.recalibration is None:
-            if self.format.kind == "raw":
-                _tune_again("The tuning rows were too few to tell what this raw score means as a probability")
-            return given
-        ladder = list(self.format.ladder)
-        log = np.empty((len(given), 2))
-        log[:, ladder] = np.minimum(np.column_stack([-given, given]), 0.0)
-        odds: Floats = np.diff(self.recalibration.apply(np.maximum(log, self.floor))[:, ladder])[:, 0]
+        curve, sign = self._curve
+        log = curve.apply(np.column_stack([np.zeros(len(given)), sign * given.clip(self.floor, -self.floor)]))
+        odds: Floats = sign * (log[:, 1] - log[:, 0])
         return odds
 
     def _where_odds_reach(self, targets: Floats) -> Floats:
-        """By halving, on a scale that spans all scores. Where they never reach it, the cut is infinite."""
-        low, high = np.full(len(targets), -40.0), np.full(len(targets), 40.0)
-        for _ in range(_HALVINGS):
-            middle = (low + high) / 2
-            reached = self._log_odds(np.sinh(middle)) >= targets
-            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
-        cuts = np.array([self.format.from_log_odds(at, self._axis) for at in np.sinh(high)])
-        return np.where(
-            np.abs(high) > 39.9, np.copysign(np.inf, high), [float(f"{cut:.12g}") for cut in cuts]
+        """Short cuts, each nearer to its exact place than any rows could tell."""
+        (curve, sign), format, axis = self._curve, self.format, self._axis
+        low, exact, high = (sign * curve.lead_before(sign * (targets + step)) for step in (-0.1, 0, 0.1))
+        cuts = (
+            [format.from_log_odds(at, axis) for at in each]
+            for each in (exact, *(exact + (end - exact) / 10 for end in (low, high)))
+        )
+        return np.array(
+            [shortest(*ends) if np.isfinite(ends).all() else ends[0] for ends in zip(*cuts, strict=True)]
         )
 
 

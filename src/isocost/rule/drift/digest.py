@@ -14,7 +14,7 @@ from isocost.base.arrays import Floats, Ints
 from isocost.goal.costs import Amounts
 from isocost.inputs.rows import Rows
 from isocost.inputs.scores import Scores
-from isocost.rule.drift.cells import Cells
+from isocost.rule.cells import Cells
 
 _ROWS_PER_SLICE, _LEAST_ROWS_PER_SLICE, _SCORES = 16_000, 200, 1 << 24
 _DENSE = 1 << 22

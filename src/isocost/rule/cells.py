@@ -19,6 +19,8 @@ class Cells(Strict, frozen=True):
 
     axis: Axis | None
     edges: tuple[float, ...]
+    # Without an axis: added to the log scores, so that every class leads somewhere.
+    bias: tuple[float, ...] = ()
 
     @property
     def bands(self) -> int:
@@ -33,7 +35,7 @@ class Cells(Strict, frozen=True):
         if self.axis:
             return [edges.searchsorted(scores.line(self.axis), side="right")]
         classes = len(scores.format.classes)
-        top, second, lead = leaders(scores)
+        top, second, lead = leaders(scores, np.array(self.bias))
         second[lead > FAR_BEHIND] = classes
         return [top * self.bands + edges.searchsorted(lead), second + self.bands * classes]
 
@@ -48,11 +50,12 @@ class Cells(Strict, frozen=True):
         return [np.where(kept, pool, -1) for kept, pool in pools]
 
 
-def leaders(scores: Scores) -> tuple[Ints, Ints, Floats]:
+def leaders(scores: Scores, bias: Floats) -> tuple[Ints, Ints, Floats]:
     """Each row's top class and runner-up, and the lead of the one over the other in log scores."""
     top, second, lead = np.empty(len(scores), np.intp), np.empty(len(scores), np.intp), np.empty(len(scores))
     for block in scores.blocks():
         values = scores.values[block].take(scores.order, axis=1)
+        values = values + bias if scores.format.kind == "logit" else values * np.exp(bias)
         rows = np.arange(len(values))
         top[block] = values.argmax(axis=1)
         best = values[rows, top[block]]
