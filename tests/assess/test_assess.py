@@ -64,7 +64,7 @@ def test_overfitting_to_useless_scores_shows():
     ],
 )
 def test_time_order_tests_only_later_rows(spell):
-    days = np.random.default_rng(0).integers(0, 20, 600)
+    days = np.random.default_rng(1).integers(0, 20, 600)
     result = isocost.assess(*rows(2), time=spell(days), cv=3)
     tests = [days[test] for _, test in result.held_out.fold_rules]
     assert [later.min() > earlier.max() for earlier, later in pairwise(tests)] == [

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.linear_model import RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
@@ -52,6 +52,18 @@ def amounts(rows=1500):
 def _transformed(change, **options):
     y, p = two_classes()
     return isocost.assess(y, change(p), **{"positive": "spam", "method": "ascent", **options})
+
+
+def sites():
+    """Rows whose scores are far too low at one site."""
+    y, p = two_classes(bias=0.8)
+    data = {"site": np.array(["east", "north", "west"])[np.arange(1500) % 3], "day": np.arange(1500) // 50}
+    return y, expit(logit(p) - 3 * (data["site"] == "west")), data
+
+
+def by_site(**options):
+    y, p, data = sites()
+    return isocost.assess(y, p, data=data, **{"positive": "spam", "method": "ascent", **options})
 
 
 def _grades():
@@ -116,6 +128,21 @@ CASES = {
     "no rows kept": lambda: replace(case("costs"), held_out=None),
     "three, no rows kept": lambda: replace(case("three"), held_out=None),
     "amounts, no rows kept": lambda: replace(case("amounts"), held_out=None),
+    "baseline": lambda: spam(objective=MISS_COSTS_FIVE, baseline=0.8),
+    "baseline column": lambda: spam(baseline=np.where(two_classes()[1] > 0.9, "spam", "ham")),
+    "lower": lambda: _transformed(lambda p: np.round(200 - 150 * p), kind="raw", direction="lower"),
+    "counts": lambda: isocost.assess(
+        [0] * 5 + [1] * 5, [1, 2, 3, 4, 5] * 2, kind="raw", counts=[33, 6, 6, 11, 2, 3, 2, 2, 11, 33]
+    ),
+    "forty": lambda: classes([f"type {n}" for n in range(40)], 4000, objective="macro_f1"),
+    "simplified": lambda: spam(objective=BY_AMOUNT, data=amounts(), method="auto", simplify=3),
+    "breakdown": lambda: by_site(breakdown=["site", "day"]),
+    "segments": lambda: by_site(by="site", method="auto"),
+    "check": lambda: isocost.check(case("costs").rule, *two_classes(900, bias=-3.0)),
+    "failed check": lambda: isocost.check(case("required").rule, *two_classes(900, bias=-3.0)),
+    "check of three": lambda: isocost.check(
+        case("three").rule, *many_classes(["low", "medium", "high"], 300)
+    ),
     "model": lambda: isocost.evaluate(GaussianNB(), *_cancer(), cv=5, positive="malignant"),
     "model of three": lambda: isocost.evaluate(GaussianNB(), *load_wine(return_X_y=True), cv=3),
     "model of margins": lambda: isocost.evaluate(RidgeClassifier(), *_cancer(), cv=3),

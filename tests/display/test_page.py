@@ -58,13 +58,12 @@ def read(path):
 @pytest.mark.parametrize("name", CASES)
 def test_every_kind_of_result_gets_a_whole_page(name, page_of):
     page, verdict = read(page_of(name)), str(case(name)).splitlines()[0]
-    verdict = verdict.replace(":", " :", 1).partition(":")
-    assert all(0 <= page.text.index(part.strip()) < 130 for part in verdict)
+    assert 0 <= page.text.index(verdict) < 60
     assert f"Seed 0 Version isocost {isocost.__version__}" in page.text
     assert all(address.startswith("data:") for address in page.addresses)
     assert page.pictures
     assert not re.search(r"\bnan\b", " ".join([page.text, *map(" ".join, page.pictures)]))
-    assert verdict[2].strip() in Page(case(name)._repr_html_()).text
+    assert verdict in Page(case(name)._repr_html_()).text
 
 
 def test_the_page_runs_from_verdict_to_method(page_of):

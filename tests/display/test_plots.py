@@ -169,7 +169,7 @@ def test_models_are_listed_best_first_with_their_intervals(ax):
     result = case("models")
     lines = result.plot(ax=ax).estimates
     assert [(line.name, line.interval) for line in lines] == [
-        (name, result[name].interval()) for name in result.ranking
+        (result[name].title, result[name].interval()) for name in result.ranking
     ]
 
 
@@ -240,7 +240,7 @@ def test_a_rule_and_a_confusion_matrix_can_be_drawn_alone(ax):
         (lambda: case("three").plot("roc"), "no plot called 'roc'. It has 'rules', 'confusion'"),
         (lambda: case("no rows kept").plot("threshold"), "no plot called 'threshold'"),
         (lambda: case("costs").plot("roc", Figure().subplots(1, 2)), "one matplotlib Axes"),
-        (lambda: isocost.plot(case("costs").rule), "Plot the result of isocost.assess"),
+        (lambda: isocost.plot(case("eight").rule), "Plot the result of isocost.assess"),
         (lambda: isocost.plot([1, 2]), "got list"),
     ],
 )

@@ -1,26 +1,30 @@
 """`check`: a frozen rule on other labelled rows, such as another site's or a later month's."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from isocost.assess.assessment import side_by_side
 from isocost.assess.baseline import Baseline, Current, reads_of
 from isocost.assess.status import CheckFindings
+from isocost.assess.views.check import check_document, check_headline, check_pictures
 from isocost.base.arrays import Ints
 from isocost.base.errors import InputError, Option
 from isocost.base.lazy import lazy
-from isocost.base.text import counted, listing, number, printable
-from isocost.goal.costs import Costs
+from isocost.base.text import listing
+from isocost.display.displayed import Displayed
+from isocost.display.document import Document
+from isocost.display.plots.base import Plots
+from isocost.display.text import as_text
 from isocost.goal.goal import Goal
 from isocost.goal.options import Metric, RowOptions, takes, with_defaults
 from isocost.inputs.aliases import Column, Mix, ScoreTable
 from isocost.inputs.frames import check_length
-from isocost.inputs.labels import LabelIndex, encode_labels
+from isocost.inputs.labels import LabelIndex
 from isocost.inputs.rows import Reads, Rows, column_names, read_rows
-from isocost.inputs.score_input import class_codes, read_scores
+from isocost.inputs.score_input import read_scores, read_truth
 from isocost.inputs.scores import Scores
 from isocost.rule.rule import Rule
 from isocost.rule.stages.cuts import Cuts
@@ -31,34 +35,25 @@ from isocost.stats.ledger import Ledger
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Check(CheckFindings):
+class Check(CheckFindings, Displayed):
     """A rule beside the default rule on new rows. The attributes are like those of `Assessment`."""
 
     @property
     def verdict(self) -> str:
-        results = self.learned.requirements
-        if results:
-            shown = [each for each in results if self.passed or not each.met]
-            reason = "; ".join(
-                f"{e.requirement} {'holds' if e.met else 'does not hold'} at {e.value}" for e in shown
-            )
-        else:
-            values = (number(each.value.value) for each in (self.learned, self.default))
-            reason = "{} is {} against the default rule's {}".format(self.objective, *values)
-            reason += f", a gain of {self.gain}"
-        return printable(f"{'PASS' if self.passed else 'FAIL'}: {reason}.")
+        """PASS or FAIL, and why, in a sentence."""
+        return as_text(check_headline(self))
+
+    def document(self) -> Document:
+        return check_document(self)
+
+    def plots(self) -> Plots:
+        return check_pictures(self).kinds()
 
     def to_dict(self) -> dict[str, Any]:
         verdict = {"verdict": self.verdict, "status": self.status.value, "passed": self.passed}
         return (
             verdict | super().to_dict() | {"since_tuning": self.since_tuning and self.since_tuning.to_dict()}
         )
-
-    def __repr__(self) -> str:
-        rules = {"default rule": self.default, "this rule": self.learned}
-        figures = side_by_side(rules, str(self.objective), self.objective.maximize)
-        heading = f"On {counted(self.rows, 'row')}, with 95% intervals:"
-        return f"{self.verdict}\n\n{heading}\n{figures}\n\n{self.learned.confusion}"
 
 
 @takes(RowOptions)
@@ -102,7 +97,7 @@ def check(
     plan = CheckPlan.of(
         rule, priors=priors, require=require, objective=objective, baseline=baseline, breakdown=breakdown
     )
-    checked, codes = read_scores(scores, rule.format), class_codes(*encode_labels(y), rule.format.classes)
+    checked, codes = read_scores(scores, rule.format), read_truth(y, rule.format)
     check_length(checked, "scores", len(codes))
     rows = read_rows(
         len(codes), with_defaults(options, RowOptions), labels=codes, reads=plan.reads, beside=scores
@@ -187,21 +182,16 @@ class CheckPlan:
         count = len(format.classes)
         score = 0.5 if rule.cuts is not None and rule.cuts.axis == "score" else 1.0
         scores = Scores(format, np.full(1 if format.single else (1, count), score), tuple(range(count)))
-        rows = Rows(1, numbers={name: np.full(1, np.e) for name in goal.reads.numbers})
+        rows = Rows(1, numbers={name: np.full(1, math.e) for name in goal.reads.numbers})
         return replace(Problem(rows, scores, goal).default_rule, floor=rule.floor)
 
 
 def _changed_goal(rule: Rule, changes: dict[str, Any]) -> Goal:
     if isinstance(changes.get("priors"), str) and changes["priors"] == "observed":
         changes["priors"] = None
-    if "objective" in changes:
-        extra = [action for action in rule.actions if action not in rule.format.classes]
-        changes["reject"] = extra[0] if extra and not isinstance(changes["objective"], Costs) else None
-        changes["reject_cost"] = None
-    goal = rule.goal.changed(**changes)
-    if goal.objective.actions != rule.actions:
-        raise InputError(f"The objective must have the rule's decisions, {listing(rule.actions)}.")
-    return goal
+    objective = changes.pop("objective", None)
+    goal = rule.goal.changed(**changes) if changes else rule.goal
+    return goal if objective is None else goal.judged_by(objective)
 
 
 def _default_action(rule: Rule) -> int:

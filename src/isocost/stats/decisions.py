@@ -30,7 +30,7 @@ from isocost.inputs.rows import Rows
 from isocost.stats.intervals import Interval, share_intervals
 from isocost.stats.means import Exposure, Sample, mean_interval
 from isocost.stats.merging import FEW_ROWS, merged
-from isocost.stats.metrics import Replicates
+from isocost.stats.replicates import Replicates
 
 Measure: TypeAlias = Objective | Proportion
 

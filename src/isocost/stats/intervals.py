@@ -1,11 +1,10 @@
-"""Confidence intervals for shares, for means over rows, and for any metric of a confusion matrix.
+"""Confidence intervals, and those for shares.
 
 The unit that was sampled is the row, or the group when there are groups. A row's weight says how much it
 counts, not how often it was seen, so scaling all weights changes no interval. Inputs are codes and checked
 numbers: `groups` holds one integer from 0 up for each row.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
@@ -15,9 +14,6 @@ import numpy as np
 from isocost.base.arrays import Array, Floats, Ints
 from isocost.base.errors import InputError
 from isocost.base.text import json_number, number
-from isocost.stats.replicates import Decisions, Metric
-
-_UNBOUNDED = (-np.inf, np.inf)
 
 
 @dataclass(frozen=True)
@@ -121,103 +117,6 @@ def share_intervals(
     return _wilson(shares, sizes, confidence)
 
 
-def mean_interval(
-    losses: Array, *, weights: Floats | None = None, groups: Ints | None = None, confidence: float = 0.95
-) -> Interval:
-    """The mean of a loss for each row.
-
-    Losses of 0 and 1 get a Wilson interval. Others get a t interval, stretched towards a long tail.
-
-    Examples
-    --------
-    >>> print(mean_interval(np.arange(100) < 13))
-    0.13 (0.07757 to 0.2098)
-    """
-    check_confidence(confidence)
-    if losses.dtype == bool or ((losses == 0) | (losses == 1)).all():
-        keys = np.zeros(len(losses), np.intp)
-        return share_intervals(losses, keys, 1, weights=weights, groups=groups, confidence=confidence)[0]
-    return _t_interval(losses, weights, groups, confidence, doubt=False)
-
-
-def mean_difference_interval(
-    before: Array,
-    after: Array,
-    *,
-    weights: Floats | None = None,
-    groups: Ints | None = None,
-    confidence: float = 0.95,
-) -> Interval:
-    """The mean of ``after - before``, two losses for each of the same rows.
-
-    One imagined change in each direction widens the interval, so that a few lucky rows prove nothing.
-
-    Examples
-    --------
-    >>> mean_difference_interval(np.arange(100) < 13, np.arange(100) < 10).high > 0
-    True
-    """
-    check_confidence(confidence)
-    return _t_interval(np.subtract(after, before, dtype=float), weights, groups, confidence, doubt=True)
-
-
-def metric_interval(
-    metric: Metric,
-    actual: Ints,
-    decided: Ints,
-    shape: tuple[int, int],
-    *,
-    weights: Floats | None = None,
-    groups: Ints | None = None,
-    confidence: float = 0.95,
-    bounds: tuple[float, float] = _UNBOUNDED,
-    random_state: int = 0,
-) -> Interval:
-    """Any metric of the confusion matrix of `actual` against `decided`.
-
-    Parameters
-    ----------
-    metric : callable
-        Maps a stack of matrices, of shape (..., classes, actions), to an array of shape (...).
-    actual, decided : arrays of codes
-    shape : (classes, actions)
-    bounds : (lowest, highest)
-        The values that the metric can take.
-
-    Examples
-    --------
-    >>> def recall(matrices):
-    ...     return matrices[..., 1, 1] / matrices[..., 1, :].sum(axis=-1)
-    >>> actual, decided = np.repeat([0, 1, 1], [50, 10, 40]), np.repeat([0, 0, 1], [50, 10, 40])
-    >>> print(metric_interval(recall, actual, decided, (2, 2)))
-    0.8 (0.67... to 0.89...)
-    """
-    decisions = Decisions(metric, actual, (decided,), shape, weights)
-    return _resampled_interval(decisions, groups, confidence, bounds, random_state)
-
-
-def metric_difference_interval(
-    metric: Metric,
-    actual: Ints,
-    before: Ints,
-    after: Ints,
-    shape: tuple[int, int],
-    *,
-    weights: Floats | None = None,
-    groups: Ints | None = None,
-    confidence: float = 0.95,
-    random_state: int = 0,
-) -> Interval:
-    """The metric of the decisions `after`, minus that of the decisions `before`, on the same rows.
-
-    The parameters are those of `metric_interval`. Equal decisions give exactly 0, from 0 to 0.
-    """
-    if np.array_equal(before, after):
-        return Interval(0.0, 0.0, 0.0, confidence)
-    decisions = Decisions(metric, actual, (before, after), shape, weights)
-    return _resampled_interval(decisions, groups, confidence, _UNBOUNDED, random_state)
-
-
 def t_quantile(freedom: Any, confidence: float) -> Any:
     """How many standard errors a two-sided t interval reaches."""
     if np.ndim(freedom) == 0 and freedom == np.inf:  # the usual case needs no SciPy, which is slow to import
@@ -263,60 +162,3 @@ def _sizes_in_groups(
     stretch = t_quantile(units - 1, confidence) / t_quantile(np.inf, confidence)
     measured = shares * (1 - shares) / (variances * stretch**2)
     return np.where(np.isnan(measured), totals**2 / np.bincount(owners, masses**2, count), measured)
-
-
-def _t_interval(
-    values: Array, weights: Floats | None, groups: Ints | None, confidence: float, *, doubt: bool
-) -> Interval:
-    mean = float(np.average(values, weights=weights))
-    if doubt and not values.any():
-        return Interval(0.0, 0.0, 0.0, confidence)
-    total = len(values) if weights is None else weights.sum()
-    pulls = values - mean if weights is None else (values - mean) * weights
-    imagined: Any = 0.0
-    if doubt:
-        changes = values if weights is None else values * weights
-        imagined = 2 * (changes @ changes) / max(int(np.count_nonzero(changes)), 1)
-    units = len(values) if weights is None else np.count_nonzero(weights)
-    reaches = [_t_reach(pulls, units, imagined, confidence)]
-    if groups is not None:
-        units = np.count_nonzero(np.bincount(groups, weights))
-        reaches.append(_t_reach(np.bincount(groups, pulls), units, imagined, confidence))
-    below, above = np.max(reaches, axis=0) / total
-    return Interval(mean, float(mean - below), float(mean + above), confidence)
-
-
-def _t_reach(pulls: Array, units: Any, imagined: float, confidence: float) -> Sequence[float]:
-    """How far the sum of `pulls` may be off, downwards and upwards, with Johnson's term for skew."""
-    if units < 2:
-        return np.inf, np.inf
-    squares = pulls * pulls
-    variance = squares.sum() * units / (units - 1) + imagined
-    if not variance:
-        return 0.0, 0.0
-    quantile = t_quantile(units - 1, confidence)
-    reach, shift = quantile * np.sqrt(variance), (squares @ pulls) / variance * (2 * quantile**2 + 1) / 6
-    return reach + max(-shift, 0), reach + max(shift, 0)
-
-
-def _resampled_interval(
-    decisions: Decisions,
-    groups: Ints | None,
-    confidence: float,
-    bounds: tuple[float, float],
-    random_state: int,
-) -> Interval:
-    """The bootstrap suits few rows, the jackknife many classes and groups. Where both run, the wider wins."""
-    check_confidence(confidence)
-    value, rng = decisions.value, np.random.default_rng(random_state)
-    if np.isnan(value):
-        return Interval(value, value, value, confidence)
-    ends = [value]
-    errors = decisions.bootstrap_errors(rng)
-    if errors is not None:
-        ends.extend(value + np.quantile(errors, [(1 - confidence) / 2, (1 + confidence) / 2]))
-    if errors is None or groups is not None:
-        error, freedom = decisions.jackknife_error(groups, rng)
-        reach = error * t_quantile(freedom, confidence) if freedom > 0 else np.inf
-        ends.extend([value - reach, value + reach])
-    return Interval(value, float(max(min(ends), bounds[0])), float(min(max(ends), bounds[1])), confidence)

@@ -1,141 +1,166 @@
-"""How a metric of the confusion matrix would vary over other samples of rows."""
+"""The interval for any metric of the confusion matrix, from how it would vary over other samples of rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
-from isocost.base.arrays import Array, Floats, Ints
+from isocost.base.arrays import Floats, Ints
+from isocost.base.lazy import lazy
+from isocost.goal.objectives import share
+from isocost.inputs.rows import Rows
+from isocost.stats.dealing import count_units, deal
+from isocost.stats.intervals import Interval, t_quantile
+from isocost.stats.means import Sample
+from isocost.stats.merging import combined
 
-Metric: TypeAlias = Callable[[Floats], Any]
+Metric: TypeAlias = Callable[[Floats], Floats]
 
-_DRAWS = 2_000
-_MOST_BOOTSTRAP_CELLS = 1_024
-_MOST_BOOTSTRAP_OUTCOMES = 2_048
-_FEWEST_BLOCKS, _MOST_BLOCKS = 30, 250
-_JACKKNIFE_CELLS = 10_000_000
+_DRAWS, _FEWEST_DRAWS, _DRAWN_CELLS = 2_000, 500, 500_000
+_SUREST_QUANTILE = 0.98  # the draws cannot place a rarer one, so this one is stretched
+_FEWEST_BLOCKS, _MOST_BLOCKS, _JACKKNIFE_CELLS = 30, 150, 10_000_000
 
 
-@dataclass(frozen=True)
-class Decisions:
-    """One set of decisions and its metric, or two sets and the second's metric minus the first's."""
+@dataclass(frozen=True, eq=False)
+class _Kinds:
+    """Kinds of row: a class and each rule's decision, how many have them, and the weight of one."""
+
+    labels: Ints
+    decided: Sequence[Ints]
+    counts: Floats
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Replicates:
+    """One rule's metric or, with two sets of decisions, the second's metric minus the first's."""
 
     metric: Metric
-    actual: Ints
-    decided: tuple[Ints, ...]
-    shape: tuple[int, int]
-    weights: Floats | None
+    sample: Sample
+    decided: Sequence[Ints]
+    own_action: Ints  # the action that names each class, or -1
+    actions: int
 
-    @cached_property
-    def value(self) -> float:
-        return float(self._measure([matrix[None] for matrix in self._matrices])[0])
-
-    def bootstrap_errors(self, rng: np.random.Generator) -> Floats | None:
-        """Plausible values of (truth - `value`), or None when the matrix is too large to draw so often.
-
-        This is the Bayesian bootstrap, with one draw for all the rows of an outcome. A few imagined rows
-        stand for the outcomes that a small sample missed.
-        """
-        if self._cells > _MOST_BOOTSTRAP_CELLS:
-            return None
-        outcomes, masses, squares = self._outcomes()
-        if len(masses) > _MOST_BOOTSTRAP_OUTCOMES:
-            return None
-        seen = self._draw(outcomes, masses**2 / squares, squares / masses, rng)
-        unseen = self._draw(*self._imagined(outcomes, masses, squares), rng)
-        plain = self._measure(seen)
-        doubted = self._measure([real + extra for real, extra in zip(seen, unseen, strict=True)])
-        defined = np.isfinite(plain) & np.isfinite(doubted)
-        return doubted[defined] - plain[defined].mean() if defined.any() else None
-
-    def jackknife_error(self, groups: Ints | None, rng: np.random.Generator) -> tuple[float, int]:
-        """The standard error and its degrees of freedom, from leaving out one block of units at a time."""
-        values = np.array([self._without(rows) for rows in self._blocks(groups, rng)])
-        values = values[np.isfinite(values)]
-        freedom = len(values) - 1
-        return (float(np.sqrt(freedom * values.var())) if freedom > 0 else np.inf), freedom
+    def interval(self, confidence: float, seed: int = 0) -> Interval:
+        """The bootstrap suits few rows, the jackknife many classes and groups. Of two, the wider wins."""
+        value, rng = self._measure_counts(self.sample.counts), np.random.default_rng(seed)
+        if np.isnan(value):
+            return Interval(value, value, value, confidence)
+        ends, errors = [value], self._bootstrap_errors(rng)
+        if errors is not None:
+            level = min(confidence, _SUREST_QUANTILE)
+            stretch = t_quantile(np.inf, confidence) / t_quantile(np.inf, level)
+            ends.extend(value + stretch * np.quantile(errors, [(1 - level) / 2, (1 + level) / 2]))
+        if errors is None or self.sample.groups is not None:
+            reach = self._jackknife_reach(confidence, rng)
+            ends.extend([value - reach, value + reach])
+        return Interval(value, float(min(ends)), float(max(ends)), confidence)
 
     @property
     def _cells(self) -> int:
-        return self.shape[0] * self.shape[1]
+        return self.sample.classes * self.actions
 
-    @cached_property
-    def _row_cells(self) -> list[Ints]:
-        starts = self.actual.astype(np.int32) * np.int32(self.shape[1])
-        return [starts + decided for decided in self.decided]
+    def _bootstrap_errors(self, rng: np.random.Generator) -> Floats | None:
+        """Plausible values of the truth less the estimate, or None when the matrix is too large to draw.
 
-    @cached_property
-    def _matrices(self) -> list[Floats]:
-        """Flat, like all matrices here until they are measured."""
-        return [np.bincount(cells, self.weights, self._cells).astype(float) for cells in self._row_cells]
-
-    @cached_property
-    def _total(self) -> float:
-        return float(self._matrices[0].sum())
-
-    def _measure(self, stacks: list[Floats]) -> Floats:
-        """Every matrix is scaled to the real total first, in case the metric is a count."""
-        with np.errstate(invalid="ignore", divide="ignore"):
-            scales = self._total / stacks[0].sum(axis=1, keepdims=True)
-            values = [np.asarray(self.metric((stack * scales).reshape(-1, *self.shape))) for stack in stacks]
-            return values[0] if len(values) == 1 else values[1] - values[0]
-
-    def _outcomes(self) -> tuple[tuple[Ints, ...], Array, Array]:
-        """The distinct (class, decisions...) of the rows, with the sums of their weights and squares."""
-        keys = self._row_cells[0]
-        if len(self.decided) == 2:
-            keys = keys * np.int32(self.shape[1]) + self.decided[1]
-        masses = np.bincount(keys, self.weights).astype(float)
-        squares = masses if self.weights is None else np.bincount(keys, self.weights**2)
-        found = np.flatnonzero(squares)
-        outcomes = np.unravel_index(found, (self.shape[0], *[self.shape[1]] * len(self.decided)))
-        return outcomes, masses[found], squares[found]
-
-    def _imagined(
-        self, outcomes: tuple[Ints, ...], masses: Floats, squares: Floats
-    ) -> tuple[tuple[Ints, ...], Floats, Floats]:
-        """Outcomes, how many imagined rows have each, and the weight of such a row."""
-        classes, square = np.unique(outcomes[0]), self.shape[0] == self.shape[1]
-        if len(self.decided) == 1:  # one mistake in all; with two classes this is Jeffreys' prior
-            actions = np.union1d(outcomes[1], classes) if square else np.arange(self.shape[1])
-            cells = np.repeat(classes, len(actions)), np.tile(actions, len(classes))
-            counts = np.full(len(cells[0]), 1 / (len(classes) * max(len(actions) - 1, 1)))
-            return cells, counts, np.full(len(counts), squares.sum() / masses.sum())
-        # Two more changed decisions: one that was right before, and one that is right after.
-        changed = outcomes[1] != outcomes[2]
-        before, after, masses, squares = (part[changed] for part in (*outcomes[1:], masses, squares))
-        truths = np.stack([before, after]) if square else np.repeat(classes[:, None], len(before), axis=1)
-        counts = np.tile(2 * masses / masses.sum() / len(truths), len(truths)) * np.isin(
-            truths.ravel(), classes
+        This is the Bayesian bootstrap. A few imagined rows stand for what a small sample missed.
+        """
+        draws = min(_DRAWS, _DRAWN_CELLS // max(self._cells, len(self._seen.counts) // 2))
+        if draws < _FEWEST_DRAWS:
+            return None
+        imagined = self._imagined_mistakes() if len(self.decided) == 1 else self._imagined_changes()
+        seen, unseen = (
+            self._matrices(kinds, rng.standard_gamma(kinds.counts, (draws, len(kinds.counts))))
+            for kinds in (self._seen, imagined)
         )
-        changes = truths.ravel(), np.tile(before, len(truths)), np.tile(after, len(truths))
-        return changes, counts, np.tile(squares / masses, len(truths))
+        plain, doubted = self._measure(seen), self._measure(seen + unseen)
+        defined = np.isfinite(plain) & np.isfinite(doubted)
+        return doubted[defined] - plain[defined].mean() if defined.any() else None
 
-    def _draw(
-        self, outcomes: tuple[Ints, ...], counts: Floats, weights: Floats, rng: np.random.Generator
-    ) -> list[Array]:
-        drawn = (rng.standard_gamma(counts, (_DRAWS, len(counts))) * weights).ravel()
-        starts = np.arange(_DRAWS)[:, None] * self._cells + outcomes[0] * self.shape[1]
-        return [
-            np.bincount((starts + decided).ravel(), drawn, _DRAWS * self._cells).reshape(_DRAWS, -1)
-            for decided in outcomes[1:]
-        ]
+    @lazy
+    def _seen(self) -> _Kinds:
+        """Uneven weights make a kind as informative as fewer rows of one weight."""
+        sample = self.sample
+        places, count = combined([sample.labels, *self.decided])
+        one = np.empty(count, np.intp)
+        one[places] = np.arange(len(places))
+        mass = np.bincount(places, sample.mass)
+        weights = sample.repeats * np.bincount(places, sample.mass * sample.weights) / mass
+        return _Kinds(sample.labels[one], [codes[one] for codes in self.decided], mass / weights, weights)
 
-    def _blocks(self, groups: Ints | None, rng: np.random.Generator) -> Iterator[Ints]:
-        """The rows of each block. Units are dealt at random when there are too many for a block each."""
-        units = len(self.actual) if groups is None else int(groups.max()) + 1
-        count = min(units, max(_FEWEST_BLOCKS, min(_MOST_BLOCKS, _JACKKNIFE_CELLS // self._cells)))
-        blocks = rng.permuted(np.tile(np.arange(count, dtype=np.uint8), -(-units // count))[:units])
-        blocks = blocks if groups is None else blocks[groups]
-        parts = np.split(np.argsort(blocks, kind="stable"), np.cumsum(np.bincount(blocks))[:-1])
-        return (rows for rows in parts if len(rows))
+    @lazy
+    def _class_weights(self) -> Floats:
+        """The weight of an imagined row: that of the rows that carry most of its class."""
+        sample = self.sample
+        squares = np.bincount(sample.labels, sample.mass * sample.weights, sample.classes)
+        return sample.repeats * share(squares, sample.class_mass)
 
-    def _without(self, rows: Ints) -> float:
-        weights = None if self.weights is None else self.weights[rows]
-        stacks = []
-        for cells, matrix in zip(self._row_cells, self._matrices, strict=True):
-            # Both sums run in row order, so a cell that the block empties becomes exactly 0.
-            stacks.append((matrix - np.bincount(cells[rows], weights, self._cells))[None])
-        return float(self._measure(stacks)[0]) if stacks[0].any() else np.nan
+    def _imagined_mistakes(self) -> _Kinds:
+        """One mistake in all; with two classes this is Jeffreys' prior. No new decision is imagined."""
+        classes, actions = np.unique(self._seen.labels), np.unique(self._seen.decided[0])
+        labels = classes.repeat(len(actions))
+        counts = np.full(len(labels), 1 / (len(classes) * max(len(actions) - 1, 1)))
+        return _Kinds(labels, [np.tile(actions, len(classes))], counts, self._class_weights[labels])
+
+    def _imagined_changes(self) -> _Kinds:
+        """Two more changed decisions: one that was right before, and one that is right after."""
+        seen = self._seen
+        changed = seen.decided[0] != seen.decided[1]
+        before, after = (codes[changed] for codes in seen.decided)
+        if self.sample.classes == self.actions and self.own_action.min() >= 0:
+            labels = np.argsort(self.own_action)[np.stack([before, after])]
+        else:
+            labels = np.unique(seen.labels)[:, None].repeat(len(before), axis=1)
+        counts = np.tile(2 / len(labels) * seen.counts[changed] / seen.counts[changed].sum(), len(labels))
+        decided = [np.tile(codes, len(labels)) for codes in (before, after)]
+        return _Kinds(labels.ravel(), decided, counts, self._class_weights[labels.ravel()])
+
+    def _jackknife_reach(self, confidence: float, rng: np.random.Generator) -> float:
+        """From leaving out one block of groups, or of observations, at a time."""
+        sample = self.sample
+        rows = Rows(len(sample.labels), counts=sample.counts.astype(np.int64), groups=sample.groups)
+        blocks = min(
+            count_units(rows), max(_FEWEST_BLOCKS, min(_MOST_BLOCKS, _JACKKNIFE_CELLS // self._cells))
+        )
+        if blocks < 2:
+            return np.inf
+        values = np.array(
+            [
+                self._measure_counts(sample.counts - np.bincount(*block, len(rows)))
+                for block in deal(rows, blocks, rng)
+            ]
+        )
+        values = values[np.isfinite(values)]
+        freedom, repeats = len(values) - 1, sample.repeats if sample.groups is None else 1.0
+        return (
+            float(np.sqrt(freedom * values.var() * repeats) * t_quantile(freedom, confidence))
+            if freedom > 0
+            else np.inf
+        )
+
+    def _measure_counts(self, counts: Floats) -> float:
+        kinds = _Kinds(self.sample.labels, self.decided, counts, self.sample.weights)
+        return float(self._measure(self._matrices(kinds, counts[None]))[0])
+
+    def _matrices(self, kinds: _Kinds, counts: Floats) -> Floats:
+        """By rule, draw, class and action."""
+        starts = np.arange(len(counts))[:, None] * self._cells + kinds.labels.astype(np.intp) * self.actions
+        mass, size = (counts * kinds.weights).ravel(), len(counts) * self._cells
+        stacks: Floats = np.array(
+            [np.bincount((starts + c).ravel(), mass, size) for c in kinds.decided], float
+        )
+        return stacks.reshape(len(stacks), len(counts), self.sample.classes, self.actions)
+
+    def _measure(self, matrices: Floats) -> Floats:
+        """Each is first scaled to the stated mix, or to the real total in case the metric is a count."""
+        sizes, real = np.einsum("dca->dc", matrices[0]), self.sample.class_mass
+        scales = (
+            share(real, sizes)
+            if self.sample.fixed_mix
+            else share(real.sum(), sizes.sum(axis=1, keepdims=True))
+        )
+        with np.errstate(invalid="ignore", divide="ignore"):
+            values = self.metric(matrices * scales[..., None])
+            found: Floats = values[0] if len(values) == 1 else values[1] - values[0]
+        return found

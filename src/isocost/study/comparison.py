@@ -110,7 +110,13 @@ class Comparison(Standings):
     def document(self) -> Document:
         gains = [[name, each.gain, each.p_text, _advice(each)] for name, each in self.rule_gains.items()]
         tables = self._model_table(), Table(["model", "gain from its rule", "p", "use the rule?"], gains)
-        blocks = [self._headline(), self._tiles(), *tables, self.method.splitlines(), *self.notes]
+        blocks: list[Block] = [
+            self._headline(),
+            self._tiles(),
+            *tables,
+            self.method.splitlines(),
+            *self.notes,
+        ]
         return Document("Models compared", [*blocks, OnPage(self._page)])
 
     def _page(self) -> Block:

@@ -130,8 +130,10 @@ class Figures:
         """A metric in each split; by default the objective. NaN if undefined, as F1 is for one row."""
         decisions, splits, count = self.decisions, self.tested_by.split_of_entry, len(self.tested_by)
         if decisions.is_mean(name):
-            sums = (np.bincount(splits, decisions.mass * each, count) for each in (decisions.by_row(name), 1))
-            return share(*sums, undefined=np.nan)
+            mass = decisions.mass
+            return share(
+                np.bincount(splits, mass * decisions.by_row(name)), np.bincount(splits, mass), np.nan
+            )
         if count == len(splits) or count > _MOST_SPLITS_MEASURED:
             return np.full(count, np.nan)
         return np.array([each.value(name) for each in decisions.slices(splits, count)])

@@ -79,8 +79,10 @@ class Pictures:
         )
 
     def explorer(self, heading: str) -> Section | None:
-        explorer = self.ranking and explorer_of(self.ranking, {"Its own decisions": self._own_cuts})
-        return explorer and Section(heading, [_HINDSIGHT, explorer])
+        if self.ranking is None:
+            return None
+        explorer = explorer_of(self.ranking, {"Its own decisions": self._own_cuts})
+        return None if explorer is None else Section(heading, [_HINDSIGHT, explorer])
 
     @lazy
     def _own_cuts(self) -> Cuts | None:

@@ -39,11 +39,11 @@ def reliability_of(problem: Problem, parts: Iterable[tuple[Rule, Part | Ints]], 
         own = _thinned(
             problem.take(*part) if isinstance(part, Part) else problem.take(part), step_for(problem)
         )
-        for rows in own.scores.blocks():
-            probabilities = softmax(rule.log_scores_of(own.scores.take(rows), own.rows.take(rows)))
+        for block in own.scores.blocks():
+            probabilities = softmax(rule.log_scores_of(own.scores.take(block), own.rows.take(block)))
             claimed = _claimed_classes(problem, probabilities)
             stated.append(probabilities[np.arange(len(claimed)), claimed])
-            happened.append(claimed == own.codes[rows])
+            happened.append(claimed == own.codes[block])
         used.append(own.rows)
     codes, weights, counts, groups = (
         None if getattr(used[0], name) is None else np.concatenate([getattr(rows, name) for rows in used])

@@ -63,7 +63,7 @@ def _explorer(pictures: Pictures) -> Section | None:
     caveat = "A threshold that is picked here is picked in hindsight: expect a little less of it on new rows."
     if pictures.summary.found.rule.cuts is None:
         caveat += " These thresholds are the same for every row, so they are simpler than the rule."
-    return explorer and Section("Try other thresholds and costs", [caveat, explorer])
+    return None if explorer is None else Section("Try other thresholds and costs", [caveat, explorer])
 
 
 def _scores(pictures: Pictures) -> Section:

@@ -73,8 +73,8 @@ class ConfusionPlot(Plot):
         parts = [matrix.counts[rows] for matrix in self.matrices.values()]
         width = len(columns) + bool(len(hidden))
         return _Window(
-            short_names((first.classes[row] for row in rows), 20),
-            [*short_names((first.actions[column] for column in columns), 20), "(any other)"][:width],
+            short_names((first.classes[row] for row in rows.tolist()), 20),
+            [*short_names((first.actions[column] for column in columns.tolist()), 20), "(any other)"][:width],
             [np.column_stack([part[:, columns], part[:, hidden].sum(axis=1)])[:, :width] for part in parts],
         )
 

@@ -1,12 +1,11 @@
 """Folds and samples of the rows of a score table."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from isocost.base.arrays import Ints
 from isocost.goal.objectives import share
 from isocost.search.problem.problem import Problem
+from isocost.stats.dealing import Part
 
 
 def assign_folds(codes: Ints, groups: Ints | None, folds: int, seed: int) -> Ints:
@@ -26,19 +25,19 @@ def assign_folds(codes: Ints, groups: Ints | None, folds: int, seed: int) -> Int
     return _deal(rarest, folds, rng).take(groups)
 
 
-def splits(fold_of_row: Ints) -> Iterator[tuple[Ints, Ints]]:
-    """The training rows and the test rows of each fold."""
-    for fold in range(int(fold_of_row.max()) + 1):
-        test = fold_of_row == fold
-        yield np.flatnonzero(~test), np.flatnonzero(test)
-
-
 def class_sample(problem: Problem, rows: int) -> Problem:
-    """About `rows` rows, with rare classes kept whole and the others weighted back to their true size."""
-    sizes = np.bincount(problem.codes, minlength=problem.shape[0])
-    chances = np.minimum(np.maximum(rows / 2 / len(problem), rows / 2 / len(sizes) / np.maximum(sizes, 1)), 1)
-    draws = np.random.default_rng(problem.seed).random(len(problem), dtype=np.float32)
-    sample = problem.take((draws < chances.take(problem.codes)).nonzero()[0])
+    """About `rows` observations, with rare classes kept whole and the others weighted back to their size."""
+    counts, rng = problem.rows.counts, np.random.default_rng(problem.seed)
+    sizes = np.bincount(problem.codes, counts, problem.shape[0])
+    chances = np.minimum(np.maximum(rows / 2 / sizes.sum(), rows / 2 / len(sizes) / np.maximum(sizes, 1)), 1)
+    if counts is None:
+        sample = problem.take(
+            (rng.random(len(problem), np.float32) < chances.take(problem.codes)).nonzero()[0]
+        )
+    else:
+        sample = problem.take(
+            *Part.of(np.arange(len(problem)), rng.binomial(counts, chances.take(problem.codes)))
+        )
     factors = share(problem.sample_totals, sample.sample_totals)[sample.codes]
     return sample.with_rows(weights=factors if sample.rows.weights is None else factors * sample.rows.weights)
 

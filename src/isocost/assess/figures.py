@@ -1,3 +1,0 @@
-"""Moved."""
-
-from isocost.stats.performance import Compliance as Compliance

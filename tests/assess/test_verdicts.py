@@ -1,0 +1,86 @@
+import json
+
+import numpy as np
+import pytest
+from sklearn.model_selection import KFold, RepeatedStratifiedKFold
+
+import isocost
+from benchmarks.rules.verdicts import SETTINGS, measure
+from isocost import Advice
+
+
+def setting(name):
+    return next(each for each in SETTINGS if name in each.name)
+
+
+@pytest.mark.parametrize("name", ["Right scores: 1% positives", "Right scores: a miss costs a lognormal"])
+def test_right_scores_get_no_false_claim_and_an_interval_that_covers(name):
+    (coverage, false, _), _ = measure(setting(name), 25)
+    assert (coverage >= 0.92, false) == (True, 0)
+
+
+def test_a_real_gain_in_heavy_tailed_costs_is_found():
+    (coverage, _, found), _ = measure(setting("against a threshold of 0.7"), 15)
+    assert min(coverage, found) >= 0.9
+
+
+def test_a_saved_rule_that_changes_nothing_gets_no_credit_for_what_the_folds_did():
+    y, scores = [0, 0, 0, 0, 1, 1, 1, 1], [0.1, 0.2, 0.3, 0.4, 0.6, 0.7, 0.8, 0.9]
+    result = isocost.assess(y, scores, method="exact", cv=4, require="rate <= 0.5")
+    assert (result.advice, result.gain.low, result.gain.high) == (Advice.SAME, 0, 0)
+    assert result.verdict.startswith("Keep the default")
+    assert result.decisions.tolist() == y
+
+
+def test_the_verdict_is_a_value_and_a_sentence(scored):
+    result = isocost.assess(*scored(shift=2))
+    assert (result.advice, result.advice.use, result.helps) == (Advice.BETTER, True, True)
+    assert result.verdict.startswith("Use the learned rule")
+    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["advice"] == "better"
+    assert isocost.assess(*scored(), require="recall >= 0.95").advice.use
+
+
+def test_a_constant_has_a_balanced_accuracy_of_a_half_on_few_weighted_rows():
+    y, ratings, weights = (
+        np.repeat([0, 1], 5),
+        np.tile(np.arange(1, 6), 2),
+        [30, 7, 5, 12, 3, 2, 3, 4, 10, 35],
+    )
+    result = isocost.assess(y, ratings, kind="raw", objective="balanced_accuracy", sample_weight=weights)
+    assert result.default.value == isocost.Interval(0.5, 0.5, 0.5)
+
+
+@pytest.mark.parametrize("options", [{"objective": "balanced_accuracy"}, {"require": "recall >= 0.8"}])
+def test_counts_give_the_assessment_of_the_expanded_rows(options):
+    y, ratings = np.repeat([0, 1], 5), np.tile(np.arange(1, 6), 2)
+    counts, options = (
+        np.array([30, 7, 5, 12, 3, 2, 3, 4, 10, 35]),
+        options | {"kind": "raw", "method": "exact"},
+    )
+    short = isocost.assess(y, ratings, counts=counts, **options)
+    long = isocost.assess(y.repeat(counts), ratings.repeat(counts), **options)
+    assert (short.rows, short.verdict) == (111, long.verdict)
+    assert short.frame().equals(long.frame())
+
+
+def test_testing_rows_again_adds_no_evidence(scored):
+    once = isocost.assess(*scored(300, shift=2), method="exact")
+    often = isocost.assess(*scored(300, shift=2), method="exact", cv=RepeatedStratifiedKFold(random_state=0))
+    assert often.rows == often.learned.confusion.counts.sum().round() == 300
+    assert often.gain.high - often.gain.low == pytest.approx(once.gain.high - once.gain.low, rel=0.1)
+
+
+@pytest.mark.parametrize("cv", [None, "holdout", "time", list(KFold(3).split(range(60))), "loo"])
+def test_every_meaning_of_cv_is_taken(scored, cv):
+    result = isocost.assess(*scored(60, shift=2), method="exact", cv=cv)
+    assert result.rows == len(result.decisions) == {"holdout": 20, "time": 50}.get(str(cv), 60)
+
+
+def test_days_whose_only_labels_are_the_frauds_are_named(scored):
+    y, scores = scored(6_000, share=0.05)
+    days = np.datetime64("2026-03-01") + np.arange(6_000) // 200
+    known = (days < np.datetime64("2026-03-28")) | (y == 1)
+    rule = isocost.assess(y, scores, time=days).rule
+    for call in (isocost.tune, isocost.assess, lambda *rows, **time: isocost.check(rule, *rows, **time)):
+        with pytest.raises(isocost.InputError, match=r"from 2026-03-28 to 2026-03-30 are all 1.*Leave out"):
+            call(y[known], scores[known], time=days[known])
