@@ -63,10 +63,12 @@ def methods(average, peers):
     """Each takes labels and scores, and gives a function from scores to decisions."""
 
     def ours(method):
-        return lambda y, p: isocost.tune(y, p, f"{average}_f1", multilabel=True, method=method).predict
+        return lambda y, p: (
+            isocost.tune(y, p, objective=f"{average}_f1", multilabel=True, method=method).predict
+        )
 
     def shared_cut(y, p):
-        cut = isocost.tune(y.ravel(), p.ravel(), "f1", method="exact").threshold
+        cut = isocost.tune(y.ravel(), p.ravel(), objective="f1", method="exact").threshold
         return lambda new: new >= cut
 
     def cutoffs(y, p):
@@ -112,7 +114,7 @@ def floors(arguments):
             for _, y, p in (*public_tasks(arguments.data), *generated_tasks()):
                 for train, test in halves(len(y), arguments.repeats):
                     options = {"require": f"{measure}[*] >= 0.7", "unmet": "off", "method": method}
-                    rule = isocost.tune(y[train], p[train], other, multilabel=True, **options)
+                    rule = isocost.tune(y[train], p[train], objective=other, multilabel=True, **options)
                     given, is_on = rule.predict(p[test]), np.isfinite(rule.frame()[:, 1].to_numpy())
                     among = (given if measure == "precision" else y[test]).sum(axis=0)
                     on += list(is_on)
@@ -148,7 +150,7 @@ def memory(arguments, rows=1_000_000, labels=30_000, kept=50):
     y.eliminate_zeros()
     print_header("Job", "Time", "Peak memory so far, with the input")
     for method in ("exact", "auto"):
-        took, rule = timed(lambda: isocost.tune(y, scores, "macro_f1", method=method), most=1)
+        took, rule = timed(lambda: isocost.tune(y, scores, objective="macro_f1", method=method), most=1)
         print_row(f"tune, {method}", duration(took), peak())
     print_row("predict", duration(timed(lambda: rule.predict(scores), most=1)[0]), peak())
 

@@ -24,6 +24,7 @@ from .roc.auc import roc_auc as roc_auc
 from .roc.curve import RocCurve as RocCurve
 from .roc.curve import roc_curve as roc_curve
 from .rule.exports.onnx import to_onnx as to_onnx
+from .rule.exports.python import to_python as to_python
 from .rule.exports.sql import to_sql as to_sql
 from .rule.rule import Rule as Rule
 from .search.exact.labelling import Labelling as Labelling

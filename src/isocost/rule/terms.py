@@ -121,7 +121,7 @@ class Terms:
 def _score_checks(format: ScoreFormat, scores: Node) -> list[Node]:
     """NaN fails each of these, whether an engine takes it as unordered or as above everything."""
     if (format.single or format.multilabel) and format.kind != "probability":
-        return [where(scores <= LARGEST, 0.0, as_node(1.0) / scores) <= 0.0]
+        return [(scores <= 0.0) | (as_node(0.0) - scores <= 0.0)]
     if format.kind == "logit":
         return [scores <= LARGEST, apply("Any", scores >= -LARGEST)]
     checks = [(scores >= 0.0) & (scores <= HIGHEST_PROBABILITY)]
