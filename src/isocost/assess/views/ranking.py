@@ -11,11 +11,10 @@ from isocost.display.plots.roc import CostPlot, Mark, RocPlot
 from isocost.goal.confusion import Confusion
 from isocost.goal.objectives import MeanCost, Objective
 from isocost.roc.curve import RocCurve
-from isocost.rule.stages.cuts import Cuts
+from isocost.rule.stages.cuts import Cuts, action_ladder
 from isocost.rule.stages.stage import Stage
 from isocost.rule.stages.wording import axis_name
-from isocost.search.cuts.best import action_ladder
-from isocost.search.cuts.cut import CutGoal, line_of
+from isocost.search.cuts.cut import line_of
 from isocost.search.problem.problem import Problem
 
 _NUDGE = 1e-6
@@ -76,7 +75,7 @@ class Ranking:
     @cached_property
     def ladder(self) -> list[int]:
         """The actions, from the one for low scores to the one for high scores."""
-        return action_ladder(replace(CutGoal.of(self.problem), objective=self.objective))
+        return action_ladder(self.objective, self.problem.format)
 
     @property
     def is_one_cut(self) -> bool:

@@ -1,7 +1,5 @@
 """The sections below the first screen, which `Assessment` and `Check` share."""
 
-from dataclasses import replace
-
 from isocost.assess.views.breakdown import breakdown_sections
 from isocost.assess.views.by_class import class_table
 from isocost.assess.views.explorer import explorer_of
@@ -51,7 +49,7 @@ def _changes_plots(pictures: Pictures) -> Block:
 
 
 def _requirements(pictures: Pictures) -> Section:
-    frontiers = [[each.plot(), each.table()] for each in pictures.frontiers]
+    frontiers: list[Block] = [[each.plot(), each.table()] for each in pictures.frontiers]
     return Section("The requirements, more closely", [frontiers, made(pictures.kinds(), "capacity")])
 
 
@@ -73,5 +71,5 @@ def _scores(pictures: Pictures) -> Section:
 
 def rule_section(pictures: Pictures) -> Section:
     rule = pictures.summary.found.rule
-    costs = rule.costs and replace(rule.costs.table(), caption="What each decision costs")
+    costs = Folded("What each decision costs", [None if rule.costs is None else rule.costs.table()])
     return Section("How the rule was learned", [rule.history(), OnPage(lambda: costs)])
