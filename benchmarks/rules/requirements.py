@@ -1,19 +1,80 @@
-"""Requirements: the gap to brute force, guarantees beside MAPIE's, and the time that they add.
+"""Requirements: how often they hold, the gap to brute force, guarantees beside MAPIE's, and their time.
 
-python -m benchmarks.rules.requirements [gap] [coverage] [speed]
+python -m benchmarks.rules.requirements [holding] [letters] [gap] [coverage] [speed] [many] [--data FOLDER]
 """
 
 import argparse
 import warnings
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy import special, stats
 
 import isocost
-from benchmarks.harness import binary_scores, class_scores, duration, print_header, print_row, timed_warm
+from benchmarks.harness import (
+    binary_scores,
+    class_scores,
+    duration,
+    print_header,
+    print_row,
+    timed,
+    timed_warm,
+)
+from isocost.search.problem.reading import read_problem
 from tests.twins import class_rows, every_weighting
 
 CONFIDENCE, SHARE, SEPARATION = 0.9, 0.3, 2.0
+
+
+def holding(runs=200):
+    """Without a confidence. Each rule is tuned on a few rows and measured on the rest of 100,000."""
+    zone = {"objective": "coverage", "reject": "grey"}
+    print_header("Classes", "Goal", "Rows", "Method", "Refused", "Held", "Objective")
+    for classes, sizes, require, options in [
+        (2, (300, 3_000), ["recall >= 0.9"], {}),
+        (2, (300, 3_000), ["fpr <= 0.05"], {"objective": "recall"}),
+        (2, (300, 3_000), ["precision >= 0.75"], {"objective": "recall"}),
+        (2, (300, 3_000), ["sensitivity >= 0.9", "specificity >= 0.9"], zone),
+        (5, (500, 5_000), ["recall[2] >= 0.9"], {}),
+        (5, (500, 5_000), ["precision[1] >= 0.9"], {"objective": "macro_f1"}),
+        (5, (500, 5_000), ["accuracy >= 0.95"], {"objective": "coverage"}),
+        (5, (5_000,), ["recall[2] >= 0.85", "precision[1] >= 0.85", "rate[0] <= 0.5"], {}),
+    ]:
+        y, scores = binary_scores(100_000) if classes == 2 else class_scores(100_000, classes, skewed=True)
+        for rows in sizes:
+            print_holding(y, scores, rows, runs // (1 if classes == 2 else 2), require=require, **options)
+
+
+def letters(data, runs=40):
+    """Logistic regression on 26 letters, whose recalibration has hundreds of numbers to fit."""
+    import polars as pl
+    from sklearn import linear_model, preprocessing, utils
+
+    table = pl.read_csv(data / "extra/letter.csv")
+    X, y = utils.shuffle(table.drop("class").to_numpy(), table["class"].to_numpy(), random_state=0)
+    X, y = preprocessing.scale(X), np.unique(y, return_inverse=True)[1]
+    scores = linear_model.LogisticRegression(max_iter=200).fit(X[:5_000], y[:5_000]).predict_proba(X[5_000:])
+    print_header("Classes", "Goal", "Rows", "Method", "Refused", "Held", "Objective")
+    for more in ({}, {"confidence": 0.95}):
+        print_holding(
+            y[5_000:], scores, 2_000, runs, require=["accuracy >= 0.95"], objective="coverage", **more
+        )
+
+
+def print_holding(y, scores, rows, runs, **options):
+    """Each rule is measured on all the rows that it was not tuned on."""
+    problem = read_problem(y, scores, **options)
+    parts = [np.random.default_rng(run).choice(len(y), rows, replace=False) for run in range(runs)]
+    goal = f"{options.get('objective', 'accuracy')}; {', '.join(options['require'])}"
+    for method in ["auto"] if "confidence" in options else ["auto", "ascent"]:
+        rules = [attempt(y[part], scores[part], method=method, **options) for part in parts]
+        others = (problem.take(np.delete(np.arange(len(y)), part)) for part in parts)
+        outcomes = [new.outcome(rule) for new, rule in zip(others, rules, strict=True) if rule is not None]
+        held, value = np.mean([(not each.shortfall, each.value) for each in outcomes] or [(0, 0)], axis=0)
+        name = f"{method}, with confidence" if "confidence" in options else method
+        cells = f"{rows:,}", name, runs - len(outcomes), f"{held:.0%}", f"{value:.3f}"
+        print_row(len(np.unique(y)), goal, *cells)
 
 
 def gap(problems=100):
@@ -152,13 +213,27 @@ def speed():
             print_row(f"{rows:,} × {classes}", method, text, duration(plain), f"{slower / plain:.1f}×")
 
 
+def many():
+    """A requirement for each class, at a level that the rule without them misses for many."""
+    print_header("Scores", "Requirement", "Method", "Result", "Time")
+    for rows, classes in [(5_000, 50), (5_000, 100), (5_000, 200), (20_000, 200)]:
+        y, scores = class_scores(rows, classes, signal=3.5)
+        for require in ("recall[*] >= 0.7", "precision[*] >= 0.85", "recall[*] >= 0.99"):
+            for method in ("auto", "ascent"):
+                seconds, rule = timed(partial(attempt, y, scores, require=require, method=method), seconds=0)
+                result = "refused" if rule is None else f"accuracy {rule.value:.3f}"
+                print_row(f"{rows:,} × {classes}", require, method, result, duration(seconds))
+
+
 def main():
-    parts = {part.__name__: part for part in (gap, coverage, speed)}
+    parts = {part.__name__: part for part in (holding, gap, coverage, speed, many)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--data", type=Path, help="a folder with extra/letter.csv, for the part letters")
     warnings.simplefilter("ignore")
-    for name in parser.parse_args().parts:
-        parts[name]()
+    arguments = parser.parse_args()
+    for name in arguments.parts:
+        (parts | {"letters": partial(letters, arguments.data)})[name]()
 
 
 if __name__ == "__main__":

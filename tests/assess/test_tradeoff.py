@@ -35,3 +35,11 @@ def test_levels_of_a_requirement():
     assert held_out["accuracy"][1] == isocost.assess(y, scores, require=require).learned.value.value
     with pytest.raises(ValueError, match="Vary a requirement"):
         isocost.tradeoff(y, scores)
+
+
+def test_thresholds_of_a_marker_where_small_is_bad_are_its_own_values():
+    y, marker = [1, 1, 0, 1, 0], np.array([0.5, 1.0, 1.5, 2.0, 3.0])
+    options = {"kind": "raw", "direction": "lower", "metrics": "rate"}
+    for thresholds in (None, [1.0, 2.5]):
+        table = isocost.tradeoff(y, marker, thresholds=thresholds, **options)
+        assert table["rate"].to_list() == [(marker <= cut).mean() for cut in table["threshold"]]

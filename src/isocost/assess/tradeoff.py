@@ -17,7 +17,6 @@ from isocost.goal.statements import requirement_columns
 from isocost.inputs.aliases import Backend, Column, Frame, ScoreTable
 from isocost.inputs.frames import as_column, as_floats, to_frame
 from isocost.inputs.rows import Reads
-from isocost.search.cuts.best import action_ladder
 from isocost.search.cuts.cut import CutGoal, line_of
 from isocost.search.problem.problem import Problem
 from isocost.search.problem.reading import read_problem
@@ -89,7 +88,7 @@ def _by_threshold(problem: Problem, names: Sequence[Any] | None, thresholds: Any
             ".",
         )
     goal, tally = CutGoal.of(problem), line_of(problem).distinct()
-    ladder, scores = action_ladder(goal), tally.low
+    ladder, scores = goal.ladder, tally.low
     if goal.axis == "odds":  # shown as the positive class's probability, as `Rule.threshold` is
         scores = np.divide(scores, 1 + scores, out=np.ones(len(scores)), where=np.isfinite(scores))
     sign = -1.0 if problem.format.direction == "lower" else 1.0

@@ -20,6 +20,10 @@ class Reading(NamedTuple):
     value: float  # NaN if there are no rows to take the share of
     met: bool
 
+    @classmethod
+    def of(cls, requirement: Condition, value: float) -> "Reading":
+        return cls(requirement, value, not requirement.shortfall_at(value))
+
     @property
     def shortfall(self) -> float:
         return float(self.requirement.shortfall_at(self.value))
@@ -80,8 +84,7 @@ class Audit:
                 return float(each.value(self.groups[each.column].sums * factors))
             return float(each.value(confusion))
 
-        values = zip(goal.conditions, map(value, goal.conditions), strict=True)
-        return [Reading(each, reached, not each.shortfall_at(reached)) for each, reached in values]
+        return [Reading.of(each, value(each)) for each in goal.conditions]
 
 
 def compliance(goal: Goal, rows: Rows, decisions: Ints) -> list[Reading]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from isocost.base.arrays import Flags, Floats
+from isocost.base.arrays import Array, Flags, Floats
 from isocost.base.errors import InputError
 from isocost.base.lazy import lazy
 from isocost.goal.measures import measure_name
@@ -17,6 +17,13 @@ from isocost.inputs.labels import Label
 MAX_REQUIREMENTS = 200
 
 ROUNDING = 1e-12  # 19 of 20 meets ">= 0.95" however the sums were rounded
+
+
+class Lever(NamedTuple):
+    """The one action that a measure treats unlike the others, and another for comparison."""
+
+    action: int
+    other: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +39,26 @@ class Proportion:
     def of_fixed_rows(self) -> bool:
         """Whether the rows that it is a share of are the same under every rule."""
         return bool((self.whole == self.whole[:, :1]).all())
+
+    @lazy
+    def lever(self) -> Lever | None:
+        """None for a measure such as accuracy, which tells several actions apart."""
+        kinds = self.part.view(np.uint8) + self.whole.view(np.uint8)
+        for other in range(2):
+            unlike = (kinds != kinds[:, other, None]).any(axis=0).nonzero()[0]
+            if len(unlike) == 1:
+                return Lever(int(unlike[0]), other)
+        return None
+
+    @lazy
+    def flat(self) -> Array:
+        """The part and the whole, as two lines of 0 and 1."""
+        return np.array([self.part, self.whole], np.int8).reshape(2, -1)
+
+    @lazy
+    def classes(self) -> Flags:
+        """Those whose rows it can count."""
+        return np.asarray(self.whole.any(axis=1))
 
     def counts(self, confusion: Floats) -> tuple[Floats, Floats]:
         return weighted_sum(confusion, self.part), weighted_sum(confusion, self.whole)
@@ -86,6 +113,10 @@ class Requirement(Bound):
         """The share of the measure's rows that must count in the requirement's favour."""
         return self.level if self.at_least else 1 - self.level
 
+    @property
+    def good_cells(self) -> Flags:
+        return self.measure.part if self.at_least else self.measure.whole & ~self.measure.part
+
     def good_and_all(self, confusion: Floats) -> tuple[Floats, Floats]:
         """The measure's rows that count in the requirement's favour, and all of them."""
         part, whole = self.measure.counts(confusion)
@@ -96,6 +127,27 @@ class Requirement(Bound):
         """The table whose sum over the rows is not negative when the requirement holds."""
         excess = self.measure.part - self.level * self.measure.whole
         return excess if self.at_least else -excess
+
+    @lazy
+    def lever_slack(self) -> Floats:
+        """For each class, the slack gained by taking the lever's action in place of another."""
+        assert self.measure.lever is not None
+        columns = list(self.measure.lever)
+        excess = self.measure.part[:, columns] - self.level * self.measure.whole[:, columns]
+        slack: Floats = excess @ ([1.0, -1.0] if self.at_least else [-1.0, 1.0])
+        return slack
+
+    def allowance(self, whole: Floats) -> Floats | float:
+        """The slack that is asked for beyond none, when the measure is a share of `whole`."""
+        return 0.0
+
+    def shortfall(self, weights: Floats) -> Floats:
+        return self.shortfall_of(*self.measure.counts(weights))
+
+    def shortfall_of(self, part: Floats, whole: Floats) -> Floats:
+        allowance = self.allowance(whole)
+        value = share(part - allowance if self.at_least else part + allowance, whole, np.nan)
+        return self.shortfall_at(value.clip(-0.5, 1.5))
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +179,7 @@ class ColumnRequirement(Bound):
 
     def value(self, weights: Floats) -> Floats:
         """Groups without a row that the measure could count are left out."""
-        present = weights.sum(axis=-1) @ self.measure.whole.any(axis=1) > 0
+        present = weights.sum(axis=-1) @ self.measure.classes > 0
         values = self.measure.value(weights)
         low = np.where(present, values, np.inf).min(axis=-1, initial=np.inf)
         high = np.where(present, values, -np.inf).max(axis=-1, initial=-np.inf)

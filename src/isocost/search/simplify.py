@@ -42,7 +42,6 @@ def check_simplify(problem: Problem) -> None:
 
 def simplified(problem: Problem, rule: Rule, most: int) -> Rule:
     """`rule` has offsets on expected costs. The result keeps its recalibration, and any capacity."""
-    check_simplify(problem)
     grid = _Grid.of(problem, rule)
     targets = [_with_margin(each, problem, rule) for each in problem.requirements]
     prices, step = np.zeros(len(targets)), _FIRST_STEP * grid.stake / grid.expected.sum()

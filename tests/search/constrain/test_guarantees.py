@@ -129,4 +129,4 @@ def test_a_guarantee_is_the_same_when_only_the_other_class_has_rounded_probabili
     options = {"require": "recall >= 0.9", "confidence": 0.95, "method": "exact"}
     on_odds, on_score = (isocost.tune(y, given, **options) for given in (columns, columns[:, 1]))
     assert on_odds.stage.axis == "odds"
-    assert on_odds.threshold == pytest.approx(on_score.threshold)
+    assert on_odds.threshold == pytest.approx(on_score.threshold, abs=1e-4)

@@ -10,9 +10,11 @@ from scipy import special
 from isocost.base.arrays import Floats
 from isocost.base.errors import InfeasibleError
 from isocost.base.text import counted
+from isocost.goal.objectives import share
 from isocost.goal.requirements import Requirement
 from isocost.rule.rule import Rule
 from isocost.search.problem.problem import Problem
+from isocost.stats.dealing import Part, count_units, deal
 
 _STREAM = 0x5A17  # keeps the draws apart from those of data that was simulated with the same seed
 
@@ -32,6 +34,18 @@ def rows_needed(requirement: Requirement, error: float) -> float:
     return math.ceil(math.log(error) / math.log(requirement.good_share)) if requirement.good_share else 1
 
 
+def split_off(problem: Problem, share: float) -> tuple[Problem, Problem]:
+    """About this share of the observations or groups, and the others."""
+    units = count_units(problem.rows)
+    if units < 2:
+        raise InfeasibleError(
+            "A guarantee needs rows, or groups, to test on. Add more, or drop the confidence."
+        )
+    held = min(max(round(share * units), 1), units - 1)
+    first, second = deal(problem.rows, 2, np.random.default_rng([problem.seed, _STREAM, 1]), held)
+    return problem.take(*first), problem.take(*second)
+
+
 @dataclass(frozen=True, eq=False)
 class Evidence:
     """The rows that count as independent draws for one requirement."""
@@ -42,33 +56,33 @@ class Evidence:
 
     @classmethod
     def of(cls, problem: Problem, requirement: Requirement) -> "Evidence":
-        """One random row for each group. Unequal weights become chances of being kept."""
+        """One random observation for each group. Unequal weights become chances of being kept."""
         rng = np.random.default_rng([problem.seed, _STREAM])
-        rows = np.flatnonzero(requirement.measure.whole.any(axis=1).take(problem.codes))
-        if problem.weights is not None:
-            weights = problem.weights[rows]
-            rows = rows[rng.random(len(rows)) * weights.max(initial=0.0) < weights]
-        if problem.groups is not None:
-            rows = rng.permutation(rows)
-            rows = rows[np.unique(problem.groups[rows], return_index=True)[1]]
-        plain = problem.take(rows).with_rows(weights=None).with_goal(priors=None).unconstrained()
-        return cls(requirement, plain, "row" if problem.groups is None else "group")
+        rows = np.flatnonzero(requirement.measure.classes.take(problem.codes))
+        drawn, weights = problem.take(rows), problem.rows.weights
+        counts = np.ones(len(rows), np.int64) if drawn.rows.counts is None else drawn.rows.counts
+        if weights is not None or problem.priors is not None:
+            chances = problem.class_factors[drawn.codes] * (1.0 if weights is None else weights[rows])
+            counts = rng.binomial(counts, share(chances, chances.max(initial=0.0)))
+        if drawn.groups is not None:  # the first to ring of clocks that run as fast as the rows are many
+            order = np.argsort(share(rng.exponential(size=len(rows)), counts, np.inf))
+            chosen = order[np.unique(drawn.groups[order], return_index=True)[1]]
+            counts = np.bincount(chosen, minlength=len(rows)) * (counts > 0)
+        plain = drawn.take(*Part.of(np.arange(len(rows)), counts)).with_rows(weights=None)
+        return cls(
+            requirement,
+            plain.with_goal(priors=None).unconstrained(),
+            "row" if drawn.groups is None else "group",
+        )
 
-    def p_value(self, rule: Rule) -> float:
-        return float(p_value(self.requirement, *self._counts(rule)))
-
-    def standard_error(self, rule: Rule) -> float:
-        """Of the measure, were it at its level."""
-        level = self.requirement.level
-        return math.sqrt(level * (1 - level) / max(float(self._counts(rule)[1]), 1.0))
-
-    def _counts(self, rule: Rule) -> tuple[Floats, Floats]:
-        return self.requirement.good_and_all(self.rows.confusion(self.rows.decide(rule)))
+    def passes(self, rule: Rule, error: float) -> bool:
+        counts = self.requirement.good_and_all(self.rows.outcome(rule).confusion)
+        return bool(p_value(self.requirement, *counts) <= error)
 
     def check_enough(self, error: float, *, share: float = 1.0, already_held_out: bool = True) -> None:
         """Refuse if even a clean sheet would not do. Only `share` of all the rows can serve as evidence."""
         requirement, needed = self.requirement, rows_needed(self.requirement, error)
-        usable = len(self.rows) if already_held_out else int(len(self.rows) * share)
+        usable = int(self.rows.rows.observations * (1.0 if already_held_out else share))
         if usable >= needed:
             return
         if needed == math.inf:

@@ -1,25 +1,18 @@
-"""The best rule that meets the requirements on the tuning rows."""
+"""The best rule that meets the requirements: on the tuning rows or, for `auto`, on most sets of new rows."""
 
 from dataclasses import replace
 
-import numpy as np
-
-from isocost.base.errors import InfeasibleError
-from isocost.base.text import number
+from isocost.base.text import listing
 from isocost.goal.objectives import Accuracy, OneSided
 from isocost.rule.rule import Rule
-from isocost.rule.stages.offsets import Offsets
-from isocost.search.constrain.multipliers import Pricing, objective_costs
-from isocost.search.cuts.best import fit_cuts
+from isocost.search.constrain.margins import ERRORS, errors_cleared
+from isocost.search.constrain.solvers import CutSolver, Found, PriceSolver, Solver
 from isocost.search.methods import fit_unconstrained
-from isocost.search.problem.folds import class_sample
-from isocost.search.problem.problem import Outcome, Problem, best_of
-from isocost.search.sweep.ascent import ascend, ascend_from_starts
-from isocost.search.sweep.landscape import Landscape
+from isocost.search.problem.problem import Problem
 
-_SAMPLE_ROWS = 20_000
-_FEW_CELLS = 3_000
-_RESTARTS_ON_FEW_CELLS = 12
+_LESSER_MARGIN = 0.5  # in standard errors
+_MOST_TOGETHER = 8  # more requirements than these cannot all be expected to hold, so each is taken alone
+_BINDING = 1.0  # a requirement binds if it is cleared by fewer further errors than these
 
 
 def fit_free(problem: Problem) -> Rule:
@@ -33,98 +26,43 @@ def fit_free(problem: Problem) -> Rule:
     return replace(fit_unconstrained(free), goal=problem.goal)
 
 
+def solver_for(problem: Problem, free: Rule) -> Solver:
+    return (CutSolver if problem.takes_cuts else PriceSolver)(problem, free)
+
+
 def fit_constrained(problem: Problem, free: Rule) -> Rule:
     """The best rule found that meets the requirements, or else the nearest. `free` ignores them."""
-    if problem.takes_cuts:
-        return replace(
-            fit_cuts(problem, midway=problem.search.method == "paper"), recalibration=free.recalibration
-        )
-    if not problem.outcome(free).shortfall and not isinstance(problem.objective, OneSided):
-        return free.recording("The requirements hold without any change to the rule.")
-    priced = _priced(problem, calibrated(problem, free))
-    if problem.search.method == "auto" and not problem.outcome(priced).shortfall:
-        return priced.recording("The costs are adjusted just enough to meet the requirements.")
-    rule = _swept(problem, priced, free)
-    unproven = ["Under requirements, only rules made of thresholds are proven best."]
-    return rule.recording(
-        "Offsets were searched under the requirements.", *unproven * (problem.search.method == "exact")
+    solver = solver_for(problem, free)
+    if problem.search.method != "auto":
+        return solver.without_margin.rule
+    found = _with_full_margin(solver)
+    found = found if found.serves else solver.solve(_LESSER_MARGIN)
+    found = found if found.serves else solver.without_margin
+    return found.rule.recording(_margin_note(solver, found)) if found.serves else found.rule
+
+
+def _with_full_margin(solver: Solver) -> Found:
+    """Requirements that bind together each need more, so that all of them hold."""
+    stated = len(solver.problem.requirements) + len(solver.problem.goal.over_columns)
+    stated = stated if stated <= _MOST_TOGETHER else 1
+    errors = ERRORS[min(stated, len(ERRORS)) - 1]
+    found = solver.solve(errors)
+    loose = sum(cleared > errors + _BINDING for cleared in _cleared(solver, found)) if stated > 1 else 0
+    needed = ERRORS[min(max(stated - loose, 1), len(ERRORS)) - 1] if found.serves else ERRORS[0]
+    return found if needed == errors else solver.solve(needed)
+
+
+def _cleared(solver: Solver, found: Found) -> list[float]:
+    pairs = zip(solver.problem.requirements, solver.units, strict=True)
+    return [float(errors_cleared(each, found.confusion, unit)) for each, unit in pairs]
+
+
+def _margin_note(solver: Solver, found: Found) -> str:
+    pairs = zip(solver.problem.requirements, _cleared(solver, found), strict=True)
+    narrow = [str(each) for each, cleared in pairs if not cleared >= ERRORS[0] - 1e-6] + list(found.narrow)
+    if not narrow:
+        return "The requirements are met with a margin, so as to hold on new rows about four times in five."
+    return (
+        f"The rows or the scores do not allow the usual margin for {listing(narrow, most=3)}. This is the "
+        "nearest rule, and on new rows it may fall short more often than one time in five."
     )
-
-
-def calibrated(problem: Problem, free: Rule) -> Rule:
-    """`free`, or a rule with better probabilities: prices work only as well as those."""
-    if problem.search.method == "auto":
-        return free
-    from isocost.search.calibrate.recalibrate import fit_recalibration
-
-    return problem.plain_rule(problem.objective.costs, fit_recalibration(problem.unconstrained()))
-
-
-def _priced(problem: Problem, free: Rule) -> Rule:
-    costs, requirements, start = objective_costs(problem, free), problem.requirements, None
-    if len(problem) > 2 * _SAMPLE_ROWS:
-        start = Pricing(class_sample(problem, _SAMPLE_ROWS), free, costs).solve(requirements)
-    pricing = Pricing(problem, free, costs)
-    return pricing.rule(requirements, pricing.solve(requirements, start))
-
-
-def _swept(problem: Problem, priced: Rule, free: Rule) -> Rule:
-    """Line sweeps that first close the shortfall and then improve the objective, from several starts."""
-    few = len(problem) * problem.shape[1] <= _FEW_CELLS
-    restarts = max(problem.search.restarts, _RESTARTS_ON_FEW_CELLS * few)
-    found: list[tuple[Rule, Outcome]] = []
-    for rule, broad in [
-        (priced, False),
-        (free, False),
-        *((rule, True) for rule in (priced, *problem.plain_rules())),
-    ]:
-        met = any(not outcome.shortfall for _, outcome in found)
-        if met and (problem.search.method == "auto" or (broad and not restarts)):
-            break
-        assert isinstance(rule.stage, Offsets)
-        landscape = Landscape.of(problem, rule)
-        offsets, outcome = (
-            ascend_from_starts(landscape, restarts) if broad else ascend(landscape, rule.stage.offsets)
-        )
-        found.append((replace(rule.with_offsets(offsets), record=priced.record), outcome))
-    return found[best_of([outcome for _, outcome in found])][0]
-
-
-def refuse_if_unmet(problem: Problem, rule: Rule, outcome: Outcome) -> None:
-    if not outcome.shortfall:
-        return
-    nearest, reached = levels_reached(problem, outcome)
-    if rule.certificate is not None and rule.certificate.optimal:
-        proven, verdict = True, "This is proven: no thresholds on these scores do"
-    elif proven := _contradictory(problem):
-        verdict = "This is proven: no decisions at all could, with these class sizes"
-    else:
-        verdict = "This is not proven impossible: the search is not exhaustive"
-    raise InfeasibleError(
-        f"No rule {'meets' if proven else 'was found that meets'} {' and '.join(nearest)} on the tuning "
-        f"rows. The nearest reaches {reached}. {verdict}. Relax a requirement, or improve the scores.",
-        nearest=nearest,
-        proven=proven,
-    )
-
-
-def levels_reached(problem: Problem, outcome: Outcome) -> tuple[dict[str, float], str]:
-    """Each requirement's value, and the same in words."""
-    nearest = {str(each): float(each.measure.value(outcome.confusion)) for each in problem.requirements}
-    reached = "; ".join(f"{each.measure.name} {number(nearest[str(each)])}" for each in problem.requirements)
-    return nearest, reached
-
-
-def _contradictory(problem: Problem) -> bool:
-    """Whether no confusion matrix with these class sizes meets the requirements, by linear programming."""
-    from scipy import optimize, sparse
-
-    shares = problem.totals / problem.totals.sum()
-    if any(not shares @ each.measure.whole.any(axis=1) for each in problem.requirements):
-        return True
-    slacks = sparse.vstack(
-        [sparse.csr_array(-each.slack_table.reshape(1, -1)) for each in problem.requirements]
-    )
-    rows = sparse.kron(sparse.eye_array(problem.shape[0]), np.ones((1, problem.shape[1])))
-    result = optimize.linprog(np.zeros(slacks.shape[1]), slacks, np.zeros(slacks.shape[0]), rows, shares)
-    return bool(result.status == 2)

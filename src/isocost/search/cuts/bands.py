@@ -1,6 +1,6 @@
 """Several cuts on one score: bands for ordered classes, or for actions such as approve, review, decline."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,16 @@ class Bands:
         weighted = self.tally.counts * self.goal.class_factors
         return np.vstack([np.zeros(weighted.shape[1]), weighted.cumsum(axis=0)])
 
+    @lazy
+    def believed(self) -> "Bands":
+        """The bands that the objective is judged on."""
+        goal = self.goal
+        return (
+            self
+            if goal.forecast is None
+            else Bands(goal.believed(self.tally), replace(goal, forecast=None), self.ladder)
+        )
+
     def confusions(self, ways: Ints) -> Floats:
         edges = np.column_stack([np.zeros(len(ways), np.intp), ways, np.full(len(ways), len(self.tally))])
         in_bands = np.diff(self.below.take(edges, axis=0), axis=1).transpose(0, 2, 1)
@@ -41,7 +51,10 @@ class Bands:
         for start in range(0, len(ways), step):
             confusions = self.confusions(ways[start : start + step])
             shortfalls[start : start + step] = total_shortfall(self.goal.requirements, confusions)
-            merits[start : start + step] = self.goal.objective.merit(confusions)
+            judged = (
+                confusions if self.believed is self else self.believed.confusions(ways[start : start + step])
+            )
+            merits[start : start + step] = self.goal.objective.merit(judged)
         nearest = np.flatnonzero(shortfalls <= shortfalls.min() + ROUNDING)
         best = nearest[merits[nearest].argmax()]
         return ways[best], Standing(float(merits[best]), float(shortfalls[best]))
@@ -168,10 +181,12 @@ def _promising(bands: Bands, standing: Standing, low: Ints, high: Ints) -> Flags
     low, high, total = low // 2, (high + 1) // 2, bands.below[-1].sum()
     promising = np.ones(len(low), dtype=bool)
     for requirement in bands.goal.requirements:
-        promising &= bands.highest(requirement.slack_table, low, high) >= -1e-12 * total
-        promising &= bands.highest(1.0 * requirement.measure.whole, low, high) > 0
-    if not standing.shortfall and (table := bands.gain_table(standing.merit)) is not None:
-        promising &= bands.highest(table, low, high) > ROUNDING * total * np.abs(table).max()
+        whole = 1.0 * requirement.measure.whole
+        allowance = requirement.allowance(-bands.highest(-whole, low, high))
+        promising &= bands.highest(requirement.slack_table, low, high) >= allowance - 1e-12 * total
+        promising &= bands.highest(whole, low, high) > 0
+    if not standing.shortfall and (table := bands.believed.gain_table(standing.merit)) is not None:
+        promising &= bands.believed.highest(table, low, high) > ROUNDING * total * np.abs(table).max()
     return promising
 
 

@@ -14,11 +14,10 @@ from isocost.search.cuts.cut import CutGoal, best_edge, line_of
 from isocost.search.problem.problem import Problem
 
 
-def fit_cuts(problem: Problem, *, midway: bool = False) -> Rule:
+def fit_cuts(problem: Problem, goal: CutGoal | None = None, *, midway: bool = False) -> Rule:
     """The best cuts on the problem's rows; if none meet its requirements, the nearest."""
     default = problem.default_rule
-    assert isinstance(default.stage, Cuts)
-    cuts, proven = best_cuts(line_of(problem), CutGoal.of(problem), default.stage, midway=midway)
+    cuts, proven = best_cuts(line_of(problem), goal or CutGoal.of(problem), default.as_cuts, midway=midway)
     rule = replace(default, stage=cuts)
     # `tune` fills in the bound, which is the rule's own value.
     return rule.recording(certificate=Certificate(True, 0.0, 0.0, "thresholds")) if proven else rule
@@ -33,7 +32,7 @@ def best_cuts(
     """
     if isinstance(goal.objective, Coverage) and not goal.requirements:
         return default, True  # it rejects nothing
-    ladder = action_ladder(goal)
+    ladder = goal.ladder
     if len(ladder) > 2:
         if len(goal.format.classes) > 2 or goal.requirements or not isinstance(goal.objective, MeanCost):
             tally, edges, proven = best_bands(source, goal, ladder)
@@ -54,19 +53,7 @@ def best_cuts(
 
 
 def action_ladder(goal: CutGoal) -> list[int]:
-    """The actions in the order in which they suit rising scores."""
-    objective, classes = goal.objective, list(goal.format.ladder)
-    if objective.costs is None:
-        return classes
-    costs = objective.costs.constant[classes]
-    if len(classes) == 2:
-        return [int(action) for action in np.argsort(costs[0] - costs[1], kind="stable")]
-    if objective.actions == objective.classes:
-        return classes
-    regret = costs - costs.min(axis=1, keepdims=True)
-    cheapest = regret == regret.min(axis=0)  # the classes that each action suits best
-    suits = np.arange(len(classes)) @ cheapest / cheapest.sum(axis=0)
-    return [int(action) for action in np.argsort(suits, kind="stable")]
+    return goal.ladder
 
 
 def _default_cut(default: Cuts, ladder: list[int], place: int) -> float:

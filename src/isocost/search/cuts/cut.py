@@ -11,11 +11,11 @@ import numpy as np
 
 from isocost.base.arrays import Floats, Ints
 from isocost.base.kernels import kernel
-from isocost.goal.objectives import Objective, UserFunction, weighted_sum
+from isocost.goal.objectives import Objective, UserFunction, share, weighted_sum
 from isocost.goal.requirements import Requirement, total_shortfall
 from isocost.inputs.scores import Axis, ScoreFormat
 from isocost.roc.tally import Line, Tally, TallySource, Zoom
-from isocost.rule.stages.cuts import cut_between
+from isocost.rule.stages.cuts import action_ladder, cut_between
 from isocost.search.problem.problem import Problem
 
 ROUNDING = 1e-13
@@ -30,6 +30,7 @@ class CutGoal:
     class_factors: Floats
     format: ScoreFormat
     axis: Axis
+    forecast: tuple[Floats, Floats] | None = None  # rising scores, and the second class's chance at each
 
     @classmethod
     def of(cls, problem: Problem) -> "CutGoal":
@@ -40,6 +41,19 @@ class CutGoal:
             problem.format,
             problem.scores.axis,
         )
+
+    @property
+    def ladder(self) -> list[int]:
+        return action_ladder(self.objective, self.format)
+
+    def believed(self, tally: Tally) -> Tally:
+        """The tally that the objective is judged on: with a `forecast`, the classes that it expects."""
+        if self.forecast is None:
+            return tally
+        scores, low, high = (ends.clip(-1e300, 1e300) for ends in (self.forecast[0], tally.low, tally.high))
+        chances = np.interp(low / 2 + high / 2, scores, self.forecast[1])
+        expected = np.column_stack([1 - chances, chances]) * (tally.counts @ self.class_factors)[:, None]
+        return Tally(tally.low, tally.high, share(expected, self.class_factors))
 
     def confusions(self, tally: Tally, actions: Sequence[int], kinds: int = 1) -> Floats:
         """(kinds, edges, classes, actions): the first of two actions below each edge, the other above."""
@@ -76,7 +90,10 @@ def best_edge(
     while True:
         tally, kinds = zoom.tally, 3 if zoom.open.any() else 1
         confusions = goal.confusions(tally, actions, kinds)
-        merits = goal.objective.merit(confusions) if loss is None else weighted_sum(confusions, -loss)
+        judged = (
+            confusions if goal.forecast is None else goal.confusions(goal.believed(tally), actions, kinds)
+        )
+        merits = goal.objective.merit(judged) if loss is None else weighted_sum(judged, -loss)
         reached = merits[0]
         if goal.requirements:
             shortfalls = total_shortfall(goal.requirements, confusions[0])

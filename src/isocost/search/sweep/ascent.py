@@ -11,7 +11,7 @@ from isocost.base.kernels import in_threads
 from isocost.base.progress import Progress
 from isocost.rule.rule import Rule
 from isocost.search.problem.problem import Outcome, Problem, best_of
-from isocost.search.sweep.landscape import Landscape
+from isocost.search.sweep.landscape import Landscape, has_many_requirements
 from isocost.search.sweep.line import Sweep
 from isocost.search.sweep.paper import paper_offsets
 
@@ -126,6 +126,7 @@ def _climb(sweep: Sweep, radius: float = np.inf, most_rounds: int = 1_000) -> No
     """Sweep the actions in turn until none improves, each staying within `radius` of where it began."""
     actions, centre = _actions(sweep.landscape), sweep.landscape.centre(sweep.offsets)
     origins, progress, idle = sweep.offsets.tolist(), Progress("Searching offsets"), 0
+    most_rounds = min(most_rounds, 3) if has_many_requirements(sweep.landscape.problem) else most_rounds
     for turn in range(most_rounds * len(actions)):
         action = actions[turn % len(actions)]
         moved = _improve(sweep, action, centre, origins[action] - radius, origins[action] + radius)

@@ -13,6 +13,7 @@ from isocost.goal.totals import count_confusion
 from isocost.rule.rule import Rule
 from isocost.search.problem.problem import Outcome, Problem
 from isocost.search.sweep import kernels
+from isocost.search.sweep.levers import Levers
 
 _FUNCTION_BATCH_CELLS = 1 << 18
 _FORMS: dict[type, int] = {
@@ -20,6 +21,11 @@ _FORMS: dict[type, int] = {
     WeightedF1: kernels.WEIGHTED_F1,
     Matthews: kernels.MATTHEWS,
 }
+
+
+def has_many_requirements(problem: Problem) -> bool:
+    """Whether a round of sweeps is so dear that there are few of them, from one start."""
+    return len(problem.requirements) * problem.shape[1] > 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,11 +165,20 @@ class Landscape:
             merits = self._running_margins(action, order, others, start)
         else:
             merits = self._running_function(action, order, others, start)
-        shortfalls = (
-            each.shortfall_at(running_share(each.measure.part, each.measure.whole, np.nan))
-            for each in self.problem.requirements
-        )
-        return merits, sum(shortfalls, np.zeros(len(merits))) if self.problem.requirements else None
+        if not self.problem.requirements:
+            return merits, None
+        levers = self._levers
+        shortfalls = levers.running_shortfalls(start, action, self.codes[order], others, self._weights(order))
+        for each in levers.without:
+            shortfalls += each.shortfall_at(running_share(each.measure.part, each.measure.whole, np.nan))
+        return merits, shortfalls
+
+    @lazy
+    def _levers(self) -> Levers:
+        return Levers.of(self.problem.requirements, self.problem.shape)
+
+    def _weights(self, rows: Ints) -> Floats:
+        return self.weights[rows] if len(self.weights) else np.ones(len(rows))
 
     def _running_loss_saved(self, action: int, order: Ints, others: Ints) -> Floats:
         assert self.loss is not None
@@ -189,7 +204,7 @@ class Landscape:
         for first in range(0, len(order), batch):
             rows = order[first : first + batch]
             changes, steps = np.zeros((len(rows), *start.shape)), np.arange(len(rows))
-            weights = self.weights[rows] if len(self.weights) else 1.0
+            weights = self._weights(rows)
             changes[steps, self.codes[rows], action] = weights
             changes[steps, self.codes[rows], others[first : first + batch]] = -weights
             confusions = start + changes.cumsum(axis=0)

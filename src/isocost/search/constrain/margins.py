@@ -1,0 +1,104 @@
+"""How far inside a requirement the tuning rows must be, for it to hold on new rows too."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from isocost.base.arrays import Flags, Floats, Ints
+from isocost.goal.objectives import share
+from isocost.goal.requirements import Requirement
+from isocost.search.problem.problem import Problem
+
+# In standard errors, for one requirement that binds, for two, and for more. One error gives 84% on endless
+# new rows, and 76% on as many as were tuned on.
+ERRORS = (1.0, 1.25, 1.4)
+
+_CONTINUITY = 0.3  # rows; between the binomial's exact tail, at 0.5, and its mid-point
+
+
+@dataclass(frozen=True, eq=False)
+class Margined(Requirement):
+    """A requirement that must be cleared by some standard errors."""
+
+    errors: float
+    unit: float = 1.0  # the weight that counts as one independent row
+
+    @classmethod
+    def of(cls, requirement: Requirement, errors: float, unit: float = 1.0) -> Requirement:
+        if not errors or not requirement.good_share:
+            return requirement
+        return cls(requirement.measure, requirement.at_least, requirement.level, errors, unit)
+
+    def allowance(self, whole: Floats) -> Floats:
+        """A fixed set of rows is asked for a clean sheet at most."""
+        wanted = self.wanted(whole)
+        return np.minimum(wanted, whole * (1 - self.good_share)) if self.measure.of_fixed_rows else wanted
+
+    def wanted(self, whole: Floats) -> Floats:
+        spread = np.sqrt(np.maximum(whole, 0) * (self.unit * self.level * (1 - self.level)))
+        wanted: Floats = self.errors * spread + min(self.errors, 1) * _CONTINUITY * self.unit
+        return wanted
+
+
+def errors_cleared(requirement: Requirement, confusion: Floats, unit: float | Floats) -> Floats:
+    """By how many standard errors the requirement holds."""
+    good, whole = requirement.good_and_all(confusion)
+    level = requirement.good_share
+    slack = good - level * whole - _CONTINUITY * unit
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(level > 0, slack / np.sqrt(whole * unit * level * (1 - level)), np.inf)
+
+
+def has_plain_rows(problem: Problem) -> bool:
+    """Whether every observation is one independent row, whatever is decided."""
+    return problem.rows.weights is None and problem.priors is None and problem.groups is None
+
+
+def evidence_units(
+    problem: Problem, requirement: Requirement, decisions: Ints, slices: Ints | None = None, count: int = 1
+) -> Floats:
+    """In each slice of the rows, the weight that says as much of the measure as one independent row.
+
+    It is the measure's variance at its level, over that of a binomial share.
+    """
+    if has_plain_rows(problem):
+        return np.ones(count)
+    rows, measure, level = problem.rows, requirement.measure, requirement.good_share
+    slices = np.zeros(len(problem), np.intp) if slices is None else slices.astype(np.intp)
+    weights = problem.class_factors[rows.codes] * (1.0 if rows.weights is None else rows.weights)
+    mass = weights if rows.counts is None else weights * rows.counts
+
+    def total(values: Floats) -> Floats:
+        return np.asarray(np.bincount(slices, values, count)[:count], np.float64)
+
+    def typical_weight(cells: Flags) -> Floats:
+        """Of the rows in these cells or, if there are none, of those that could be."""
+        there, could = cells[rows.codes, decisions], np.take(cells.any(axis=1), rows.codes)
+        expected = share(total(mass * weights * could), total(mass * could), 1.0)
+        return np.where(
+            total(mass * there) > 0, share(total(mass * weights * there), total(mass * there)), expected
+        )
+
+    good = requirement.good_cells
+    units = (1 - level) * typical_weight(good) + level * typical_weight(measure.whole & ~good)
+    if rows.groups is None:
+        return units
+    counted, is_good = measure.whole[rows.codes, decisions], good[rows.codes, decisions]
+    means = np.append(share(total(mass * is_good), total(mass * counted)), 0.0)
+    residuals = is_good - means[slices] * counted
+    clusters, cluster_of_row = np.unique(slices * len(problem) + _ranks(rows.groups), return_inverse=True)
+
+    def squared_by_cluster(values: Floats) -> Floats:
+        squares = np.bincount(cluster_of_row, values) ** 2
+        return np.asarray(np.bincount(clusters // len(problem), squares, count)[:count], np.float64)
+
+    apart = total(mass * weights * residuals**2)
+    # A clean sheet cannot show how alike a group's rows are, so they are taken to be the same.
+    alike = share(squared_by_cluster(mass * counted), total(mass * weights * counted), 1.0)
+    effect = np.where(apart > 0, share(squared_by_cluster(mass * residuals), apart), alike)
+    return units * np.maximum(effect, 1.0)
+
+
+def _ranks(groups: Ints) -> Ints:
+    ranks: Ints = (np.bincount(groups) > 0).cumsum()[groups] - 1
+    return ranks

@@ -1,0 +1,213 @@
+"""The best rule that clears the requirements on the tuning rows by some margin, for each family of rules."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from isocost.base.arrays import Floats
+from isocost.base.lazy import lazy
+from isocost.goal.objectives import OneSided, UserFunction
+from isocost.goal.requirements import Requirement, total_shortfall
+from isocost.rule.rule import Rule
+from isocost.search.constrain.chances import calibrated, chances_of, cross_fitted, priced_rule
+from isocost.search.constrain.margins import Margined, evidence_units, has_plain_rows
+from isocost.search.constrain.multipliers import Price, Pricing, objective_costs
+from isocost.search.cuts.best import fit_cuts
+from isocost.search.cuts.cut import CutGoal
+from isocost.search.problem.problem import Outcome, Problem, best_of
+from isocost.search.sweep.ascent import ascend, ascend_from_starts
+from isocost.search.sweep.landscape import Landscape, has_many_requirements
+
+_FEW_CELLS = 3_000
+_RESTARTS_ON_FEW_CELLS = 12
+_MOST_SLOPES = 8
+_FORECAST_ROWS = 4_000
+_UNCHANGED = "The requirements hold without any change to the rule."
+_EXTRA_PRICES = 1.3 ** np.arange(1, 40) - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    rule: Rule
+    clears: bool  # whether it clears the requirements by the margin, as far as the rows allow
+    confusion: Floats  # what that was judged by: from cross-fitted values, where the rule learned much
+    nearest: bool = False  # whether it meets them, and a margin that is not cleared is out of reach
+    narrow: tuple[str, ...] = ()  # requirements over a column whose groups are too small for the margin
+    safer: Callable[[], list[Rule]] = list  # rules that go ever further past a clean sheet
+
+    @property
+    def serves(self) -> bool:
+        return self.clears or self.nearest
+
+
+@dataclass(frozen=True, eq=False)
+class Solver(ABC):
+    problem: Problem
+    free: Rule  # the rule without the requirements
+
+    @abstractmethod
+    def solve(self, errors: float) -> Found:
+        """With a margin of so many standard errors. If no rule clears it, the nearest."""
+
+    @lazy
+    def without_margin(self) -> Found:
+        return self.solve(0.0)
+
+    @lazy
+    def units(self) -> list[float]:
+        """For each requirement, the weight that counts as one row."""
+        problem = self.problem
+        if has_plain_rows(problem) or not problem.requirements:
+            return [1.0] * len(problem.requirements)
+        decisions = problem.decide(self.without_margin.rule)
+        return [float(evidence_units(problem, each, decisions)[0]) for each in problem.requirements]
+
+    def margined(self, errors: float) -> tuple[Requirement, ...]:
+        plain = self.problem.requirements
+        return tuple(map(Margined.of, plain, [errors] * len(plain), self.units)) if errors else plain
+
+
+class CutSolver(Solver):
+    """Cuts on one score. No recalibration can change their order, so none needs cross-fitting."""
+
+    def solve(self, errors: float) -> Found:
+        problem, asked = self.problem, self.margined(errors)
+        confusion = problem.outcome(self.free).confusion if self._trusts_free else None
+        if confusion is not None and not total_shortfall(asked, confusion):
+            return Found(self.free.recording(_UNCHANGED), True, confusion)
+        goal = replace(CutGoal.of(problem), requirements=asked, forecast=self._forecast)
+        found = fit_cuts(problem, goal, midway=problem.search.method == "paper")
+        rule = replace(found, recalibration=self.free.recalibration)
+        confusion = problem.outcome(rule).confusion
+        clears = not total_shortfall(asked, confusion)
+        nearest = len(asked) == 1 and not problem.outcome(rule).shortfall
+        proves = not errors and (self._forecast is None or not clears)  # that it is best, or that none is met
+        return Found(rule if proves else rule.recording(certificate=None), clears, confusion, nearest)
+
+    @property
+    def _trusts_free(self) -> bool:
+        """Whether `free` is what the objective wants on new rows."""
+        return self.problem.search.method == "auto" and not isinstance(self.problem.objective, OneSided)
+
+    @lazy
+    def _forecast(self) -> tuple[Floats, Floats] | None:
+        """`auto` weighs cuts by its probabilities, as the labels may lack a rare and costly mistake."""
+        problem, free = self.problem, self.free
+        unscaled = problem.format.kind == "raw" and free.recalibration is None
+        if (
+            not self._trusts_free
+            or unscaled
+            or problem.shape[0] > 2
+            or isinstance(problem.objective, UserFunction)
+        ):
+            return None
+        sample = problem.take(slice(None, None, len(problem) // _FORECAST_ROWS + 1))
+        scores, first = np.unique(sample.scores.line(problem.scores.axis), return_index=True)
+        return scores.astype(np.float64), chances_of(sample.take(first), free)[1]
+
+
+class PriceSolver(Solver):
+    """Prices on the requirements, and line sweeps where those fail or the tuning rows are the aim."""
+
+    def solve(self, errors: float) -> Found:
+        problem, asked = self.problem, self.margined(errors)
+        pricing = self._priced(asked, self._held_out if errors else self._chances)
+        confusion = problem.confusion(pricing.decisions)
+        clears, safer = not total_shortfall(asked, confusion), partial(self._dearer, pricing)
+        if not any(price.amount for price in pricing.prices) and clears and self._free_serves(asked):
+            rule = self.free.recording(_UNCHANGED)
+            return Found(rule, True, confusion, safer=safer)
+        nearest = pricing.settled and not total_shortfall(problem.requirements, confusion)
+        if (clears or nearest) and pricing.chances is not self._chances:
+            pricing = Pricing(problem, self._chances, pricing.base, pricing.prices)
+            pricing.solve(problem.requirements, only_raise=True)
+        rule = priced_rule(self._basis, pricing.costs)
+        if errors or (problem.search.method == "auto" and not problem.outcome(rule).shortfall):
+            note = "The costs are adjusted just enough to meet the requirements."
+            met = not problem.outcome(rule).shortfall
+            return Found(rule.recording(note), clears and met, confusion, nearest and met, safer=safer)
+        rule = self.free if self._free_serves(asked) else self._swept(rule)
+        return Found(rule, not problem.outcome(rule).shortfall, problem.outcome(rule).confusion)
+
+    def _dearer(self, pricing: Pricing) -> list[Rule]:
+        confusion = self.problem.confusion(pricing.decisions)
+        clean = [
+            each.measure.of_fixed_rows and bool(np.equal(*each.good_and_all(confusion)))
+            for each in self.problem.requirements
+        ]
+
+        def dearer(extra: float) -> Rule:
+            prices = [
+                Price(amount + extra * max(amount, 0.1 * pricing.unit) * is_clean, aim)
+                for (amount, aim), is_clean in zip(pricing.prices, clean, strict=True)
+            ]
+            return priced_rule(self._basis, pricing.costs_at(prices))
+
+        return [dearer(extra) for extra in _EXTRA_PRICES] if any(clean) else []
+
+    def _free_serves(self, asked: tuple[Requirement, ...]) -> bool:
+        confusion = self.problem.outcome(self.free).confusion
+        return not isinstance(self.problem.objective, OneSided) and not total_shortfall(asked, confusion)
+
+    def _priced(self, asked: tuple[Requirement, ...], chances: Floats) -> Pricing:
+        """An objective such as precision has quite another slope at the answer, so that is taken again."""
+        problem, objective = self.problem, self.problem.objective
+        bends = isinstance(objective, OneSided) and objective.loss_table(problem.totals) is None
+
+        def priced_around(confusion: Floats) -> tuple[tuple[bool, float], Floats, Pricing]:
+            pricing = Pricing(problem, chances, objective_costs(objective, confusion))
+            pricing.solve(asked)
+            reached = problem.confusion(pricing.decisions)
+            return (
+                (bends and not total_shortfall(asked, reached), float(objective.merit(reached))),
+                reached,
+                pricing,
+            )
+
+        best = priced_around(problem.outcome(self.free).confusion)
+        for _ in range(_MOST_SLOPES if bends else 0):
+            if (tried := priced_around(best[1]))[0] <= best[0]:
+                break
+            best = tried
+        return best[2]
+
+    def _swept(self, priced: Rule) -> Rule:
+        """Line sweeps that first close the shortfall and then improve the objective, from several starts."""
+        problem = self.problem
+        if problem.goal.by:
+            return priced.recording("The costs are adjusted, alike in all segments, for the requirements.")
+        few = len(problem) * problem.shape[1] <= _FEW_CELLS
+        restarts = max(problem.search.restarts, _RESTARTS_ON_FEW_CELLS * few)
+        starts = [(priced, False), (self.free, False), *((r, True) for r in (priced, *problem.plain_rules()))]
+        found: list[tuple[Rule, Outcome]] = []
+        for rule, broad in starts[:1] if has_many_requirements(problem) else starts:
+            met = any(not outcome.shortfall for _, outcome in found)
+            if met and (problem.search.method == "auto" or (broad and not restarts)):
+                break
+            landscape = Landscape.of(problem, rule)
+            offsets, outcome = (
+                ascend_from_starts(landscape, restarts)
+                if broad
+                else ascend(landscape, rule.as_offsets.offsets)
+            )
+            found.append((replace(rule.with_offsets(offsets), record=priced.record), outcome))
+        unproven = ["Under requirements, only rules made of thresholds are proven best."]
+        return found[best_of([outcome for _, outcome in found])][0].recording(
+            "Offsets were searched under the requirements.", *unproven[: problem.search.method == "exact"]
+        )
+
+    @lazy
+    def _basis(self) -> Rule:
+        return calibrated(self.problem, self.free)
+
+    @lazy
+    def _chances(self) -> Floats:
+        return chances_of(self.problem, self._basis)
+
+    @lazy
+    def _held_out(self) -> Floats:
+        held_out = cross_fitted(self.problem, self._basis)
+        return self._chances if held_out is None else held_out
