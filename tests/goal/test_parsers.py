@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from isocost import InputError
-from isocost.goal.formulas import parse_formula
 from isocost.goal.objectives import bind_objective
+from isocost.goal.parsing.formulas import parse_formula
+from isocost.goal.parsing.statements import requirement_columns
 from isocost.goal.requirements import parse_conditions, parse_requirements
-from isocost.goal.statements import requirement_columns
 
 DATA = {"a": np.float64(3), "b c": np.float64(-0.5)}
 LEAVES = st.sampled_from([("2", 2.0), (".25", 0.25), ("1e1", 10.0), ("a", 3.0), ("`b c`", -0.5)])

@@ -13,7 +13,7 @@ from isocost.goal.compliance import compliance
 from isocost.goal.costs import Costs
 from isocost.goal.goal import Goal
 from isocost.goal.options import Metric, TuneOptions, takes
-from isocost.goal.statements import requirement_columns
+from isocost.goal.parsing.statements import requirement_columns
 from isocost.inputs.aliases import Backend, Column, Frame, ScoreTable
 from isocost.inputs.frames import as_column, as_floats, to_frame
 from isocost.inputs.rows import Reads

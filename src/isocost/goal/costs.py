@@ -11,7 +11,7 @@ from isocost.base.errors import InputError, RowError
 from isocost.base.pickling import rebuilt_by
 from isocost.base.text import listing, printable
 from isocost.display.document import Block, Table
-from isocost.goal.formulas import Formula, parse_formula
+from isocost.goal.parsing.formulas import Formula, parse_formula
 from isocost.inputs.frames import as_frame
 from isocost.inputs.labels import Label, LabelIndex, distinct_labels, sort_labels
 from isocost.inputs.rows import Reads, Rows

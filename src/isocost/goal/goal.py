@@ -14,9 +14,9 @@ from isocost.goal.labels.limits import LabelLimits
 from isocost.goal.labels.objective import MISTAKES, LabelObjective, bind_label_objective
 from isocost.goal.objectives import Objective, bind_objective
 from isocost.goal.options import Metric, with_defaults
+from isocost.goal.parsing.statements import requirement_texts
 from isocost.goal.requirements import Capacity, ColumnRequirement, Condition, Requirement, parse_conditions
 from isocost.goal.search import is_number
-from isocost.goal.statements import requirement_texts
 from isocost.inputs.labels import Label, as_label
 from isocost.inputs.mixes import read_mix
 from isocost.inputs.rows import Reads, column_names

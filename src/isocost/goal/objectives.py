@@ -16,7 +16,7 @@ from isocost.base.errors import InputError, Option
 from isocost.base.lazy import lazy
 from isocost.base.text import listing
 from isocost.goal.costs import Costs
-from isocost.goal.measures import Cells, Measures, measure_name, split_measure
+from isocost.goal.parsing.measures import Cells, Measures, measure_name, split_measure
 from isocost.inputs.labels import Label, LabelIndex
 
 _MOST_PROBED_CELLS = 1_600  # the metric is worked out once for each cell

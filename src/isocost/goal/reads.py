@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from isocost.goal.costs import Costs
-from isocost.goal.statements import requirement_columns
+from isocost.goal.parsing.statements import requirement_columns
 from isocost.inputs.rows import NOTHING, Reads, column_names
 
 

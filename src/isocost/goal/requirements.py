@@ -9,9 +9,9 @@ import numpy as np
 from isocost.base.arrays import Array, Flags, Floats
 from isocost.base.errors import InputError
 from isocost.base.lazy import lazy
-from isocost.goal.measures import measure_name
 from isocost.goal.objectives import Objective, share, weighted_sum
-from isocost.goal.statements import Form, quoted, requirement_texts, short_text, split_requirement
+from isocost.goal.parsing.measures import measure_name
+from isocost.goal.parsing.statements import Form, quoted, requirement_texts, short_text, split_requirement
 from isocost.inputs.labels import Label
 
 MAX_REQUIREMENTS = 200

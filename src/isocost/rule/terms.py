@@ -7,7 +7,7 @@ import numpy as np
 from isocost.base.arrays import Floats
 from isocost.base.lazy import lazy
 from isocost.goal.costs import MAX_COST, Costs
-from isocost.goal.formulas import Formula, Operation, Term
+from isocost.goal.parsing.formulas import Formula, Operation, Term
 from isocost.inputs.labels import label_text
 from isocost.inputs.rows import Reads, Rows
 from isocost.inputs.score_input import HIGHEST_PROBABILITY

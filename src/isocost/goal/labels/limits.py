@@ -9,10 +9,10 @@ from isocost.base.arrays import Flags, Floats, Ints
 from isocost.base.errors import InputError
 from isocost.base.text import listing
 from isocost.goal.labels.objective import margins
-from isocost.goal.measures import EVERY, split_measure
 from isocost.goal.objectives import share
+from isocost.goal.parsing.measures import EVERY, split_measure
+from isocost.goal.parsing.statements import split_requirement
 from isocost.goal.requirements import MAX_REQUIREMENTS, ROUNDING
-from isocost.goal.statements import split_requirement
 from isocost.inputs.labels import Label, LabelIndex
 
 

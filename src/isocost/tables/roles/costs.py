@@ -9,7 +9,7 @@ from isocost.base.atomic import FilePath
 from isocost.base.errors import InputError
 from isocost.base.text import listing
 from isocost.goal.costs import Costs
-from isocost.goal.formulas import parse_formula
+from isocost.goal.parsing.formulas import parse_formula
 from isocost.tables.options import ReadOptions
 from isocost.tables.parsing.names import Columns, fold, is_unnamed
 from isocost.tables.parsing.numbers import Decimal, is_blank, try_numbers

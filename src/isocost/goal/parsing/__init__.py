@@ -1,0 +1,1 @@
+"""Reading the text of cost formulas, measures and requirements."""
