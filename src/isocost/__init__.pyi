@@ -3,6 +3,8 @@ from .assess.assess import assess as assess
 from .assess.assessment import Assessment as Assessment
 from .assess.check import Check as Check
 from .assess.check import check as check
+from .assess.labels.results import LabelAssessment as LabelAssessment
+from .assess.labels.results import LabelCheck as LabelCheck
 from .assess.monitor.monitoring import Monitoring as Monitoring
 from .assess.status import Status as Status
 from .assess.tradeoff import tradeoff as tradeoff

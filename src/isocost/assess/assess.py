@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Unpack
+from typing import Unpack, cast
 
 import numpy as np
 
 from isocost.assess.assessment import Assessment
 from isocost.assess.baseline import Baseline, Current, reads_of
+from isocost.assess.labels.testing import assess_labels
 from isocost.assess.trial import Trial
 from isocost.goal.options import TuneOptions, takes
 from isocost.inputs.aliases import Column, ScoreTable
@@ -52,7 +53,7 @@ def assess(
     Returns
     -------
     Assessment
-        Its ``rule`` is learned on all the rows.
+        Its ``rule`` is learned on all the rows. With many labels, it is a `LabelAssessment`.
 
     Examples
     --------
@@ -65,6 +66,8 @@ def assess(
     """
     columns = column_names(breakdown, "breakdown")
     problem = read_problem(y, scores, also_reads=Reads(keys=columns) | reads_of(baseline), **options)
+    if problem.format.multilabel:
+        return cast(Assessment, assess_labels(problem, cv, baseline, columns))
     return assess_problem(problem, cv, Baseline.read(baseline, problem.goal), columns)
 
 

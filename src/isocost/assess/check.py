@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Unpack
+from typing import Any, Literal, Unpack, cast
 
 import numpy as np
 
 from isocost.assess.baseline import Baseline, Current, reads_of
+from isocost.assess.labels.testing import LabelCheckPlan
 from isocost.assess.status import CheckFindings
 from isocost.assess.views.check import check_document, check_headline, check_pictures
 from isocost.base.arrays import Ints
@@ -86,6 +87,7 @@ def check(
     Returns
     -------
     Check
+        With many labels, a `LabelCheck`.
 
     Examples
     --------
@@ -102,7 +104,8 @@ def check(
     rows = read_rows(
         len(codes), with_defaults(options, RowOptions), labels=codes, reads=plan.reads, beside=scores
     )
-    refuse_late_labels(rows, rule.format.classes)
+    if not rule.format.multilabel:
+        refuse_late_labels(rows, rule.format.classes)
     return plan.result(plan.ledger(checked, rows), Problem(rows, checked, plan.goal, rule.search))
 
 
@@ -125,6 +128,8 @@ class CheckPlan:
         if not isinstance(rule, Rule):
             raise InputError(f"check needs a rule from tune; got {type(rule).__name__}.")
         changes = {name: value for name, value in changes.items() if value is not None}
+        if rule.format.multilabel:
+            return cast(CheckPlan, LabelCheckPlan.of(rule, baseline, breakdown, changes))
         goal, columns = _changed_goal(rule, dict(changes)), column_names(breakdown, "breakdown")
         reads = goal.reads | rule.stage.reads | Reads(keys=columns) | reads_of(baseline)
         value = None if {"priors", "objective"} & set(changes) else rule.value

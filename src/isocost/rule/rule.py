@@ -52,8 +52,10 @@ class Rule(Conditioned, Displayed):
         The possible decisions, sorted. A tie goes to the first.
     stage : Stage
         What decides. Cuts act on the scores as given: a recalibration beside them serves `predict_proba`.
-    goal, search
-        What was wanted, and how it was looked for.
+    goal : Goal
+        What was wanted.
+    search : Search
+        How it was looked for.
     record : Record
         What the search found out, and the rule's value on the tuning rows.
 

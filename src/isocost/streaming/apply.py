@@ -12,9 +12,16 @@ import polars as pl
 from isocost.base.atomic import FilePath
 from isocost.base.errors import InputError, Option, check_choice
 from isocost.base.text import listing
+from isocost.inputs.frames import is_sparse
 from isocost.inputs.labels import label_array
 from isocost.rule.rule import Rule
-from isocost.streaming.decisions import Decided, action_column, count_unfamiliar, write_decisions
+from isocost.streaming.decisions import (
+    Decided,
+    action_column,
+    count_unfamiliar,
+    label_column,
+    write_decisions,
+)
 from isocost.streaming.opening import LargeTable, open_chunks
 from isocost.streaming.passes.checked import Checked, CheckedChunks, Checker
 from isocost.streaming.passes.dask_tables import as_table, is_dask, is_frame
@@ -51,7 +58,7 @@ def apply_large(
     scores : list of str, optional
         The score columns, in the order of ``rule.classes``, if they are not named as when the rule was tuned.
     keep : list of str
-        Columns to copy, before the column ``decision``.
+        Columns to copy, before the column ``decision``. With many labels, that holds text such as ``a|b``.
     missing : {"error", "empty"}
         What a row with a missing score or amount gets. It never gets a default action.
     probabilities : bool
@@ -99,11 +106,19 @@ class _Output:
     probabilities: bool
 
     def __call__(self, checked: Checked) -> Decided:
-        rule, codes = self.decide.rule, self.decide(checked)
-        results = [action_column(rule.actions).gather(codes)]
+        rule = self.decide.rule
+        if rule.format.multilabel:
+            given = rule.as_label_cuts.label_sets(checked.scores)
+            results, codes = [label_column(rule.actions, given)], given.codes
+        else:
+            codes = self.decide(checked)
+            results = [action_column(rule.actions).gather(codes)]
         if self.probabilities:
             scores = self.checker.roles.score_values(checked.chunk.filter(checked.used))
-            columns = zip(rule.classes, rule.predict_proba(scores, checked.rows.data).T, strict=True)
+            chances = rule.predict_proba(scores, checked.rows.data)
+            if is_sparse(chances):
+                raise InputError(Option("probabilities"), " needs every label's score in each row.")
+            columns = zip(rule.classes, chances.T, strict=True)
             results += [pl.Series(f"probability_{name}", column) for name, column in columns]
         counts = np.bincount(codes, minlength=len(rule.actions)).tolist()
         frame = beside(checked.chunk, self.keep, pl.DataFrame(results), checked.used)
@@ -126,6 +141,8 @@ def _apply_to_array(rule: Rule, scores: Any) -> Any:
         raise InputError(
             f"The rule also reads {listing(rule.data_columns)}. Give it a Dask DataFrame with those."
         )
+    if rule.format.multilabel:
+        return scores.rechunk({1: -1}).map_blocks(rule.predict, meta=np.empty((0, 0), bool))
     meta = label_array(rule.actions)[:0]
     if scores.ndim == 1:
         return scores.map_blocks(rule.predict, meta=meta)

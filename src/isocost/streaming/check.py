@@ -29,8 +29,9 @@ def check_table(
         usage = _finished(_usage(roles, checked), chunks)
         with checked.located():
             return check(rule, **roles.arguments(whole.filter(checked.used)), **options), usage
-    baseline = BaselineDecider.of(plan.baseline, table)
-    parts = table.map(partial(_findings, plan, roles, Decider.of(rule, table), baseline), "Checking")
+    decide = None if roles.many else Decider.of(rule, table)
+    baseline = None if roles.many else BaselineDecider.of(plan.baseline, table)
+    parts = table.map(partial(_findings, plan, roles, decide, baseline), "Checking")
     ledger, usage = next(parts)
     for more, used in parts:
         ledger, usage = ledger + more, usage + used
@@ -39,12 +40,12 @@ def check_table(
 
 
 def _findings(
-    plan: CheckPlan, roles: Roles, decide: Decider, baseline: BaselineDecider | None, chunk: Checked
+    plan: CheckPlan, roles: Roles, decide: Decider | None, baseline: BaselineDecider | None, chunk: Checked
 ) -> tuple[Ledger, Usage]:
     plan = plan if baseline is None else replace(plan, baseline=baseline.within(chunk))
-    decided = decide(chunk)
+    decided = () if decide is None else (decide(chunk),)
     with chunk.located():
-        return plan.ledger(chunk.scores, chunk.rows, decided), _usage(roles, chunk)
+        return plan.ledger(chunk.scores, chunk.rows, *decided), _usage(roles, chunk)
 
 
 def _usage(roles: Roles, chunk: Checked) -> Usage:

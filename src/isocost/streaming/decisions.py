@@ -14,7 +14,9 @@ from isocost.display.displayed import Displayed
 from isocost.display.document import Document, Table
 from isocost.inputs.aliases import Backend, Frame
 from isocost.inputs.frames import to_frame
-from isocost.inputs.labels import Label, label_array
+from isocost.inputs.labels import Label, label_array, label_text
+from isocost.inputs.many.ragged import Ragged
+from isocost.inputs.many.reading import SEPARATOR
 from isocost.inputs.rows import Rows
 from isocost.rule.rule import Rule
 from isocost.tables.writer import write_table
@@ -41,7 +43,7 @@ class Applied(Displayed):
     Attributes
     ----------
     decisions : dict
-        The number of rows that got each action.
+        The number of rows that got each action, or each of many labels.
     undecided : int
         The number of rows with a missing score, which got an empty decision.
     unfamiliar : int
@@ -49,6 +51,7 @@ class Applied(Displayed):
     """
 
     read: str
+    rows: int
     decisions: dict[Label, int]
     undecided: int
     notes: tuple[str, ...]
@@ -61,9 +64,8 @@ class Applied(Displayed):
 
     def to_dict(self) -> dict[str, Any]:
         counts = [{DECISION: action, "rows": rows} for action, rows in self.decisions.items()]
-        rows = sum(self.decisions.values()) + self.undecided
         others = {"undecided": self.undecided, "unfamiliar": self.unfamiliar, "notes": list(self.notes)}
-        return {"rows": rows, "decisions": counts, **others}
+        return {"rows": self.rows, "decisions": counts, **others}
 
     def document(self) -> Document:
         counts = Counter({str(action): rows for action, rows in self.decisions.items()}).most_common()
@@ -82,6 +84,13 @@ def action_column(actions: Sequence[Label]) -> pl.Series:
     return pl.Series(DECISION, names, dtype=pl.Enum(names))
 
 
+def label_column(labels: Sequence[Label], given: Ragged) -> pl.Series:
+    """Each row's labels, with a bar between them."""
+    names = pl.Series(DECISION, list(map(label_text, labels))).gather(given.codes)
+    joined = names.to_frame().group_by(pl.Series("row", given.rows)).agg(pl.col(DECISION).str.join(SEPARATOR))
+    return pl.repeat("", len(given), eager=True).scatter(joined["row"], joined[DECISION]).alias(DECISION)
+
+
 def count_unfamiliar(rule: Rule, rows: Rows) -> int:
     flags = rule.stage.unfamiliar(rows)
     return 0 if flags is None else int(flags.sum())
@@ -94,21 +103,22 @@ def write_decisions(
     output: FilePath | None,
 ) -> Applied:
     """`describe` says what was read, given the number of rows."""
-    counts, rows, unfamiliar = np.zeros(len(actions), dtype=np.int64), 0, 0
+    counts, rows, undecided, unfamiliar = np.zeros(len(actions), dtype=np.int64), 0, 0, 0
     notes: dict[str, None] = {}
 
     def frames() -> Iterator[pl.DataFrame]:
-        nonlocal counts, rows, unfamiliar
+        nonlocal counts, rows, undecided, unfamiliar
         for decided in chunks:
             counts, rows = counts + decided.counts, rows + decided.frame.height
+            undecided += decided.frame[DECISION].null_count()
             unfamiliar += decided.unfamiliar
             notes.update(dict.fromkeys(decided.notes))
             yield decided.frame
 
     write_table(frames(), output)
-    if undecided := rows - int(counts.sum()):
+    if undecided:
         notes[f"Left {counted(undecided, 'row')} with a missing value undecided."] = None
     if unfamiliar:
         notes[f"Gave {counted(unfamiliar, 'row')} of new or blank segments the shared rule."] = None
     decisions = dict(zip(actions, counts.tolist(), strict=True))
-    return Applied(describe(rows), decisions, undecided, tuple(notes), unfamiliar)
+    return Applied(describe(rows), rows, decisions, undecided, tuple(notes), unfamiliar)

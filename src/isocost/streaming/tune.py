@@ -19,9 +19,11 @@ from isocost.search.tune import tune
 from isocost.streaming.opening import LargeTable, open_labelled
 from isocost.streaming.tuning.all_rows import AllRows
 from isocost.streaming.tuning.labelled import Incomplete, load_labelled
+from isocost.streaming.tuning.many import tune_many
 from isocost.streaming.tuning.result import TableTuning
 from isocost.streaming.tuning.whole_rule import tune_sampled
 from isocost.tables.options import ReadOptions
+from isocost.tables.roles.label_sets import holds_many
 from isocost.tables.roles.scores import Roles
 
 
@@ -55,7 +57,8 @@ def tune_large(
     table : path, or Dask DataFrame or array
         A file or folder in any format that `read_table` takes.
     label : str or array
-        The column of true classes; for a Dask array of scores, an array of them.
+        The column of true classes; for a Dask array of scores, an array of them. For many labels, a column
+        of lists or of cells such as ``a|b``, or several columns of 0 and 1, as in ``"cat,dog"``.
     labels : path, optional
         A file with the true classes, row for row, as for scores in a ``.npy`` file.
     key : str, optional
@@ -93,7 +96,11 @@ def tune_large(
             Option("breakdown" if columns else "baseline"), " needs held-out rows: ", Option("cv", 5), "."
         )
     also = Reads(keys=columns) | baselines.reads_of(baseline)
-    labelled = load_labelled(chunks, roles.reading(reads_of(options) | also), options, missing)
+    roles, named = roles.reading(reads_of(options) | also), [options.get("classes"), options.get("positive")]
+    if options.get("multilabel") or holds_many(chunks.first(), name, named):
+        judging = {"cv": cv, "baseline": baseline, "breakdown": columns}
+        return tune_many(chunks, roles, options, missing, judging)
+    labelled = load_labelled(chunks, roles, options, missing)
     usage = vars(labelled.summary())
     with labelled.table.located():
         arguments = labelled.arguments(options)

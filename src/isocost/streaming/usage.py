@@ -31,9 +31,10 @@ class Usage:
         scores = counted(len(names), "column") if self.roles.by_position else listing(names)
         sentences = [self.read, f"Labels: {self.roles.label!r}. Scores: {scores}.", *self.set_aside()]
         if self.sampled is not None:
+            how = " that keeps the rare classes, weighted back to the class mix. Pictures show that sample"
             sentences.append(
-                f"The table is large, so rules were learned on a sample of {self.sampled:,} rows that keeps "
-                "the rare classes, weighted back to the class mix. Pictures show that sample."
+                f"The table is large, so rules were learned on a sample of {self.sampled:,} rows"
+                f"{'' if self.roles.many else how}."
             )
         return sentences
 

@@ -1,10 +1,12 @@
 """Testing a rule for many labels: on held-out folds, and frozen on other rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from isocost.assess.baseline import reads_of
 from isocost.assess.labels.ledger import LabelLedger
 from isocost.assess.labels.results import LabelAssessment, LabelCheck
 from isocost.base.arrays import Ints
@@ -16,7 +18,7 @@ from isocost.goal.search import is_number
 from isocost.inputs.frames import check_length
 from isocost.inputs.many.ragged import Ragged, sparse_part
 from isocost.inputs.many.reading import read_label_sets
-from isocost.inputs.rows import Rows
+from isocost.inputs.rows import Reads, Rows
 from isocost.inputs.scores import Scores
 from isocost.rule.rule import Rule
 from isocost.rule.stages.labels import LabelCuts
@@ -26,12 +28,13 @@ from isocost.stats.splits import Scheme, Splits
 
 
 def assess_labels(
-    problem: Problem, cv: Scheme, baseline: Any = None, rule: Rule | None = None
+    problem: Problem, cv: Scheme, baseline: Any = None, breakdown: Sequence[str] = ()
 ) -> LabelAssessment:
-    """`rule` is the result of tuning on all the rows, if that is known already."""
     goal, rows = problem.goal, problem.rows
+    if breakdown:
+        goal.format.refuse_many(Option("breakdown"))
     splits = Splits.of(replace(rows, labels=rarest_labels(rows.label_sets)), cv, seed=problem.seed)
-    fixed, rule = _fixed_rules(goal, problem.scores, baseline), rule or learn_labels(problem)
+    fixed, rule = _fixed_rules(goal, problem.scores, rows, baseline), learn_labels(problem)
     parts, notes, progress = [], [], Progress("Assessing on held-out rows")
     for train, test in splits:
         found = search_labels(problem.take(*train))
@@ -58,8 +61,9 @@ def rarest_labels(truth: Ragged) -> Ints:
     return np.unique(rarest, return_inverse=True)[1]
 
 
-def _fixed_rules(goal: Goal, scores: Scores, baseline: Any) -> dict[str, Ragged]:
+def _fixed_rules(goal: Goal, scores: Scores, rows: Rows, baseline: Any) -> dict[str, Ragged]:
     decided = {"default": given_by(default_stage(goal, scores), scores)}
+    baseline = rows.keys[baseline].values() if isinstance(baseline, str) else baseline
     return decided if baseline is None else decided | {"baseline": _given_today(baseline, scores)}
 
 
@@ -81,12 +85,6 @@ def _given_today(baseline: Any, scores: Scores) -> Ragged:
                 f" must be a rule for {format.kind} scores of the labels {listing(format.classes)}.",
             )
         return given_by(baseline.as_label_cuts, scores)
-    if isinstance(baseline, str):
-        raise InputError(
-            "With many labels, ",
-            Option("baseline"),
-            " is a threshold, a rule, or each row's labels in the form of y.",
-        )
     given = read_label_sets(baseline, format)
     check_length(given, "baseline", len(scores))
     return given
@@ -102,12 +100,9 @@ class LabelCheckPlan:
     tuning_value: float | None
 
     @classmethod
-    def of(
-        cls, rule: Rule, *, baseline: Any = None, breakdown: Any = None, **changes: Any
-    ) -> "LabelCheckPlan":
+    def of(cls, rule: Rule, baseline: Any, breakdown: Any, changes: dict[str, Any]) -> "LabelCheckPlan":
         if breakdown:
             rule.format.refuse_many(Option("breakdown"))
-        changes = {name: value for name, value in changes.items() if value is not None}
         goal, stage = rule.goal.changed(**changes), rule.as_label_cuts
         if goal.label_limits.least > stage.least or (goal.label_limits.most or np.inf) < (
             stage.most or np.inf
@@ -117,11 +112,14 @@ class LabelCheckPlan:
             )
         return cls(rule, goal, baseline, None if "objective" in changes else rule.value)
 
+    @property
+    def reads(self) -> Reads:
+        return reads_of(self.baseline)
+
     def ledger(self, scores: Scores, rows: Rows) -> LabelLedger:
-        decided = _fixed_rules(self.goal, scores, self.baseline) | {
-            "learned": given_by(self.rule.as_label_cuts, scores)
-        }
+        learned = {"learned": given_by(self.rule.as_label_cuts, scores)}
+        decided = _fixed_rules(self.goal, scores, rows, self.baseline) | learned
         return LabelLedger.of(self.goal.label_objective, rows, decided)
 
-    def result(self, ledger: LabelLedger) -> LabelCheck:
+    def result(self, ledger: LabelLedger, problem: Problem | None = None) -> LabelCheck:
         return LabelCheck(rule=self.rule, goal=self.goal, ledger=ledger, tuning_value=self.tuning_value)

@@ -254,7 +254,7 @@ def _labels_of(
                 table
             )
         if declared is None and truth.is_table and truth.names:
-            spellings = (truth.names, _bare(truth.names))
+            spellings = (truth.names, bare_names(truth.names))
             declared = next((names for names in spellings if match_columns(list(table), names)), truth.names)
         elif declared is None and not truth.names:
             return without_affixes(list(table)), list(table)
@@ -273,7 +273,7 @@ def _labels_of(
     return names or range(width), None
 
 
-def _bare(names: Sequence[Label]) -> list[Label]:
+def bare_names(names: Sequence[Label]) -> list[Label]:
     """Without a first word that all share, as in ``is_cat`` and ``is_dog``."""
     parts = [str(name).partition("_") for name in names]
     return (

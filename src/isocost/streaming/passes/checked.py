@@ -13,11 +13,12 @@ import polars as pl
 from isocost.base.arrays import Flags, Ints
 from isocost.base.errors import Option, RowError
 from isocost.inputs.rows import Reads, Rows, read_rows
-from isocost.inputs.score_input import read_scores
+from isocost.inputs.score_input import read_scores, read_truth
 from isocost.inputs.scores import ScoreFormat, Scores
 from isocost.rule.rule import Rule
 from isocost.streaming.passes.census import label_codes
 from isocost.streaming.passes.chunks import Chunks, Result, composed
+from isocost.tables.roles.label_sets import has_labels, label_sets
 from isocost.tables.roles.scores import Roles, roles_for_rule
 from isocost.tables.table import FileTable
 
@@ -60,22 +61,32 @@ class Checker:
     keeps_unlabelled: bool = False
 
     def __call__(self, chunk: FileTable) -> Checked:
-        roles, blank = self.roles, len(self.format.classes)
-        codes = None if roles.label is None else label_codes(chunk, roles.label, self.format.classes)
-        labelled = np.ones(len(chunk), bool) if codes is None else codes != blank
+        roles, (codes, labelled) = self.roles, self._labels(chunk)
         used = np.ones(len(chunk), bool) if self.keeps_unlabelled else labelled.copy()
         wanted = chunk.filter(used)
-        numbers = wanted.with_numbers([*roles.scores, *roles.data])
+        numbers = wanted.with_numbers(roles.measured)
         with wanted.located():
             advice = "skip" if roles.label or roles.time else "empty"
             complete = complete_rows(numbers, None if self.skips_incomplete else advice)
         if not complete.all():
             used[used], wanted, numbers = complete, wanted.filter(complete), numbers.filter(complete)
         with wanted.located():
-            scores = read_scores(roles.score_values(numbers), self.format)
-            rows = self._rows(wanted, numbers, codes if codes is None or used.all() else codes[used])
+            scores = read_scores(roles.score_values(wanted if roles.paired else numbers), self.format)
+            if roles.many and roles.label:
+                codes = read_truth(label_sets(wanted, roles.label), self.format)
+            rows = self._rows(
+                wanted, numbers, codes if codes is None or len(codes) == len(wanted) else codes[used]
+            )
         unlabelled, incomplete = (len(flags) - np.count_nonzero(flags) for flags in (labelled, complete))
         return Checked(scores, rows, chunk, used, int(unlabelled), int(incomplete))
+
+    def _labels(self, chunk: FileTable) -> tuple[Ints | None, Flags]:
+        """Each row's class, if it has just one; and whether its labels are known."""
+        label, classes = self.roles.label, self.format.classes
+        if label is None or self.roles.many:
+            return None, np.ones(len(chunk), bool) if label is None else has_labels(chunk, label)
+        codes = label_codes(chunk, label, classes)
+        return codes, codes != len(classes)
 
     def _rows(self, table: FileTable, numbers: FileTable, codes: Ints | None) -> Rows:
         roles = self.roles
@@ -121,7 +132,10 @@ class CheckedChunks:
     ) -> "CheckedChunks":
         """Find the rule's score columns, unless `others` names them. `reads` are the data columns to read."""
         stated, others = others.scores, replace(others, scores=()).reading(reads)
-        roles = roles_for_rule(rule, chunks.columns, stated, chunks.array_columns, others)
+        others = replace(others, many=rule.format.multilabel)
+        roles = replace(others, scores=stated).with_pairs_of(chunks.first()) if others.many else others
+        if not roles.paired:
+            roles = roles_for_rule(rule, chunks.columns, stated, chunks.array_columns, others)
         return cls(chunks, Checker(rule.format, roles, skips_incomplete, keeps_unlabelled))
 
     def map(self, work: Callable[[Checked], Result], task: str, also: Sequence[str] = ()) -> Iterator[Result]:

@@ -29,6 +29,15 @@ def sample_size(rows: int, score_columns: int) -> int:
     return min(rows, SAMPLE_ROWS, max(SAMPLE_SCORES // score_columns, for_classes))
 
 
+def score_count(roles: Roles, table: FileTable) -> int:
+    """How many scores a row has."""
+    return (
+        max(map(len, roles.score_values(table.take(slice(100)))), default=0) + 1
+        if roles.paired
+        else len(roles.scores)
+    )
+
+
 def sampling_rates(sizes: Floats, rows: int) -> Floats:
     """Each class's chance of being drawn: half of the sample follows the mix, and half is shared evenly."""
     quotas = rows / 2 * (sizes / sizes.sum() + 1 / len(sizes))
@@ -57,7 +66,7 @@ def read_if_small(chunks: Chunks, roles: Roles) -> FileTable | None:
     for table in chunks.map(_unchanged, roles.names, roles.numeric, "Reading"):
         tables.append(table)
         rows += len(table)
-        if sample_size(rows, len(roles.scores)) < rows:
+        if sample_size(rows, score_count(roles, table)) < rows:
             return None
     return concatenate(tables)
 
@@ -74,8 +83,12 @@ class _Draw:
     seed: int
 
     def __call__(self, chunk: FileTable) -> FileTable:
-        # Row i of the table gets draw i of one stream, whichever chunk it is in.
-        stream = np.random.PCG64([self.seed, _STREAM])
-        stream.advance(self.positions.rows_before(chunk) if len(chunk) else 0)
-        draws = np.random.Generator(stream).random(len(chunk))
+        draws = row_draws(chunk, self.positions, self.seed)
         return chunk.take((draws < self.rates.take(self.coder(chunk))).nonzero()[0])
+
+
+def row_draws(chunk: FileTable, positions: Positions, seed: int) -> Floats:
+    """Row i of the table gets draw i of one stream, whichever chunk it is in."""
+    stream = np.random.PCG64([seed, _STREAM])
+    stream.advance(positions.rows_before(chunk) if len(chunk) else 0)
+    return np.random.Generator(stream).random(len(chunk))

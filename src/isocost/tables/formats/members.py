@@ -55,6 +55,8 @@ class Nest:
         lengths, cells = list_cells(nw.from_native(column, series_only=True))
         if isinstance(cells.dtype, nw.Struct) and (pair := pair_fields([f.name for f in cells.dtype.fields])):
             labels = cells.to_native().struct.field(pair[0]).drop_nulls().cast(pl.String).unique().sort()
+            if lengths.max() < len(labels):  # each row has its top few: see `pair_lists`
+                return None
             return cls("pairs", {f"{name}.{label}": label for label in labels}, pair)
         if not cells.dtype.is_float() and cells.dtype != nw.Decimal:
             return None
@@ -104,6 +106,15 @@ class Nest:
                 "Give every label's score.",
             )
         return {name: pl.Series(values, nan_to_null=True) for name, values in pairs.columns().items()}
+
+
+def pair_lists(column: pl.Series) -> pl.Series | None:
+    """A column with a list of labels and their scores in each row, decoded; None for any other."""
+    if column.dtype == pl.String and not column.str.contains(r"^\s*\[\s*\{").any():
+        return None
+    lists = _decoded(column)
+    inner = getattr(lists.dtype, "inner", None)
+    return lists if isinstance(inner, pl.Struct) and pair_fields(list(inner.to_schema())) else None
 
 
 def _transposed(table: Floats) -> Floats:

@@ -11,6 +11,7 @@ from isocost.base.arrays import Floats
 from isocost.base.errors import InputError, Option
 from isocost.base.text import listing
 from isocost.inputs.labels import Label, LabelIndex
+from isocost.inputs.many.reading import bare_names
 from isocost.inputs.score_columns import (
     Match,
     are_members,
@@ -76,6 +77,28 @@ def find_scores(
         Option("classes"),
         ".",
     )
+
+
+def find_label_scores(table: FileTable, labels: Sequence[Label], taken: Collection[str]) -> tuple[str, ...]:
+    """For many labels: the columns named after them, with any others of that form; or one list column."""
+    table = table.take(slice(_SAMPLE))
+    used = set(map(table.columns.find, taken))
+    numeric = [name for name in table.cells.columns if name not in used and is_numeric(table.column(name))]
+    sets = column_sets(numeric, labels) or column_sets(numeric, bare_names(labels)) or _lists(numeric, 2)
+    if (match := _best_set(table, sets, "probability")) is None:
+        unscored = [label for label in labels if not column_sets(numeric, [label])]
+        raise InputError(
+            f"Cannot tell which columns of {table.name} score the labels {listing(unscored or labels)}; the "
+            f"numeric ones are {listing(numeric) or 'none'}. Put | between a row's labels, or name the "
+            "columns in ",
+            Option("scores"),
+            " and their labels in ",
+            Option("classes"),
+            ".",
+        )
+    others = [name for name in numeric if name not in match.columns and match.inner(name)]
+    chosen = {*match.columns, *_unseen_classes(table, match, others, "logit")}
+    return tuple(name for name in numeric if name in chosen)
 
 
 def _best_set(table: FileTable, sets: Sequence[Match], kind: str) -> Match | None:

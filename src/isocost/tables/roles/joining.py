@@ -16,6 +16,7 @@ from isocost.tables.formats.delimited import NO_SEPARATOR
 from isocost.tables.options import ReadOptions
 from isocost.tables.parsing.names import Columns, tidy
 from isocost.tables.reader import Part
+from isocost.tables.roles.label_sets import FLAGS, FlaggedSource, as_lists, holds_many
 from isocost.tables.source import Source
 from isocost.tables.table import FileTable
 
@@ -51,7 +52,8 @@ class LabelledSource(Source):
         else:
             table = self._keyed(table, key)
         names = table.cells.columns
-        self.label = names[0] if len(names) == 1 else None if label is None else table.columns.require(label)
+        is_named = label is not None and len(_several(source.columns, label)) < 2
+        self.label = names[0] if len(names) == 1 else table.columns.require(str(label)) if is_named else None
         cells = table.cells if self.label is None else table.cells.with_columns(_labels(table, self.label))
         if len(names) == 1 and key is None:
             self.label = label or "label"
@@ -109,7 +111,17 @@ class LabelledSource(Source):
 
 def _labels(table: FileTable, name: str) -> pl.Series:
     """Checked here, so that an error names the labels' own file."""
-    return table.column(name) if table.column(name).dtype.is_nested() else table.labels(name)
+    column = table.column(name)
+    if column.dtype == pl.String and holds_many(table, name, ()):
+        return as_lists(column)  # so that a row with no label differs from one that is not in this file
+    return column if column.dtype.is_nested() else table.labels(name)
+
+
+def _several(columns: Columns, label: str, first: Collection[str] = ()) -> list[str]:
+    """The columns that `label` names, with commas between or as one array; those in `first` go first."""
+    names = [label] if columns.find(label) else label.split(",")
+    names = [own if (own := f"{name.strip()} (label)") in first else name for name in names]
+    return columns.expand(names) if all(map(columns.find, names)) else []
 
 
 def _key_texts(table: FileTable, key: str) -> pl.Series:
@@ -144,16 +156,17 @@ def open_scores(
     """A table of scores with their labels, and the name of the labels' column."""
     if labels is not None:
         joined = LabelledSource(path, labels, label, options, key)
-        if joined.label is None:
-            raise InputError(
-                f"{labels} has the columns {listing(joined.beside)}. Name one in ", Option("label"), "."
-            )
-        return joined, joined.label
+        if joined.label is not None:
+            return joined, joined.label
+        flags = joined.beside if label is None else _several(joined.columns, label, joined.beside)
+        return FlaggedSource(joined, flags), FLAGS
     if key is not None:
         raise InputError(
             Option("key"), " joins the scores to a file of labels. Name that in ", Option("labels"), "."
         )
     source = Source(path, options)
+    if label is not None and len(flags := _several(source.columns, label)) > 1:
+        return FlaggedSource(source, flags), FLAGS
     if label is None or (source.array_columns and source.columns.find(label) is None):
         numbered = " It has no header, so they are numbered." if source.array_columns else ""
         raise InputError(

@@ -12,9 +12,11 @@ from isocost.inputs.labels import Label, LabelIndex, read_classes
 from isocost.inputs.rows import Reads
 from isocost.inputs.score_columns import are_members, column_sets, columns_for
 from isocost.rule.rule import Rule
+from isocost.tables.formats.members import pair_lists
 from isocost.tables.parsing.names import ROW_WEIGHT, Columns, is_unnamed
 from isocost.tables.roles.finding import NoScoreColumnError, find_scores, refuse_winner_score
 from isocost.tables.roles.joining import open_scores, read_class_names
+from isocost.tables.roles.label_sets import label_sets
 from isocost.tables.table import FileTable
 
 __all__ = ["NoScoreColumnError", "Roles", "find_scores", "open_scores", "read_class_names", "roles_for_rule"]
@@ -33,16 +35,24 @@ class Roles:
     by_position: bool = False  # whether the scores are an array's columns, whose names mean nothing
     counts: str | None = None
     keys: tuple[str, ...] = ()  # columns of categories, such as a segment or an earlier decision
+    many: bool = False  # whether a row may have several labels
+    paired: bool = False  # whether the one score column then lists each row's top few labels
+
+    @property
+    def measured(self) -> list[str]:
+        """The columns of numbers without which a row cannot be decided."""
+        return [*(() if self.paired else self.scores), *self.data]
 
     @property
     def numeric(self) -> list[str]:
         """The columns that are needed as numbers only."""
-        numbers, others = (*self.scores, *self.data, self.weight, self.counts), self._not_numeric
+        numbers, others = (*self.measured, self.weight, self.counts), self._not_numeric
         return [name for name in dict.fromkeys(numbers) if name is not None and name not in others]
 
     @property
     def _not_numeric(self) -> list[str]:
-        return [name for name in dict.fromkeys((self.label, self.groups, self.time, *self.keys)) if name]
+        names = self.label, self.groups, self.time, *self.keys, *(self.scores if self.paired else ())
+        return [name for name in dict.fromkeys(names) if name]
 
     @property
     def names(self) -> list[str]:
@@ -89,7 +99,16 @@ class Roles:
             self, scores=find_scores(first, classes if named else seen, self.names, kind, positive)
         )
 
+    def with_pairs_of(self, first: FileTable) -> "Roles":
+        """For many labels: with the column that lists each row's top few, if the scores come so."""
+        free = self.scores or [name for name in first.columns if name not in self.names]
+        paired = tuple(name for name in free if pair_lists(first.column(name)) is not None)
+        return replace(self, scores=paired, paired=True) if len(paired) == 1 else self
+
     def score_values(self, table: FileTable) -> Any:
+        if self.paired:
+            lists = pair_lists(table.column(self.scores[0]))
+            return [[]] * len(table) if lists is None else lists
         frame = table.numbers(self.scores)
         return frame.to_numpy() if self.by_position else frame
 
@@ -114,7 +133,8 @@ class Roles:
     def arguments(self, table: FileTable) -> dict[str, Any]:
         """The table's labelled rows as arguments of `isocost.assess`."""
         assert self.label is not None
-        return {"y": table.labels(self.label), "scores": self.score_values(table), **self.row_options(table)}
+        y = label_sets(table, self.label) if self.many else table.labels(self.label)
+        return {"y": y, "scores": self.score_values(table), **self.row_options(table)}
 
 
 def roles_for_rule(
