@@ -4,6 +4,8 @@ import time
 
 import numpy as np
 
+from isocost.base.patience import patience
+
 
 def timed(work, *, seconds=1.0, most=200):
     """The best time of repeated calls, and the result. A call slower than `seconds` runs once."""
@@ -20,6 +22,7 @@ def timed(work, *, seconds=1.0, most=200):
 
 def timed_warm(work, **options):
     """Like `timed`, after one call that compiles and imports."""
+    patience.cells = 0  # a long-lived process ends up with the compiled kernels
     work()
     return timed(work, **options)
 

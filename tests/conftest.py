@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from isocost.base.patience import patience
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
@@ -17,3 +19,10 @@ def public_data():
     if not folder.is_dir():
         pytest.skip("set ISOCOST_DATA to the folder of public data sets")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _no_stand_ins_for_twins(request, monkeypatch):
+    """A twin is compared with the kernel itself."""
+    if request.node.get_closest_marker("twin"):
+        monkeypatch.setattr(patience, "cells", 0)

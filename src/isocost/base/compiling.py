@@ -1,13 +1,18 @@
 """Handing kernels to numba, and keeping its cache true."""
 
+import hashlib
+import inspect
 import logging
+import sys
 import threading
 from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
 from numba.core import event
-from numba.extending import register_jitable
+from numba.extending import is_jitted, register_jitable
 
 _REGISTERING = threading.Lock()
 
@@ -19,9 +24,32 @@ def compiled(function: Callable[..., Any], inner: list[Callable[..., Any]]) -> A
             register_jitable(_nrt=False)(inner.pop())
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
+        # numba watches only the function's own file, but it names the cache's files after the function.
+        function.__qualname__ = f"{function.__name__}_{_digest(function)}"
         return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no cache folder is writable
+    except (OSError, RuntimeError):  # there is no source, or no cache folder is writable
         return numba.njit(**options)(function)
+
+
+def is_saved(dispatcher: Any) -> bool:
+    """Whether the cache has compiled code for it."""
+    folder = dispatcher.stats.cache_path if is_jitted(dispatcher) else None
+    return folder is not None and any(Path(folder).glob(f"*.{dispatcher.__qualname__}-*.nbi"))
+
+
+def _digest(function: Callable[..., Any]) -> str:
+    """Of all that is compiled into it: the file of each function that it reaches, and their constants."""
+    reached, facts = [function], set[bytes]()
+    for each in reached:
+        facts.add(inspect.getsource(sys.modules[each.__module__]).encode())
+        for name in each.__code__.co_names:
+            value = each.__globals__.get(name)
+            value = getattr(value, "py_func", value)
+            if isinstance(value, FunctionType) and value not in reached:
+                reached.append(value)
+            elif isinstance(value, int | float | tuple):
+                facts.add(f"{name}={value!r}".encode())
+    return hashlib.sha256(b"".join(sorted(facts))).hexdigest()[:12]
 
 
 class _CompileAnnouncer(event.Listener):

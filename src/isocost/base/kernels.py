@@ -1,36 +1,55 @@
 """Declaring numba kernels, and running them on every core."""
 
+import math
 import os
 import threading
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from isocost.base.arrays import Array
+from isocost.base.patience import patience
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+MOST_INTERPRETED = 50_000  # cells
 _THREAD_NAME = "isocost-worker"
 _INNER: list[Callable[..., Any]] = []  # those that numba does not know of yet
 
 
+class _StandIn(NamedTuple):
+    function: Callable[..., Any]
+    compiling_seconds: float
+    most_cells: float
+
+
 class _Kernel:
-    """Stands in for numba's dispatcher until it is called: loading numba takes half a second."""
+    """Takes the place of numba's dispatcher, which is made only when it is worth the wait."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.py_func = function
         self.__doc__ = function.__doc__
+        self.stand_in: _StandIn | None = None
+        self._spent, self._in_use = 0.0, False
 
     @cached_property
     def _dispatcher(self) -> Any:
         from isocost.base.compiling import compiled
 
+        patience.spent = math.inf
         return compiled(self.py_func, _INNER)
+
+    @cached_property
+    def _is_saved(self) -> bool:
+        from isocost.base.compiling import is_saved
+
+        return is_saved(self._dispatcher)
 
     @property
     def _numba_type_(self) -> Any:
@@ -38,7 +57,26 @@ class _Kernel:
         return self._dispatcher._numba_type_
 
     def __call__(self, *arguments: Any) -> Any:
-        return self._dispatcher(*arguments)
+        if (stand_in := self.stand_in) is None or self._in_use or not self._makes_do(stand_in, arguments):
+            self._in_use = True
+            return self._dispatcher(*arguments)
+        start = time.thread_time()
+        with np.errstate(all="ignore"):
+            result = stand_in.function(*arguments)
+        self._spent += (took := time.thread_time() - start)
+        patience.spent += took
+        return result
+
+    def _makes_do(self, stand_in: _StandIn, arguments: tuple[Any, ...]) -> bool:
+        if _cells(arguments) >= min(patience.cells, stand_in.most_cells):
+            return False
+        if patience.spent < patience.seconds:
+            return True
+        return self._spent < stand_in.compiling_seconds and not self._is_saved
+
+
+def _cells(value: Any) -> int:
+    return sum(map(_cells, value)) if isinstance(value, tuple) else getattr(value, "size", 0)
 
 
 def kernel(function: Function) -> Function:
@@ -47,6 +85,39 @@ def kernel(function: Function) -> Function:
     Division follows NumPy, so dividing by zero gives inf or NaN. Arguments are checked by the caller.
     """
     return cast(Function, _Kernel(function))
+
+
+def stands_in_for(
+    compiled: Any, *, compiling_seconds: float = 0.5, most_cells: float = math.inf
+) -> Callable[[Function], Function]:
+    """Declare NumPy code that serves small jobs, which would otherwise wait for numba to load or compile.
+
+    Which of the two runs depends on the clock, so their results must agree to the last bit.
+    """
+
+    def declare(function: Function) -> Function:
+        compiled.stand_in = _StandIn(function, compiling_seconds, most_cells)
+        return function
+
+    return declare
+
+
+def plain_kernel(function: Function) -> Function:
+    """A kernel that means just the same in plain Python, and so is its own stand-in."""
+    compiled = kernel(function)
+    stands_in_for(compiled, most_cells=MOST_INTERPRETED)(function)
+    return compiled
+
+
+def list_kernel(function: Function) -> Function:
+    """The same for a kernel that only reads its arrays, all of one dimension. Python reads lists faster."""
+
+    def stand_in(*arguments: Any) -> Any:
+        return function(*(each.tolist() if isinstance(each, np.ndarray) else each for each in arguments))
+
+    compiled = kernel(function)
+    stands_in_for(compiled, most_cells=4 * MOST_INTERPRETED)(stand_in)
+    return compiled
 
 
 def inner(function: Function) -> Function:

@@ -12,7 +12,7 @@ import numpy as np
 from isocost.base.arrays import Array, Floats, Ints
 from isocost.base.envelope import Strict
 from isocost.base.errors import InputError
-from isocost.base.kernels import kernel
+from isocost.base.kernels import kernel, stands_in_for
 from isocost.inputs.labels import Label
 from isocost.models.columns.bins import MAX_BINS, bin_codes, bin_names, candidate_bins, class_cuts, equal_cuts
 
@@ -154,6 +154,12 @@ def _count(codes: Ints, labels: Ints, weights: Floats, counts: Floats) -> None:
             counts[codes[row], labels[row]] += weights[row] if len(weights) else 1.0
 
 
+@stands_in_for(_count)
+def _count_in_numpy(codes: Ints, labels: Ints, weights: Floats, counts: Floats) -> None:
+    filled = codes >= 0
+    np.add.at(counts, (codes[filled], labels[filled]), weights[filled] if len(weights) else 1.0)
+
+
 @kernel
 def add_factors(codes: Ints, factors: Floats, scores: Floats) -> None:
     """``scores += factors[codes]``"""
@@ -161,3 +167,8 @@ def add_factors(codes: Ints, factors: Floats, scores: Floats) -> None:
         code = codes[row]
         for label in range(scores.shape[1]):
             scores[row, label] += factors[code, label]
+
+
+@stands_in_for(add_factors)
+def _add_factors_in_numpy(codes: Ints, factors: Floats, scores: Floats) -> None:
+    scores += factors.take(codes, axis=0)

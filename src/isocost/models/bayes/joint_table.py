@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
-from isocost.base.kernels import in_threads, kernel, row_parts
+from isocost.base.kernels import in_threads, inner, plain_kernel, row_parts
 from isocost.models.bayes.counts import Target
 
 _LARGEST_KEY = 2**62
@@ -68,7 +68,7 @@ def distinct_rows(codes: Ints) -> tuple[Ints, Ints]:
     return np.ascontiguousarray(codes[example], np.int32), places.astype(np.int32)
 
 
-@kernel
+@inner
 def _first_above(table: Ints, column: Any, start: int, stop: int, code: Any) -> int:
     while start < stop:
         middle = (start + stop) // 2
@@ -79,7 +79,7 @@ def _first_above(table: Ints, column: Any, start: int, stop: int, code: Any) -> 
     return start
 
 
-@kernel
+@plain_kernel
 def _add_matches(table: Ints, counts: Floats, queries: Ints, found: Floats) -> None:
     """Search the sorted table as a tree: rows that agree on the first columns are sorted by the next."""
     columns = table.shape[1]

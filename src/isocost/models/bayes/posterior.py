@@ -8,7 +8,7 @@ import numpy as np
 
 from isocost.base.arrays import Array, Floats
 from isocost.base.errors import InputError
-from isocost.base.kernels import in_threads, kernel, row_parts
+from isocost.base.kernels import in_threads, plain_kernel, row_parts
 from isocost.base.text import listing
 from isocost.inputs.frames import finite_column, row_weights
 from isocost.inputs.labels import Label, LabelIndex, as_label, distinct_labels, label_array, sort_labels
@@ -94,7 +94,7 @@ def log_priors(totals: Floats, stated: Floats | None, smoothing: float) -> Float
         return np.asarray(np.log(shares / shares.sum(axis=-1, keepdims=True)))
 
 
-@kernel
+@plain_kernel
 def _normalise(scores: Floats) -> None:
     for row in range(len(scores)):
         best = 0

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from isocost.base.arrays import Flags, Floats, Ints
-from isocost.base.kernels import fixed, kernel
+from isocost.base.kernels import fixed, inner, kernel, list_kernel, stands_in_for
 from isocost.base.text import number
 from isocost.models.columns.cells import MISSING
 
@@ -30,9 +30,7 @@ def equal_cuts(values: Floats, weights: Floats | None, bins: int) -> Floats:
         order = np.flatnonzero(weights)
         order = order[np.argsort(values[order])]
         ordered, weights = values[order], weights[order]
-    cuts = np.empty(bins - 1)
-    filled = ordered[: np.searchsorted(ordered, np.nan)]
-    return cuts[: _place_cuts(filled, weights, cuts)]
+    return _place_cuts(ordered[: np.searchsorted(ordered, np.nan)], weights, bins - 1)
 
 
 def candidate_bins(weight: float) -> int:
@@ -66,10 +64,10 @@ def bin_names(cuts: Floats) -> list[str]:
     return [f"under {edges[0]}", *middle, f"{edges[-1]} or more"]
 
 
-@kernel
-def _place_cuts(ordered: Floats, weights: Floats, cuts: Floats) -> int:
-    """Fill `cuts` and return their number. Empty `weights` count each value once."""
-    left, gaps = 0.0, 0
+@list_kernel
+def _place_cuts(ordered: Floats, weights: Floats, most: int) -> Floats:
+    """Empty `weights` count each value once."""
+    cuts, left, gaps = np.empty(most), 0.0, 0
     for row in range(len(ordered)):
         left += weights[row] if len(weights) else 1.0
         gaps += row > 0 and ordered[row] != ordered[row - 1]
@@ -88,7 +86,7 @@ def _place_cuts(ordered: Floats, weights: Floats, cuts: Floats) -> int:
                 placed, left, held = placed + 1, left - held, 0.0
             gaps -= 1
         held += run
-    return placed
+    return cuts[:placed]
 
 
 @kernel
@@ -104,6 +102,11 @@ def _find_bins(values: Floats, cuts: Floats, codes: Ints) -> None:
             span -= half
         for row in range(len(block)):
             lows[row] = lows[row] if block[row] == block[row] else MISSING
+
+
+@stands_in_for(_find_bins)
+def _find_bins_in_numpy(values: Floats, cuts: Floats, codes: Ints) -> None:
+    codes[:] = np.where(np.isnan(values), MISSING, cuts.searchsorted(values, side="right"))
 
 
 @kernel
@@ -136,10 +139,32 @@ def _mark_splits(below: Floats, edge: Flags) -> None:
             if low + high < least - 1e-10 * whole:  # rounding must not choose between equal cuts
                 split, least = np.int64(middle), low + high
                 price = low_classes * low / low_weight + high_classes * high / high_weight
-        if split > start:
-            patterns = classes * math.log(3.0) + math.log(1 - 2 * math.exp(-classes * math.log(3.0)))
-            price += math.log(stop - start - 1.0) + patterns - classes * whole / weight
-        if split > start and whole - least > _PRICE * price:
+        if split > start and _pays(whole, least, weight, classes, price, stop - start):
             edge[split] = True
         else:
             start = stop
+
+
+@inner
+def _pays(whole: float, least: float, weight: float, classes: int, price: float, bins: int) -> bool:
+    patterns = classes * math.log(3.0) + math.log(1 - 2 * math.exp(-classes * math.log(3.0)))
+    return whole - least > _PRICE * (price + (math.log(bins - 1.0) + patterns - classes * whole / weight))
+
+
+@stands_in_for(_mark_splits)
+def _mark_splits_in_numpy(below: Floats, edge: Flags) -> None:
+    edge[[0, -1]], waiting = True, [(0, len(below) - 1)]
+    for start, stop in waiting:
+        counts = np.array([below[start:stop] - below[start], below[stop] - below[start:stop]])
+        weights, classes = counts.sum(axis=2), (counts > 0).sum(axis=2)
+        own = (counts * np.log(counts, where=counts > 0, out=np.zeros_like(counts))).sum(axis=2)
+        entropies = np.where(classes > 1, weights * np.log(weights) - own, 0.0)
+        whole, *others = entropies.sum(axis=0).tolist() or [0.0]
+        split, least = 0, whole
+        for middle, entropy in enumerate(others, 1):
+            if entropy < least - 1e-10 * whole:
+                split, least = middle, entropy
+        price = (classes * entropies / weights)[:, split].sum() if split else 0.0
+        if split and _pays(whole, least, weights[1, 0], classes[1, 0], price, stop - start):
+            edge[start + split] = True
+            waiting += [(start, start + split), (start + split, stop)]

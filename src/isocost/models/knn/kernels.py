@@ -1,14 +1,17 @@
 """The compiled loops of the neighbour search. `neighbours.py` explains the arrays and checks them."""
 
+from typing import Any
+
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
-from isocost.base.kernels import kernel
+from isocost.base.kernels import kernel, stands_in_for
 
 BATCH = 64  # queries that walk the tree together, and so share each leaf while it is in the cache
 COLUMNS_AT_ONCE = 4
 
 _STRIDE = 16  # a long list is moved in blocks, with vector instructions
+_CELLS_AT_ONCE = 1 << 15
 _RELATIVE_TIE = 1e-13
 _FLOAT32_ERROR = 2.0**-22
 
@@ -90,6 +93,29 @@ def search(
         for lane in range(size):
             if dropped[lane] <= distances[start + lane, k - 1] * (1 + _RELATIVE_TIE) + tie:
                 counts[start + lane] = -1
+
+
+@stands_in_for(search, compiling_seconds=1.5, most_cells=100_000)
+def _search_in_numpy(tree: Any, metric: Any, queries: Any, k: int, _: Floats, found: Any) -> None:
+    """Points at the very same distance may come in another order, which `Found.order_ties` settles."""
+    columns, (scales, weights, _, tie), (distances, neighbours, counts) = tree[3].T.copy(), metric, found
+    step, room = max(1, _CELLS_AT_ONCE // len(tree[3])), min(distances.shape[1], len(tree[3]))
+    for start in range(0, len(counts), step):
+        values, rows = queries[0][start : start + step], slice(start, start + step)
+        every = np.zeros((len(values), len(tree[3])))
+        for place, column in enumerate(columns):
+            gaps = np.abs(column - values[:, place, None])
+            scaled = gaps * scales[place]
+            every += (
+                scaled
+                if scaled.max() < np.inf
+                else np.where(scaled < np.inf, scaled, weights[place] * (gaps != 0))
+            )
+        nearest = every.argpartition(room - 1, axis=1)[:, :room]
+        nearest = np.take_along_axis(nearest, np.take_along_axis(every, nearest, 1).argsort(axis=1), 1)
+        neighbours[rows, :room], distances[rows, :room] = nearest, np.take_along_axis(every, nearest, 1)
+        within = (every <= distances[rows, k - 1, None] * (1 + _RELATIVE_TIE) + tie).sum(axis=1)
+        counts[rows] = np.where(within > room, -1, within)
 
 
 @kernel
@@ -222,3 +248,32 @@ def cast_votes(
                 vote /= distance
             votes[query, slot] = vote / tied
             totals[query, classes[point]] += vote
+
+
+@stands_in_for(cast_votes)
+def _cast_votes_in_numpy(
+    found: Any,
+    copies: Ints,
+    classes: Ints,
+    left_out: Ints,
+    k: int,
+    by_distance: bool,
+    tie: float,
+    *out: Floats,
+) -> None:
+    (votes, totals), counts = out, found[2][:, None]
+    filled = np.arange(votes.shape[1]) < counts
+    distances, points = np.where(filled, found[0], np.inf), np.where(filled, found[1], 0)
+    rows = (copies[points] - (points == left_out[:, None])) * filled
+    last = np.take_along_axis(
+        distances, np.minimum((rows.cumsum(1) < k).sum(1, keepdims=True), counts - 1), 1
+    )
+    margin = last * _RELATIVE_TIE + tie
+    near, within = distances < last - margin, distances <= last + margin
+    nearer, tied = ((rows * some).sum(axis=1, keepdims=True) for some in (near, within & ~near))
+    cast = 1.0 * rows * np.where(near, tied, np.minimum(k - nearer, tied))
+    if by_distance:
+        exact = (rows * (within & (distances <= tie))).any(axis=1, keepdims=True)
+        cast = np.where(exact | (cast == 0), cast * (distances <= tie), cast / distances)
+    votes[within] = (cast / tied)[within]
+    np.add.at(totals, (within.nonzero()[0], classes[points[within]]), cast[within])

@@ -56,6 +56,13 @@ class Found(NamedTuple):
     neighbours: Ints
     counts: Ints
 
+    def order_ties(self) -> None:
+        """Sort the points that are at the very same distance, in place."""
+        filled = np.arange(self.distances.shape[1]) < self.counts[:, None]
+        tied = ((self.distances[:, 1:] == self.distances[:, :-1]) & filled[:, 1:]).any(axis=1)
+        order = np.lexsort((self.neighbours[tied], np.where(filled[tied], self.distances[tied], np.inf)))
+        self.neighbours[tied] = np.take_along_axis(self.neighbours[tied], order, axis=1)
+
 
 class NeighbourTree:
     """Points, as a C-ordered float64 array of (points, columns), arranged for `visit`."""

@@ -141,6 +141,8 @@ class TrainingRows:
         """Each neighbour's vote, and each class's share of them."""
         votes, totals = np.zeros(found.distances.shape), np.zeros((len(left_out), self.class_count))
         points = self.points
+        if voting.by_distance:  # these votes are not whole, so the order in which they are added matters
+            found.order_ties()
         cast_votes((*found,), points.copies, points.classes, left_out, *voting, tie, votes, totals)
         if voting.by_distance:  # rounding must not choose between classes whose votes are equal
             most = totals.max(axis=1, keepdims=True)
