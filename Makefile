@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PEERS := .venv-peers
 
-.PHONY: demo test test-torch lint peers
+.PHONY: demo test test-torch lint docs peers
 
 # First plain class weights, from the compiled search; then the default method, assessed on held-out rows.
 demo: .venv/.product
@@ -28,6 +28,9 @@ lint: .venv/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/.docs
+	$(BIN)/sphinx-build -q -W --keep-going docs build/docs
+
 # The benchmarks' peers get their own environment: some need Python 3.12 or later.
 peers:
 	$(PYTHON) -m venv $(PEERS)
@@ -46,4 +49,8 @@ $(BIN)/python:
 
 .venv/.lint: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e ".[test,lint]"
+	touch $@
+
+.venv/.docs: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[docs]"
 	touch $@
