@@ -29,6 +29,7 @@ _MODULES = (
     "rule",
     "apply",
     "check",
+    "compare",
     "adapt",
     "monitor",
     "export",
