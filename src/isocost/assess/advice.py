@@ -6,6 +6,7 @@ from enum import StrEnum
 from isocost.assess.findings import Findings
 from isocost.assess.trial import Trial
 from isocost.base.lazy import lazy
+from isocost.search.problem.problem import Problem
 from isocost.stats.intervals import Interval
 from isocost.stats.ledger import Ledger
 from isocost.stats.performance import Performance
@@ -42,6 +43,12 @@ class AssessFindings(Findings):
     notes: tuple[str, ...] = ()
     held_out: Trial | None = None
     saved: Ledger | None = None  # the other rule and the saved one itself, on the rows that it was tuned on
+
+    noun = "held-out row"
+
+    @property
+    def scored(self) -> Problem | None:
+        return None if self.held_out is None else self.held_out.problem
 
     @property
     def threshold(self) -> Performance | None:

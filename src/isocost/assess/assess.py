@@ -84,8 +84,9 @@ def assess_problem(
     current = problem.decide(default) if baseline is None else baseline.decide(problem.scores, problem.rows)
     rule = rule or learn(problem)
     own, against = problem.decide(rule), "default" if baseline is None else "baseline"
-    trial = Trial.run(problem, splits, after=rule)
-    trial = replace(trial, fixed=_as_they_are(rule, default, same=np.array_equal(own, current)))
+    # The verdict is about the rule that is saved, so one that changes nothing gets no credit for the folds'.
+    saved, same = {"learned": rule, "default": default}, np.array_equal(own, current)
+    trial = Trial.run(problem, splits, after=rule).judging(saved, as_they_are=same)
     decided = trial.decided | ({} if baseline is None else {"baseline": current[trial.rows]})
     keys = {name: trial.tested.rows.keys[name] for name in (*breakdown, *problem.goal.reads.keys)}
     return Assessment(
@@ -99,14 +100,3 @@ def assess_problem(
         held_out=trial,
         saved=Ledger.of(problem.goal, replace(problem.rows, keys={}), {against: current, "learned": own}),
     )
-
-
-def _as_they_are(rule: Rule, default: Rule, *, same: bool) -> dict[str, Rule]:
-    """The verdict is about the rule that is saved, so one that changes nothing gets no credit for the folds'.
-
-    Nor is a constant picked again in each fold: pooled, different constants look worse than any one can be.
-    """
-    rules = {"learned": rule, "default": default}
-    return {
-        name: each for name, each in rules.items() if same or (each.cuts is not None and not each.cuts.cuts)
-    }

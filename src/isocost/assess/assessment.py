@@ -27,6 +27,21 @@ class Assessment(AssessFindings, Displayed):
         How much better the learned rule does. Positive is better, also for costs.
     threshold : Performance or None
         The best single threshold, where costs vary by row.
+    advice : Advice
+        The verdict as a value; `verdict` is the sentence.
+    baseline : Performance or None
+        What runs today, if it was given. `gain`, `total_gain` and `changes` are then against it.
+    diagnosis : Diagnosis or None
+        For two classes.
+    breakdowns : dict
+        By column, the figures for each of its values. `breakdown_frame` has them as a frame.
+
+    Examples
+    --------
+    >>> import isocost
+    >>> result = isocost.assess([0, 0, 1, 1] * 10, [0.1, 0.2, 0.3, 0.4] * 10, method="exact", baseline=0.35)
+    >>> result.advice.value, result.gain.value, result.changes().rows()
+    ('better', 0.25, [('0', '1', 10.0)])
     """
 
     @property

@@ -67,7 +67,7 @@ class Baseline:
         place, code = (
             LabelIndex(n).find(decision) for n in (self.goal.objective.actions, self.goal.format.classes)
         )
-        suited = _suited_actions(self.goal)
+        suited = _plain_actions(self.goal)
         return place if place is not None else -1 if code is None or suited is None else suited[code]
 
 
@@ -82,21 +82,26 @@ def reads_of(given: Current | None) -> Reads:
     )
 
 
-def _suited_actions(goal: Goal) -> list[int] | None:
-    """The decision for each of two classes, if it is plain which that is."""
-    objective = goal.objective
-    if len(objective.classes) == 2 and objective.own_action.min() >= 0:
-        return [*objective.own_action.tolist()]
-    if objective.costs is None or objective.correct.shape != (2, 2):
+def suited_actions(goal: Goal) -> list[int] | None:
+    """The decision that is best for each of two classes, if those differ."""
+    objective, costs = goal.objective, goal.objective.costs
+    if len(objective.classes) != 2:
         return None
-    costs = objective.costs
-    ones = Rows(2, numbers={name: np.full(2, 1e6) for name in costs.columns})
-    cheapest = costs.incurred(np.arange(2), costs.amounts(ones)).argmin(axis=1).tolist()
+    if objective.own_action.min() >= 0 or costs is None:
+        return [*objective.own_action.tolist()]
+    large = Rows(2, numbers={name: np.full(2, 1e6) for name in costs.columns})
+    cheapest = costs.incurred(np.arange(2), costs.amounts(large)).argmin(axis=1).tolist()
     return cheapest if cheapest[0] != cheapest[1] else None
 
 
+def _plain_actions(goal: Goal) -> list[int] | None:
+    """The same, unless a third decision makes it doubtful what "positive" stands for."""
+    plain = goal.objective.own_action.min() >= 0 or len(goal.objective.actions) == 2
+    return suited_actions(goal) if plain else None
+
+
 def _threshold_rule(threshold: float, goal: Goal) -> Rule:
-    format, suited = goal.format, _suited_actions(goal)
+    format, suited = goal.format, _plain_actions(goal)
     if suited is None:
         raise InputError(
             "One threshold as ",

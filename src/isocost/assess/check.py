@@ -37,7 +37,22 @@ from isocost.stats.ledger import Ledger
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Check(CheckFindings, Displayed):
-    """A rule beside the default rule on new rows. The attributes are like those of `Assessment`."""
+    """A rule beside the default rule on new rows. The attributes are like those of `Assessment`.
+
+    Attributes
+    ----------
+    status : Status
+        The verdict as a value; `passed` is whether it is one that passes.
+    since_tuning : Interval or None
+        The objective now, less its value on the tuning rows.
+
+    Examples
+    --------
+    >>> import isocost
+    >>> rule = isocost.Rule.from_threshold(0.5, require="recall >= 0.95")
+    >>> isocost.check(rule, [0, 1, 1], [0.1, 0.7, 0.9]).status.value
+    'too_few'
+    """
 
     @property
     def verdict(self) -> str:

@@ -1,17 +1,21 @@
 """What `assess` and `check` both find: a rule beside others on the same test rows."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
+from isocost.assess.diagnosis.delong import Area
+from isocost.assess.diagnosis.study import Diagnosis
 from isocost.base.arrays import Floats
 from isocost.base.lazy import lazy
+from isocost.base.text import counted
 from isocost.goal.goal import Goal
 from isocost.inputs.aliases import Backend, Frame
 from isocost.inputs.frames import to_frame
 from isocost.inputs.labels import label_text
 from isocost.rule.rule import Rule
+from isocost.search.problem.problem import Problem
 from isocost.stats.breakdown import MAX_VALUES, Breakdown, break_down
 from isocost.stats.decisions import Decisions
 from isocost.stats.intervals import Interval
@@ -40,6 +44,8 @@ class Findings:
     baseline_rule: Rule | None = None  # unless there is no baseline, or it is a column of decisions
     breakdown: tuple[str, ...] = ()
 
+    noun: ClassVar[str] = "row"  # what a test row is called
+
     @property
     def goal(self) -> Goal:
         """What the rule was judged by."""
@@ -56,9 +62,7 @@ class Findings:
     def decisions_of(self, name: str, ledger: Ledger | None = None) -> Decisions:
         """Those of a rule in `TITLES`."""
         rivals = {"baseline": self.baseline_rule, "default": self.default_rule, "threshold": None}
-        rule = rivals.get(name, self.rule)
-        weighs = rule is not None and bool(rule.stage.reads.numbers)
-        return replace((ledger or self.ledger)[name], weighs_amounts=weighs)
+        return (ledger or self.ledger).by(name, rivals.get(name, self.rule))
 
     @lazy
     def tested(self) -> dict[str, Performance]:
@@ -116,6 +120,19 @@ class Findings:
         """How many rows the rule decides otherwise than the baseline or default."""
         return int(np.ceil(self.moves.sum() - self.moves.trace() - 1e-9))
 
+    @property
+    def scored(self) -> Problem | None:
+        """The rows with their scores, if those were kept."""
+        return None
+
+    @lazy
+    def diagnosis(self) -> Diagnosis | None:
+        """For two classes: the rule's sensitivity, specificity, predictive values and so on, and the AUC."""
+        scored, decisions = self.scored, self.decisions_of("learned")
+        ranked = scored is not None and scored.shape[0] == 2 and scored.sample_totals.all()
+        auc = Area.of(scored.rows, scored.scores).interval(0.95) if scored is not None and ranked else None
+        return Diagnosis.of(decisions, f"On {counted(self.rows, self.noun)}", auc)
+
     def changes(self, backend: Backend = "polars") -> Frame:
         """The decisions that change, commonest first, with the columns ``before``, ``after`` and ``rows``."""
         return to_frame(_columns(("before", "after", "rows"), self._changes()), backend)
@@ -170,6 +187,7 @@ class Findings:
             "changes": [
                 dict(zip(("before", "after", "rows"), line, strict=True)) for line in self._changes()
             ],
+            "diagnosis": self.diagnosis and self.diagnosis.to_dict(),
             "breakdowns": {
                 name: [s.to_dict() for s in each.slices] for name, each in self.breakdowns.items()
             },

@@ -40,6 +40,10 @@ class CheckFindings(Findings):
     problem: Problem | None = None  # the rows, if they were all in memory
 
     @property
+    def scored(self) -> Problem | None:
+        return self.problem
+
+    @property
     def objective(self) -> Objective:
         return self.goal.objective
 

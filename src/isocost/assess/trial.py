@@ -61,6 +61,11 @@ class Trial:
             progress.update(f"{counted(len(folds), 'fold')} done")
         return cls(problem, splits, folds, tuple(dict.fromkeys(notes)))
 
+    def judging(self, saved: dict[str, Rule], *, as_they_are: bool = False) -> "Trial":
+        """A saved constant is not picked again in each fold: pooled, constants look worse than any one is."""
+        constants = {name: rule for name, rule in saved.items() if rule.cuts and not rule.cuts.cuts}
+        return replace(self, fixed=saved if as_they_are else constants)
+
     def judged(self) -> list[Fold]:
         """The folds, with the `fixed` rules in place of their own."""
         return [Fold(fold.rules | self.fixed, fold.test) for fold in self.folds]

@@ -122,8 +122,7 @@ def _direction(own: Decisions, rest: Decisions, measure: Measure, usual: Interva
         return 0
     sign = 1 if usual.value > elsewhere else -1
     lower, upper = [each.interval(measure, sure, exact=True) for each in (rest, own)][::sign]
-    reach = np.hypot(lower.high - lower.value, upper.value - upper.low)
-    return sign if upper.value - lower.value > reach + 1e-12 * abs(upper.value) else 0
+    return sign if upper.less(lower).low > 1e-12 * abs(upper.value) else 0
 
 
 def _usual_measures(goal: Goal) -> dict[str, Measure]:

@@ -121,7 +121,9 @@ class Decisions:
         else:
             hits, counted = (table[brief.rows.codes, brief.codes] for table in (cells.part, cells.whole))
             interval = brief._shares(hits, counted.view(np.uint8), 2, confidence, exact=exact)[1]
-        return replace(interval, value=self.value(found))
+        value = self.value(found)
+        exactly = interval.low == interval.high  # then rounding must not leave the value outside it
+        return Interval(value, value, value, confidence) if exactly else replace(interval, value=value)
 
     def gain_over(self, other: "Decisions", measure: Any = None, confidence: float = 0.95) -> Interval:
         """How much better these decisions are than others on the same rows. For a cost, that is a saving."""

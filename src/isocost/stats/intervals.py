@@ -5,6 +5,7 @@ counts, not how often it was seen, so scaling all weights changes no interval. I
 numbers: `groups` holds one integer from 0 up for each row.
 """
 
+import math
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
@@ -43,6 +44,13 @@ class Interval:
         """For a positive factor."""
         return Interval(self.value * factor, self.low * factor, self.high * factor, self.confidence)
 
+    def less(self, other: "Interval") -> "Interval":
+        """The difference from an independent figure, by Newcombe's method."""
+        gap = self.value - other.value
+        low = gap - math.hypot(self.value - self.low, other.high - other.value)
+        high = gap + math.hypot(self.high - self.value, other.value - other.low)
+        return Interval(gap, low, high, self.confidence)
+
     def within(self, lowest: float, highest: float) -> "Interval":
         return Interval(self.value, max(self.low, lowest), min(self.high, highest), self.confidence)
 
@@ -63,6 +71,12 @@ def for_each_of(tests: int, confidence: float = 0.95) -> float:
 def wilson_interval(hits: float, rows: float, confidence: float = 0.95) -> Interval:
     """Wilson's score interval for a share.
 
+    Parameters
+    ----------
+    hits, rows : float
+        The share is `hits` of `rows`.
+    confidence : float
+
     Examples
     --------
     >>> print(wilson_interval(20, 20))
@@ -74,6 +88,11 @@ def wilson_interval(hits: float, rows: float, confidence: float = 0.95) -> Inter
 
 def exact_interval(hits: float, rows: float, confidence: float = 0.95) -> Interval:
     """The Clopper-Pearson interval for a share. Each end is a one-sided bound at half the error rate.
+
+    Parameters
+    ----------
+    hits, rows, confidence
+        As for `wilson_interval`.
 
     Examples
     --------

@@ -9,6 +9,7 @@ from isocost.base.arrays import Floats, Ints
 from isocost.goal.goal import Goal
 from isocost.goal.totals import count_confusion
 from isocost.inputs.rows import Rows
+from isocost.rule.rule import Rule
 from isocost.stats.decisions import Decisions, priced
 from isocost.stats.merging import joined, merged
 
@@ -36,6 +37,10 @@ class Ledger:
 
     def __getitem__(self, name: str) -> Decisions:
         return Decisions(self.goal, self.rows, self.decided[name], self.repeats)
+
+    def by(self, name: str, rule: Rule | None) -> Decisions:
+        """The decisions, knowing what kind of rule made them."""
+        return replace(self[name], weighs_amounts=rule is not None and bool(rule.stage.reads.numbers))
 
     def __contains__(self, name: str) -> bool:
         return name in self.decided

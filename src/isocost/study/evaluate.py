@@ -50,6 +50,12 @@ def train(
 
     It is a fitted copy of `model`, inside a `TunedClassifier` if there is a `rule`.
 
+    Parameters
+    ----------
+    model, X, y, param_grid
+        As for `evaluate`.
+    {options}
+
     Examples
     --------
     >>> import isocost

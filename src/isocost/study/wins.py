@@ -49,6 +49,12 @@ def wins_and_losses(
 ) -> WinsAndLosses:
     """Count the tasks that `model` wins, draws and loses, from one `compare` result for each task.
 
+    Parameters
+    ----------
+    tasks : list or dict of Comparison
+    model, against : str
+        Two names that are in each of them.
+
     Examples
     --------
     >>> import isocost

@@ -1,6 +1,6 @@
 """Which of several models is best, and how surely: what `compare` and `compare_scores` both say."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -28,6 +28,7 @@ class Entrant:
     title: str  # its name for readers
     value: Interval  # the objective
     unmet: Sequence[str]  # the requirements that it misses
+    ruled_out: bool = False  # whether it is out of the running, for missing one clearly
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,7 +44,7 @@ class Standings(Displayed):
         """The names, best first. Among equals, the baseline leads and then the order given."""
         sign = -1 if self.objective.maximize else 1
         places = {name: sign * float(f"{each.value.value:.12g}") for name, each in self.entrants.items()}
-        return sorted(places, key=lambda name: (places[name], name != self.baseline))
+        return sorted(places, key=lambda n: (self.entrants[n].ruled_out, places[n], n != self.baseline))
 
     @property
     def best(self) -> str:
@@ -51,7 +52,7 @@ class Standings(Displayed):
 
     def difference(self, first: str, second: str) -> Difference:
         """How much better `first` did than `second`."""
-        return self._among(self.differences, first, second)
+        return self._among(self.differences, first, second, self.entrants)
 
     @property
     def verdict(self) -> str:
@@ -62,9 +63,11 @@ class Standings(Displayed):
         """One line for each pair of models."""
         return records_frame(map(gain_record, self.differences), backend)
 
-    def _among(self, differences: Iterable[Difference], first: str, second: str) -> Difference:
-        check_choice("first", first, self.entrants)
-        check_choice("second", second, [name for name in self.entrants if name != first])
+    def _among(
+        self, differences: Iterable[Difference], first: str, second: str, names: Collection[str]
+    ) -> Difference:
+        check_choice("first", first, names)
+        check_choice("second", second, [name for name in names if name != first])
         found = next(each for each in differences if {each.first, each.second} == {first, second})
         return found if found.first == first else found.reversed()
 
@@ -73,6 +76,11 @@ class Standings(Displayed):
         leader = self.entrants[best]
         figure = f"{self.objective} {number(leader.value.value)}"
         end = f"; it misses {_joined(leader.unmet, 'and')}." if leader.unmet else "."
+        if out := [name for name in others if self.entrants[name].ruled_out and not leader.ruled_out]:
+            others = [name for name in others if name not in out]
+            end += f" The requirements rule out {_joined(out, 'and')}."
+        if not others:
+            return Headline(f"{leader.title} is the one to use, with {figure}{end}")
         if best == self.baseline:
             return Headline(f"No model beats the baseline, {best}, with {figure}{end}", tone="doubt")
         others.sort(key=lambda name: name != self.baseline)  # so that a long list still names it

@@ -50,8 +50,8 @@ class DecisionCurve(Displayed):
         cls, rows: Rows, scores: Scores, priors: Floats | None, thresholds: Floats = RISKS
     ) -> "DecisionCurve":
         curve = curve_of(rows, scores)
-        with np.errstate(divide="ignore"):
-            cuts = np.log(thresholds / (1 - thresholds)) if scores.format.kind == "logit" else thresholds
+        least = np.maximum(thresholds, np.finfo(float).tiny)  # a negative test is never acted on
+        cuts = np.log(least / (1 - least)) if scores.format.kind == "logit" else least
         places = len(curve.cuts) - 1 - curve.cuts[:0:-1].searchsorted(cuts)
         negatives, positives = float(curve.false_positives[-1]), float(curve.true_positives[-1])
         share = positives / (negatives + positives) if priors is None else priors[scores.format.ladder[1]]
@@ -144,7 +144,8 @@ def decision_curve(
     scores : array, list or frame
         Risks, or a test's results as 0 and 1. For a raw marker, pass ``rule.predict_proba(marker)``.
     thresholds : array-like, optional
-        Risks from 0 to below 1; by default 0.01, 0.02, ... 0.99. A row at the threshold is acted on.
+        Risks from 0 to below 1; by default 0.01, 0.02, ... 0.99. A row at the threshold is acted on,
+        unless its risk is 0.
     kind : {"probability", "logit"}
     priors : dict or float, optional
         The prevalence, if it is not that of these rows. The risks are taken as they are.

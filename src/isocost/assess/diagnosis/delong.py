@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import special
+import scipy  # its parts load when they are first used
 
 from isocost.base.arrays import Floats
 from isocost.base.errors import InputError
@@ -74,7 +74,7 @@ class Area:
             statistic, p_value = float(np.copysign(np.inf, gap)), 0.5 ** (_separate_pairs(self.rows) - 1)
         else:
             statistic = gap / error
-            p_value = 2 * float(special.stdtr(freedom, -abs(statistic)))
+            p_value = 2 * float(scipy.special.stdtr(freedom, -abs(statistic)))
         reach = error * float(t_quantile(freedom, confidence))
         difference = Interval(gap, max(gap - reach, -1.0), min(gap + reach, 1.0), confidence)
         return AucDifference("DeLong's test", statistic, p_value, difference)

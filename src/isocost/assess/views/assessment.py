@@ -18,10 +18,10 @@ _HELD_OUT = (
 def assessment_pictures(found: AssessFindings) -> Pictures:
     trial = found.held_out
     if trial is None:
-        return Pictures(Summary(found, "held-out row"))
+        return Pictures(Summary(found))
     sampled = trial.problem.rows.observations < found.rule.record.rows
     whole = found.ledger.rows.observations > trial.tested.rows.observations
-    summary = Summary(found, "held-out row", is_sample=sampled and not whole)
+    summary = Summary(found, is_sample=sampled and not whole)
     folds = [(fold.rules["learned"], fold.test) for fold in trial.folds]
     return Pictures(summary, trial.problem, "tuning row", trial.tested, folds, is_sample=sampled)
 
@@ -53,7 +53,7 @@ def assessment_document(found: AssessFindings) -> Document:
 
 
 def assessment_headline(found: AssessFindings) -> Headline:
-    summary, advice = Summary(found, "held-out row"), found.advice
+    summary, advice = Summary(found), found.advice
     answer = "Use the learned rule" if advice.use else f"Keep the {summary.other}"
     if advice == Advice.NEITHER_MEETS:
         answer = "Neither rule meets the requirements"

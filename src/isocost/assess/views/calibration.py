@@ -1,15 +1,18 @@
-"""The data of a reliability plot: for two classes the positive one's probability, otherwise the highest."""
+"""What held-out probabilities are worth: the data of a reliability plot, and of a decision curve."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
+from isocost.assess.diagnosis.benefit import RISKS, DecisionCurve
 from isocost.base.arrays import Flags, Floats, Ints
 from isocost.display.plots.base import Look, short
 from isocost.display.plots.reliability import RARE, Reliability, ReliabilityPlot
 from isocost.inputs.rows import Rows
-from isocost.inputs.scores import softmax
+from isocost.inputs.scores import Scores, softmax
 from isocost.rule.rule import Rule
 from isocost.search.problem.problem import Problem
 from isocost.stats.dealing import Part
@@ -33,7 +36,24 @@ def step_for(problem: Problem) -> int:
 
 
 def reliability_of(problem: Problem, parts: Iterable[tuple[Rule, Part | Ints]], look: Look) -> Reliability:
-    """Each rule gives the probabilities of its own rows."""
+    return _binned(*_claims(problem, parts), look)
+
+
+def benefit_of(problem: Problem, parts: Iterable[tuple[Rule, Part | Ints]]) -> DecisionCurve:
+    """For two classes. Nobody would wait for a risk that is far above a rare class's prevalence."""
+    risks, happened, rows = _claims(problem, parts)
+    ladder = problem.format.ladder
+    format = structs.replace(problem.format, declared=ladder, kind="probability", single=True)
+    rows = replace(rows, labels=np.array(ladder, np.uint8)[happened.view(np.uint8)])
+    reach = min(1.0, 20 * float(problem.totals[ladder[1]] / problem.totals.sum()))
+    return DecisionCurve.of(rows, Scores(format, risks), problem.priors, RISKS * reach)
+
+
+def _claims(problem: Problem, parts: Iterable[tuple[Rule, Part | Ints]]) -> tuple[Floats, Flags, Rows]:
+    """The probability of the positive class, or of the likeliest of many, and whether it came true.
+
+    Each rule gives the probabilities of its own rows.
+    """
     stated, happened, used = [], [], []
     for rule, part in parts:
         own = _thinned(
@@ -52,7 +72,7 @@ def reliability_of(problem: Problem, parts: Iterable[tuple[Rule, Part | Ints]], 
     if problem.priors is not None:
         weights = problem.class_factors[codes] * (1.0 if weights is None else weights)
     rows = Rows(sum(map(len, used)), weights=weights, counts=counts, groups=groups)
-    return _binned(np.concatenate(stated), np.concatenate(happened), rows, look)
+    return np.concatenate(stated), np.concatenate(happened), rows
 
 
 def _thinned(problem: Problem, step: int) -> Problem:

@@ -22,7 +22,7 @@ _ANSWERS: dict[Status, tuple[str, Tone]] = {
 
 
 def _summary(found: CheckFindings) -> Summary:
-    return Summary(found, "row", {"learned": "this rule"})
+    return Summary(found, {"learned": "this rule"})
 
 
 def check_pictures(found: CheckFindings) -> Pictures:

@@ -6,9 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from isocost.assess.diagnosis.benefit import benefit_plot
 from isocost.assess.views.breakdown import gain_plot
 from isocost.assess.views.by_class import class_change_plot
-from isocost.assess.views.calibration import reliability_of, reliability_plot
+from isocost.assess.views.calibration import benefit_of, reliability_of, reliability_plot
 from isocost.assess.views.frontier import Frontier, has_frontier
 from isocost.assess.views.profiles import threshold_plot
 from isocost.assess.views.ranking import Ranking, is_ranked
@@ -123,6 +124,8 @@ class Pictures:
             kinds["triangle"] = self._triangle_plot
         if self._probabilities():
             kinds["reliability"] = self._reliability_plot
+        if self._probabilities() and "roc" in kinds:
+            kinds["net_benefit"] = self._benefit_plot
         if self.frontiers:
             kinds["tradeoff"] = self.frontiers[0].plot
         return kinds
@@ -219,3 +222,11 @@ class Pictures:
         if "recalibrated" not in series:
             plot.explanation += " The rule leaves the probabilities as they are."
         return plot
+
+    def _benefit_plot(self) -> Plot:
+        parts, found = [part for _, part in self.folds], self._probabilities()
+        curves = {
+            f"risks {name}": benefit_of(self._kept, zip(rules, parts, strict=True))
+            for name, (_, rules) in reversed(found.items())
+        }
+        return benefit_plot(curves, self._tested_rows)

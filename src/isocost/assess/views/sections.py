@@ -9,6 +9,7 @@ from isocost.assess.views.summary import the
 from isocost.base.text import capitalised
 from isocost.display.document import Block, Folded, OnPage, Section
 from isocost.display.plots.base import made
+from isocost.goal.goal import Goal
 
 _MATRICES = "How each rule decided the rows of each actual class:"
 
@@ -30,10 +31,26 @@ def evidence(pictures: Pictures, scheme: str = "") -> list[Block]:
     return [
         Section(f"What {the(summary.ours)} changes", changes),
         OnPage(lambda: _requirements(pictures)),
+        _diagnosis(pictures) if _is_clinical(found.goal) else OnPage(lambda: _diagnosis(pictures)),
         *breakdown_sections(summary),
         OnPage(lambda: _explorer(pictures)),
         OnPage(lambda: _scores(pictures)),
     ]
+
+
+def _is_clinical(goal: Goal) -> bool:
+    """Whether the goal reads like that of a study, whose figures are then printed too."""
+    asked = [goal.objective.name, *(each.name for each in goal.conditions)]
+    terms = ("youden", "balanced_accuracy", "sensitivity", "specificity", "npv")
+    return goal.format.kind == "raw" or goal.priors is not None or any(e.startswith(terms) for e in asked)
+
+
+def _diagnosis(pictures: Pictures) -> Section | None:
+    found = pictures.summary.found.diagnosis
+    if found is None:
+        return None
+    curve = OnPage(lambda: made(pictures.kinds(), "net_benefit"))
+    return Section(f"{capitalised(the(pictures.summary.ours))} as a diagnostic test", [found.table(), curve])
 
 
 def _single_threshold(pictures: Pictures) -> str:

@@ -17,12 +17,15 @@ _MOST_ACTIONS_IN_WORDS = 4
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    """`noun` is what one of the test rows is called, and `titles` renames some of the rules."""
+    """`titles` renames some of the rules."""
 
     found: Findings
-    noun: str
     titles: Mapping[str, str] = field(default_factory=dict)
     is_sample: bool = False  # whether the test rows stand in for a larger table
+
+    @property
+    def noun(self) -> str:
+        return self.found.noun
 
     def title(self, rule: str) -> str:
         return self.titles.get(rule, TITLES[rule])
@@ -110,8 +113,11 @@ class Summary:
         usual = own if own >= 0 else int((ours + theirs)[negative].argmax())
 
         def part(code: int, action: int) -> str:
-            rows = f"{count(ours[code, action])} of the {count(ours[code].sum())}"
-            return f"{rows} {rows_of(objective.classes[code])} ({self.other}: {count(theirs[code, action])})"
+            now, before, size = ours[code, action], theirs[code, action], ours[code].sum()
+            rows = rows_of(objective.classes[code])
+            if self.weighting and size:  # a weighted count is no number of rows
+                return f"{percent(now / size)} of the {rows} ({self.other}: {percent(before / size)})"
+            return f"{count(now)} of the {count(size)} {rows} ({self.other}: {count(before)})"
 
         sentences = [
             f"decides {name} for {part(positive, action)}, and for {part(negative, action)}."
@@ -120,8 +126,7 @@ class Summary:
         ]
         if not sentences or not self.found.changed:
             return ""
-        opening = f"{capitalised(self.weighting[2:])}, " if self.weighting else ""
-        return capitalised(f"{opening}{the(self.ours)} ") + " It ".join(sentences)
+        return f"{capitalised(the(self.ours))} {' It '.join(sentences)}"
 
     def figure_table(self, scheme: str = "") -> Table:
         costs = not self.found.maximize
@@ -142,7 +147,8 @@ class Summary:
 
     def matrices(self) -> list[Table]:
         names = (self.found.against, "learned")
-        return [self.found.tested[name].confusion.table(capitalised(self.title(name))) for name in names]
+        captions = {name: capitalised(self.title(name)) + self.weighting for name in names}
+        return [self.found.tested[name].confusion.table(caption) for name, caption in captions.items()]
 
     def facts(self, **others: object) -> Facts:
         goal, rule = self.found.goal, self.found.rule

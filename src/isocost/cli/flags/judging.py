@@ -14,11 +14,12 @@ if TYPE_CHECKING:
     from isocost.tables.source import Source
 
 _BASELINE = "What runs today: a threshold, a saved rule, or the column that holds its decisions."
+BaselineFlag = Annotated[str | None, text("0.8|FILE|COLUMN", _BASELINE, under=EVIDENCE)]
 
 
 @dataclass(frozen=True)
 class Judging:
-    baseline: Annotated[str | None, text("0.8|FILE|COLUMN", _BASELINE, under=EVIDENCE)] = None
+    baseline: BaselineFlag = None
     breakdown: Annotated[
         list[str] | None, text("COLUMN,...", "Also give the figures by these.", under=EVIDENCE)
     ] = None
