@@ -6,7 +6,7 @@ import numpy as np
 
 from isocost.base.arrays import Floats, Ints
 from isocost.base.errors import InputError, Option, check_choice
-from isocost.base.kernels import in_threads, kernel, row_parts
+from isocost.base.kernels import in_threads, kernel, list_kernel, row_parts, stands_in_for
 from isocost.base.text import listing
 from isocost.inputs.aliases import Classes, Column, Direction, Kind, Label, ScoreTable
 from isocost.inputs.rows import Rows, read_rows
@@ -152,7 +152,7 @@ def _against_each(column: Floats, codes: Ints, weights: Floats | None, code: int
     return np.bincount(codes, weights * (own.sum() - own.cumsum() + own / 2)[groups]).astype(np.float64)
 
 
-@kernel
+@list_kernel
 def _weighted_wins(zeros: Floats, zero_weights: Floats, ones: Floats, one_weights: Floats) -> float:
     below = level = 0
     under = up_to = total = 0.0
@@ -186,3 +186,8 @@ def _twice_wins(zeros: Floats, ones: Floats) -> int:
             level += np.uint64(1)
         total += level
     return int(total)
+
+
+@stands_in_for(_twice_wins)
+def _twice_wins_in_numpy(zeros: Floats, ones: Floats) -> int:
+    return int(zeros.searchsorted(ones).sum() + zeros.searchsorted(ones, side="right").sum())

@@ -3,7 +3,7 @@
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
-from isocost.base.kernels import fixed, kernel
+from isocost.base.kernels import fixed, kernel, stands_in_for
 
 _FEW = 20_000
 
@@ -36,3 +36,9 @@ def _keys(patterns: Ints, mask: int) -> Ints:
         rank = pattern ^ ((pattern >> 63) & 0x7FFFFFFFFFFFFFFF)  # negative floats count downwards
         keys[place] = (rank & ~mask) | place
     return keys
+
+
+@stands_in_for(_keys)
+def _keys_in_numpy(patterns: Ints, mask: int) -> Ints:
+    ranks = patterns ^ ((patterns >> 63) & 0x7FFFFFFFFFFFFFFF)
+    return np.asarray((ranks & ~mask) | np.arange(len(patterns)))

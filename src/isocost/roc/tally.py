@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
-from isocost.base.kernels import fixed, in_threads, kernel, row_parts
+from isocost.base.kernels import fixed, in_threads, kernel, row_parts, stands_in_for
 from isocost.roc.ordering import in_order
 
 _LEAST_ROWS_PER_THREAD = 100_000
@@ -176,6 +176,25 @@ def _fill_buckets(
     return table
 
 
+@stands_in_for(_fill_buckets)
+def _fill_buckets_in_numpy(
+    scores: Floats, codes: Ints, weights: Floats, first: float, density: float, count: int, classes: int
+) -> Floats:
+    kept = weights > 0 if len(weights) else slice(None)
+    scores, table = scores[kept].astype(np.float64, copy=False), np.empty((count, 2 + classes))
+    buckets = ((scores - first) * density + 1.0).clip(0.0, count - 1.0).astype(np.intp)
+    table[:, :2] = np.inf, -np.inf
+    np.minimum.at(table[:, 0], buckets, scores)
+    np.maximum.at(table[:, 1], buckets, scores)
+    table[:, 2:] = _by_class(buckets, count, codes[kept], classes, weights[kept])
+    return table
+
+
+def _by_class(groups: Ints, count: int, codes: Ints, classes: int, weights: Floats) -> Floats:
+    sums = np.bincount(groups * classes + codes, weights if len(weights) else None, count * classes)
+    return sums.astype(np.float64, copy=False).reshape(count, classes)
+
+
 @kernel
 def _count_in_order(
     ordered: Floats, codes: Ints, weights: Floats, order: Ints, classes: int
@@ -192,6 +211,19 @@ def _count_in_order(
     return distinct[:groups], counts[:groups]
 
 
+@stands_in_for(_count_in_order)
+def _count_in_order_in_numpy(
+    ordered: Floats, codes: Ints, weights: Floats, order: Ints, classes: int
+) -> tuple[Floats, Floats]:
+    if len(weights):
+        kept = weights[order] > 0
+        ordered, order, weights = ordered[kept], order[kept], weights[order[kept]]
+    new = np.ones(len(order), bool)
+    new[1:] = ordered[1:] > ordered[:-1]
+    distinct = ordered[new].astype(np.float64, copy=False)
+    return distinct, _by_class(new.cumsum() - 1, len(distinct), codes[order], classes, weights)
+
+
 @kernel
 def _split_classes(scores: Floats, codes: Ints) -> tuple[Floats, int]:
     """Class 0's scores, then class 1's. Writing each score to both ends avoids a branch."""
@@ -203,6 +235,12 @@ def _split_classes(scores: Floats, codes: Ints) -> tuple[Floats, int]:
         front += 1 - code
         back -= code
     return both, front
+
+
+@stands_in_for(_split_classes)
+def _split_classes_in_numpy(scores: Floats, codes: Ints) -> tuple[Floats, int]:
+    zeros = scores.compress(codes == 0)
+    return np.concatenate([zeros, scores.compress(codes)[::-1]]), len(zeros)
 
 
 @kernel
@@ -220,3 +258,10 @@ def _merge_classes(zeros: Floats, ones: Floats) -> tuple[Floats, Floats]:
         distinct[groups], counts[groups, 0], counts[groups, 1] = score, zero - zeros_before, one - ones_before
         groups += 1
     return distinct[:groups], counts[:groups]
+
+
+@stands_in_for(_merge_classes)
+def _merge_classes_in_numpy(zeros: Floats, ones: Floats) -> tuple[Floats, Floats]:
+    both = np.concatenate([zeros, ones])
+    order, codes = both.argsort(kind="stable"), np.arange(len(both)) >= len(zeros)
+    return _count_in_order_in_numpy(both[order], codes, _NO_WEIGHTS, order, 2)

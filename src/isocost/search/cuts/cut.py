@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
-from isocost.base.kernels import kernel
+from isocost.base.kernels import kernel, stands_in_for
 from isocost.goal.objectives import Objective, UserFunction, share, weighted_sum
 from isocost.goal.requirements import Requirement, total_shortfall
 from isocost.inputs.scores import Axis, ScoreFormat
@@ -147,4 +147,16 @@ def _confusions(counts: Floats, factors: Floats, lower: int, upper: int, actions
                 like = min(edge + 1, groups) if kind == code + 1 else edge
                 confusions[kind, edge, code, lower] = confusions[0, like, code, lower]
                 confusions[kind, edge, code, upper] = confusions[0, like, code, upper]
+    return confusions
+
+
+@stands_in_for(_confusions)
+def _confusions_in_numpy(
+    counts: Floats, factors: Floats, lower: int, upper: int, actions: int, kinds: int
+) -> Floats:
+    confusions, weights = np.zeros((kinds, len(counts) + 1, 2, actions)), counts * factors
+    confusions[:, 1:, :, lower] = weights.cumsum(axis=0)
+    confusions[:, :-1, :, upper] = weights[::-1].cumsum(axis=0)[::-1]
+    for kind in range(1, kinds):
+        confusions[kind, :-1, kind - 1] = confusions[0, 1:, kind - 1]
     return confusions

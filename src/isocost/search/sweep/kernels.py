@@ -5,8 +5,8 @@ Single conditional expressions, unlike `max` or tuples, compile to vector instru
 
 import numpy as np
 
-from isocost.base.arrays import Floats, Ints
-from isocost.base.kernels import kernel
+from isocost.base.arrays import Array, Floats, Ints
+from isocost.base.kernels import kernel, list_kernel, stands_in_for
 
 NOBODY = 65535
 OCTAVES = 32
@@ -36,6 +36,16 @@ def rank_rows(
                 ones[row] = action if value > high else one
                 lows[row] = high if value > high else low
                 highs[row] = value if value > high else high
+
+
+@stands_in_for(rank_rows)
+def _rank_rows_in_numpy(
+    values: Floats, offsets: Floats, best: Floats, second: Floats, leader: Ints, runner: Ints
+) -> None:
+    totals = values + offsets[:, None]
+    leader[:], best[:] = totals.argmax(axis=0), totals.max(axis=0)
+    totals[leader, np.arange(len(best))] = -np.inf
+    runner[:], second[:] = totals.argmax(axis=0), totals.max(axis=0)
 
 
 @kernel
@@ -75,6 +85,22 @@ def rerank_rows(
         second[row], runner[row] = low, two
 
 
+@stands_in_for(rerank_rows)
+def _rerank_rows_in_numpy(
+    values: Floats, offsets: Floats, place: int, best: Floats, second: Floats, leader: Ints, runner: Ints
+) -> None:
+    value, led = values[place] + offsets[place], leader == place
+    high, one = np.where(led, second, best), np.where(led, runner, leader)
+    two = np.where(value >= second, place, np.where(led | (runner == place), NOBODY, runner))
+    runner[:], leader[:] = np.where(value > high, one, two), np.where(value > high, place, one)
+    second[:], best[:] = np.where(value > high, high, np.maximum(value, second)), np.maximum(value, high)
+    rows = np.flatnonzero(runner == NOBODY)
+    totals = values[:, rows] + offsets[:, None]
+    totals[leader[rows], np.arange(len(rows))] = -np.inf
+    second[rows] = totals.max(axis=0)
+    runner[rows] = np.where(second[rows] > -np.inf, totals.argmax(axis=0), place)
+
+
 @kernel
 def rows_within(best: Floats, second: Floats, margin: float) -> Ints:
     """The rows whose best action leads by less than `margin`."""
@@ -83,6 +109,11 @@ def rows_within(best: Floats, second: Floats, margin: float) -> Ints:
         rows[np.uint32(count)] = row
         count += int(best[row] - second[row] < margin)
     return rows[:count]
+
+
+@stands_in_for(rows_within)
+def _rows_within_in_numpy(best: Floats, second: Floats, margin: float) -> Ints:
+    return np.flatnonzero(best - second < margin).astype(np.uint32)
 
 
 @kernel
@@ -110,6 +141,15 @@ def switch_points(
             column[row] + offset, action, best[row], second[row], leader[row], runner[row]
         )
     return steps, others
+
+
+@stands_in_for(switch_points)
+def _switch_points_in_numpy(
+    rows: Ints, column: Floats, offset: float, action: int, *ranks: Array
+) -> tuple[Floats, Ints]:
+    best, second, leader, runner = (each.take(rows) for each in ranks)
+    led = leader == action
+    return np.where(led, second, best) - (column.take(rows) + offset), np.where(led, runner, leader)
 
 
 @kernel
@@ -203,6 +243,14 @@ def running_gains(
     return gains
 
 
+@stands_in_for(running_gains)
+def _running_gains_in_numpy(
+    rows: Ints, others: Ints, action: int, loss: Floats, loss_rows: Ints, weights: Floats, start: float
+) -> Floats:
+    gains = loss[others, loss_rows[rows]] - loss[action, loss_rows[rows]]
+    return np.append(start, gains * weights[rows] if len(weights) else gains).cumsum()
+
+
 @kernel
 def running_margins(
     order: Ints,
@@ -259,7 +307,7 @@ def running_margins(
     return merits
 
 
-@kernel
+@list_kernel
 def best_gap(
     steps: Floats, merits: Floats, low: float, high: float, target: float, tolerance: float, rounding: float
 ) -> tuple[float, float, float]:
