@@ -3,6 +3,14 @@ from .assess.assess import assess as assess
 from .assess.assessment import Assessment as Assessment
 from .assess.check import Check as Check
 from .assess.check import check as check
+from .assess.compare.result import ScoreComparison as ScoreComparison
+from .assess.compare.scores import compare_scores as compare_scores
+from .assess.diagnosis.benefit import DecisionCurve as DecisionCurve
+from .assess.diagnosis.benefit import decision_curve as decision_curve
+from .assess.diagnosis.benefit import net_benefit as net_benefit
+from .assess.diagnosis.delong import auc_interval as auc_interval
+from .assess.diagnosis.delong import delong_test as delong_test
+from .assess.diagnosis.study import Diagnosis as Diagnosis
 from .assess.labels.results import LabelAssessment as LabelAssessment
 from .assess.labels.results import LabelCheck as LabelCheck
 from .assess.monitor.monitoring import Monitoring as Monitoring
@@ -36,6 +44,7 @@ from .search.tune import tune as tune
 from .stats.intervals import Interval as Interval
 from .stats.intervals import exact_interval as exact_interval
 from .stats.intervals import wilson_interval as wilson_interval
+from .stats.significance import Significance as Significance
 from .stats.significance import corrected_t_test as corrected_t_test
 from .stats.significance import mcnemar_test as mcnemar_test
 from .stats.significance import paired_t_test as paired_t_test

@@ -65,7 +65,9 @@ def assess(
     (True, True)
     """
     columns = column_names(breakdown, "breakdown")
-    problem = read_problem(y, scores, also_reads=Reads(keys=columns) | reads_of(baseline), **options)
+    problem = read_problem(
+        y, scores, also_reads=Reads(keys=columns) | reads_of(baseline), takes_many=True, **options
+    )
     if problem.format.multilabel:
         return cast(Assessment, assess_labels(problem, cv, baseline, columns))
     return assess_problem(problem, cv, Baseline.read(baseline, problem.goal), columns)

@@ -119,8 +119,7 @@ def check(
     rows = read_rows(
         len(codes), with_defaults(options, RowOptions), labels=codes, reads=plan.reads, beside=scores
     )
-    if not rule.format.multilabel:
-        refuse_late_labels(rows, rule.format.classes)
+    refuse_late_labels(rows, rule.format.classes)
     return plan.result(plan.ledger(checked, rows), Problem(rows, checked, plan.goal, rule.search))
 
 

@@ -50,7 +50,7 @@ class Examples:
         rows = read_rows(len(codes), given, labels=codes, reads=goal.reads | reads, beside=X)
         if goal.objective.costs is not None:
             goal.objective.costs.amounts(rows)  # refuses bad cells, while row numbers are still the user's
-        return cls(_indexable(X), rows, goal)
+        return cls(indexable(X), rows, goal)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -61,6 +61,8 @@ class Examples:
 
     @property
     def y(self) -> Array:
+        if self.goal.format.multilabel:
+            return self.rows.label_sets.flags()[:, self.goal.format.declared].astype(np.int8)
         return label_array(self.classes).take(self.rows.codes)
 
     @property
@@ -112,6 +114,11 @@ def read_target(y: Any, rows: int) -> Target:
 
         message = "A column-vector y was passed when a 1d array was expected. It was flattened."
         warnings.warn(message, DataConversionWarning, stacklevel=4)
+    if len(getattr(y, "shape", ())) == 2 and y.shape[1] > 1:
+        raise InputError(
+            "y has several columns, where one class on each row is needed. For many labels, put "
+            "OneVsRestClassifier around the classifier, and TunedClassifier around that."
+        )
     labels, codes = encode_labels(y)
     check_length(codes, "y", rows)
     if fractions := [label for label in labels if isinstance(label, float) and not label.is_integer()]:
@@ -124,7 +131,7 @@ def read_target(y: Any, rows: int) -> Target:
 
 def count_rows(X: Any) -> int:
     try:
-        return int(X.shape[0] if hasattr(X, "shape") else len(_indexable(X)))
+        return int(X.shape[0] if hasattr(X, "shape") else len(indexable(X)))
     except (TypeError, IndexError):
         raise InputError(f"X must be a frame, an array or a list of rows; got {type(X).__name__}.") from None
 
@@ -153,7 +160,7 @@ def _take(X: Any, places: Ints, axis: int = 0) -> Any:
     return _safe_indexing(X, places, axis=axis)
 
 
-def _indexable(X: Any) -> Any:
+def indexable(X: Any) -> Any:
     return X.tocsr() if hasattr(X, "tocsr") else X if hasattr(X, "__getitem__") else np.asarray(X)
 
 

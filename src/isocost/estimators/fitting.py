@@ -90,7 +90,7 @@ class Fitter:
     def _with_every_class(self, examples: Examples) -> Examples:
         """XGBoost refuses labels with a gap, so each class that a fold lacks gets a row without weight."""
         boosted = any(type(part).__module__.startswith("xgboost.") for part, _ in parts_of(self.model))
-        if not boosted or not self.takes_weights:
+        if not boosted or not self.takes_weights or examples.goal.format.multilabel:
             return examples
         absent = np.setdiff1d(np.arange(len(examples.classes)), examples.rows.codes)
         if not absent.size:
@@ -103,7 +103,7 @@ class Fitter:
 
 def inner_splits(examples: Examples, cv: Scheme, seed: int) -> Splits:
     """Rows that are all of one moment have no order to keep."""
-    rows = examples.rows
+    rows = examples.rows.for_splitting()
     if rows.time is not None and rows.time.min() == rows.time.max():
         rows = replace(rows, time=None)
     return Splits.of(rows, cv, seed=seed, X=examples.X, y=examples.y)

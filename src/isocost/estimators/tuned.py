@@ -15,6 +15,7 @@ from isocost.estimators import tuning
 from isocost.estimators.conventions import Estimator
 from isocost.estimators.examples import Examples, count_rows, read_target
 from isocost.estimators.fitting import Fitter
+from isocost.estimators.many import label_merit
 from isocost.estimators.nesting import is_frozen
 from isocost.estimators.responses import action_codes
 from isocost.goal.options import ModelOptions, RowOptions, declared, documented
@@ -72,6 +73,11 @@ class TunedClassifier(MetaEstimatorMixin, Estimator, tuning.TunedClassifier):  #
         data: Data | None = None,
     ) -> float:
         """The objective on these rows, at any `priors`. Higher is better, so a cost is negative."""
+        self._check_fitted()
+        if self.rule_.format.multilabel:
+            return label_merit(
+                self.rule_, y, self._scores(X), {"sample_weight": sample_weight, "counts": counts}
+            )
         decisions, target = self.predict(X, data), read_target(y, count_rows(X))
         goal = self.goal_for(self.rule_.format.classes, target[0])
         rows = Examples.read(
@@ -80,7 +86,7 @@ class TunedClassifier(MetaEstimatorMixin, Estimator, tuning.TunedClassifier):  #
         totals = Totals.of(rows, action_codes(decisions, goal.objective.actions), goal.objective)
         return totals.at_mix(goal.priors).merit(goal.objective)
 
-    @available_if(lambda self: len(getattr(self, "classes_", ())) == 2)  # type: ignore[untyped-decorator]
+    @available_if(lambda self: hasattr(self, "rule_") and self.rule_.format.takes_cuts)  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Floats:
         """For two classes: above 0 where the rule decides the second, and rising with its probability.
 

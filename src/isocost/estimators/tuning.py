@@ -12,6 +12,7 @@ from isocost.base.arrays import Array, Floats
 from isocost.base.atomic import FilePath
 from isocost.estimators.examples import Examples, count_rows, read_goal, read_target, rows_of_whole
 from isocost.estimators.fitting import Fitter, Trial, inner_splits
+from isocost.estimators.many import PartlyFitted, label_response, many_examples
 from isocost.estimators.nesting import is_frozen
 from isocost.estimators.own import Model, save_model
 from isocost.estimators.responses import Response, best_response, scores_of
@@ -69,27 +70,28 @@ class TunedClassifier(Model):
             "counts": counts,
             "time": time,
         }
-        target = read_target(y, count_rows(X))
-        goal = self.goal_for(target[0], self.estimator.classes_ if is_frozen(self.estimator) else ())
+        if (examples := many_examples(X, y, only(ModelOptions, vars(self)), given)) is None:
+            target = read_target(y, count_rows(X))
+            goal = self.goal_for(target[0], self.estimator.classes_ if is_frozen(self.estimator) else ())
+            examples = Examples.read(X, target, goal, given)
         fitter, params = self._fitter(given, params)
         if sample_weight is not None and not (
             fitter.takes_weights or fitter.routed or is_frozen(self.estimator)
         ):
             name = type(self.estimator).__name__
             warnings.warn(f"{name} takes no sample_weight, so only the rule is weighted.", stacklevel=2)
-        return self.fit_examples(replace(Examples.read(X, target, goal, given), params=params), fitter)
+        return self.fit_examples(replace(examples, params=params), fitter)
 
     def predict(self, X: Any, data: Data | None = None) -> Array:
-        """The rule's decision for each row: a class, or another action."""
+        """The rule's decision for each row: a class, another action, or a flag for each label."""
         scores = self._scores(X)
         return self.rule_.predict(scores, X if data is None else data)
 
     def predict_proba(self, X: Any, data: Data | None = None) -> Floats:
         """The rule's recalibrated probabilities. `predict` need not pick the largest."""
         scores = self._scores(X)
-        return self.rule_.predict_proba(scores, X if data is None else data)[
-            :, np.argsort(self.rule_.format.declared)
-        ]
+        format, chances = self.rule_.format, self.rule_.predict_proba(scores, X if data is None else data)
+        return chances if format.multilabel else chances[:, np.argsort(format.declared)]
 
     def save(self, path: FilePath) -> None:
         """Write the model and its rule as JSON. The classifier must be one of isocost's own."""
@@ -115,7 +117,8 @@ class TunedClassifier(Model):
         return self.keep(fitter.fit(examples) if kept is None else kept, rule)
 
     def keep(self, fitted: Any, rule: Rule) -> Self:
-        self.estimator_, self.rule_, self.classes_ = fitted, rule, label_array(rule.format.classes)
+        self.estimator_, self.rule_ = fitted, rule
+        self.classes_ = label_array(rule.classes if rule.format.multilabel else rule.format.classes)
         return self
 
     def _fitter(self, given: dict[str, Any], params: dict[str, Any]) -> tuple[Fitter, dict[str, Any]]:
@@ -124,6 +127,8 @@ class TunedClassifier(Model):
 
     def _scores(self, X: Any) -> Floats:
         self._check_fitted()
+        if self.rule_.format.multilabel:
+            return label_response(self.estimator_, X).values
         return scores_of(self.estimator_, X, self.rule_.classes, self.rule_.format.kind)
 
     def _held_out(self, examples: Examples, fitter: Fitter) -> tuple[Any, Part, Response]:
@@ -147,11 +152,15 @@ class TunedClassifier(Model):
 
 def _fit_fold(fitter: Fitter, examples: Examples) -> Any:
     """Most classifiers refuse a single class, so its code stands in for them."""
+    if examples.goal.format.multilabel:
+        return PartlyFitted.of(fitter, examples)
     return int(examples.rows.codes[0]) if examples.has_one_class else fitter.fit(examples)
 
 
 def _respond(model: Any, examples: Examples) -> Response:
     declared = examples.goal.format.declared
+    if examples.goal.format.multilabel:
+        return label_response(model, examples.X)
     if isinstance(model, int):
         return Response(np.tile(np.equal(declared, model) * 1.0, (len(examples), 1)), "probability")
     return best_response(model, examples.X, [examples.classes[code] for code in declared])

@@ -1,7 +1,7 @@
 """What is known of each row, apart from its scores or its features."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 import numpy as np
@@ -79,6 +79,11 @@ class Rows:
     def label_sets(self) -> Ragged:
         """The labels, where a row may have several."""
         return cast(Ragged, self.labels)
+
+    def for_splitting(self) -> "Rows":
+        """With one label for each row."""
+        is_many = self.labels is not None and self.labels.ndim > 1
+        return replace(self, labels=self.label_sets.rarest()) if is_many else self
 
     @property
     def observations(self) -> int:

@@ -1,6 +1,7 @@
 """The boundary for scores: from what users pass to checked `Scores`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any, cast, get_args
 
 import numpy as np
@@ -40,6 +41,7 @@ from isocost.inputs.score_columns import (
 from isocost.inputs.scores import HIGHEST_PROBABILITY as HIGHEST_PROBABILITY
 from isocost.inputs.scores import Kind, ScoreFormat, Scores, check_range, refuse_cells
 
+_GLANCE = 200
 _SUM_ERROR = 0.02  # of probabilities that were rounded
 _ROWS_FOR_ROUGH_SUMS = 4  # in fewer, logits may come that near to 1 by chance
 
@@ -58,9 +60,9 @@ def read_labelled(
         return _many_labels(sets, table, declared, **options)
     if isinstance(table, Ragged):
         raise InputError("Sparse scores are for many labels on a row. Set ", Option("multilabel", True), ".")
-    seen, codes = encode_labels(y) if sets is None else sets.one_each(declared or _named_classes(table))
-    if multilabel is not None and _are_joined(seen, declared, table):
+    if sets is None and multilabel is not None and _are_joined(y, declared or _named_classes(table)):
         return read_labelled(y, scores, classes=classes, multilabel=True, **options)
+    seen, codes = encode_labels(y) if sets is None else sets.one_each(declared or _named_classes(table))
     if (
         declared
         and isinstance(classes, Mapping)
@@ -70,6 +72,15 @@ def read_labelled(
         seen = tuple(by_id.get(label, label) for label in seen)
     format, values = _described(scores, table, seen, declared, **options)
     check_length(values, "scores", len(codes))
+    if seen == (0, 1) and declared is None and len(format.classes) > 2 and _are_apart(values, format.kind):
+        raise InputError(
+            f"The labels are 0 and 1, but there are {len(format.classes)} columns of probabilities that do "
+            "not add up to 1. If each scores a label of its own, give all the labels' columns and ",
+            Option("multilabel", True),
+            ". If they are classes, name them in ",
+            Option("classes"),
+            ".",
+        )
     return class_codes(seen, codes, format.classes), _checked(format, values, _declared_order(format))
 
 
@@ -92,11 +103,11 @@ def _many_labels(
     return cast(Ints, truth), scores
 
 
-def _are_joined(seen: Sequence[Label], declared: Sequence[Label] | None, table: Unnested) -> bool:
-    """Whether some label is several classes' names with bars between them, and is no class itself."""
-    joined = [label for label in seen if isinstance(label, str) and SEPARATOR in label]
-    names = list(map(str, declared or _named_classes(table) or ())) if joined else []
-    return bool(names) and not any(SEPARATOR in name for name in names)
+def _are_joined(y: Any, classes: Sequence[Label] | None) -> bool:
+    """Whether one of the first labels is several of the classes, with bars between them."""
+    if not classes or any(SEPARATOR in str(name) for name in classes) or not isinstance(y, Iterable):
+        return False
+    return any(isinstance(cell, str) and SEPARATOR in cell for cell in islice(y, _GLANCE))
 
 
 def read_unlabelled(scores: Any, names: Sequence[Any], *, classes: Any = None, **options: Any) -> Scores:
@@ -246,6 +257,10 @@ def _check_values(values: Floats, kind: Kind) -> None:
         refuse_cells(
             np.all(values <= zero, axis=1), "every class has probability zero. Correct or drop the row."
         )
+
+
+def _are_apart(values: Floats, kind: Kind) -> bool:
+    return kind == "probability" and bool(np.median(np.abs(values.sum(axis=1) - 1)) > _SUM_ERROR)
 
 
 def _are_probabilities(values: Floats) -> bool:

@@ -60,7 +60,9 @@ def tune(y: Column, scores: ScoreTable, *in_order: Any, **options: Unpack[TuneOp
     """
     if len(in_order) > len(_IN_ORDER):
         raise TypeError(f"Give the options after {_IN_ORDER[-1]} by name.")
-    return learn(read_problem(y, scores, **dict(zip(_IN_ORDER, in_order, strict=False)), **options))
+    return learn(
+        read_problem(y, scores, takes_many=True, **dict(zip(_IN_ORDER, in_order, strict=False)), **options)
+    )
 
 
 def learn(problem: Problem) -> Rule:

@@ -9,7 +9,6 @@ import numpy as np
 from isocost.assess.baseline import reads_of
 from isocost.assess.labels.ledger import LabelLedger
 from isocost.assess.labels.results import LabelAssessment, LabelCheck
-from isocost.base.arrays import Ints
 from isocost.base.errors import InputError, Option
 from isocost.base.progress import Progress
 from isocost.base.text import counted, listing
@@ -33,7 +32,7 @@ def assess_labels(
     goal, rows = problem.goal, problem.rows
     if breakdown:
         goal.format.refuse_many(Option("breakdown"))
-    splits = Splits.of(replace(rows, labels=rarest_labels(rows.label_sets)), cv, seed=problem.seed)
+    splits = Splits.of(rows.for_splitting(), cv, seed=problem.seed)
     fixed, rule = _fixed_rules(goal, problem.scores, rows, baseline), learn_labels(problem)
     parts, notes, progress = [], [], Progress("Assessing on held-out rows")
     for train, test in splits:
@@ -51,14 +50,6 @@ def assess_labels(
         tested = replace(tested, groups=splits.tested.rows)  # a row that is tested twice is no new evidence
     ledger = LabelLedger.of(goal.label_objective, tested, decided)
     return LabelAssessment(rule=rule, goal=goal, ledger=ledger, scheme=splits.description, notes=tuple(notes))
-
-
-def rarest_labels(truth: Ragged) -> Ints:
-    """Each row's rarest label, by its rank, so that folds dealt by it spread the rare ones."""
-    ranks = np.argsort(np.argsort(truth.totals(None), kind="stable"))
-    rarest = np.full(len(truth), truth.width)
-    np.minimum.at(rarest, truth.rows, ranks[truth.codes])
-    return np.unique(rarest, return_inverse=True)[1]
 
 
 def _fixed_rules(goal: Goal, scores: Scores, rows: Rows, baseline: Any) -> dict[str, Ragged]:

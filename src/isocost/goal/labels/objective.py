@@ -119,7 +119,7 @@ def bind_label_objective(
 ) -> tuple[str | Costs, LabelObjective]:
     """The objective as it is saved, and bound to the labels. `options` are those of `tune`."""
     for name in _SINGLE_LABEL_OPTIONS:
-        if options[name] is not None:
+        if options[name] is not None and (name != "by" or options[name]):
             raise InputError(
                 Option(name), " is for one class on a row, and does not go with ", Option("multilabel"), "."
             )

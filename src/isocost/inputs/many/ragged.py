@@ -100,6 +100,13 @@ class Ragged:
         """The weight of each label's rows."""
         return np.bincount(self.codes, None if mass is None else mass[self.rows], self.width).astype(float)
 
+    def rarest(self) -> Ints:
+        """Each row's rarest label, by its rank. Folds that are dealt by it spread the rare labels."""
+        ranks = np.argsort(np.argsort(self.totals(None), kind="stable"))
+        rarest = np.full(len(self), self.width)
+        np.minimum.at(rarest, self.rows, ranks[self.codes])
+        return np.unique(rarest, return_inverse=True)[1]
+
     def flags(self) -> Flags:
         flags = np.zeros((len(self), self.width), bool)
         flags.ravel()[self.keys] = True

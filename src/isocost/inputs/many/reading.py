@@ -220,17 +220,21 @@ def read_many(
 ) -> tuple[Ragged, Scores]:
     """Each row's labels, and the checked scores."""
     names, columns = _labels_of(truth, table, declared)
-    if len(names) < 2:
-        raise InputError(Option("multilabel"), " needs a column of scores for each of at least two labels.")
-    names = distinct_labels(names, "classes") if truth.is_table else typed_like(names, truth.names or ())
-    classes = sort_labels(names)
-    places = {label: place for place, label in enumerate(classes)}
-    order = tuple(map(places.__getitem__, names))
-    saved = None if columns is None else tuple(str(columns[place]) for place in np.argsort(order))
-    format = ScoreFormat(classes, order, kind, False, None, saved, multilabel=True)
+    format = many_format(names if truth.is_table else typed_like(names, truth.names or ()), kind, columns)
     scores = many_scores(table, format)
     check_length(scores, "scores", len(truth.sets))
     return truth.among(format), scores
+
+
+def many_format(names: Sequence[Label], kind: Kind, columns: Sequence[Any] | None = None) -> ScoreFormat:
+    """`names` are in the order of the score columns."""
+    if len(names) < 2:
+        raise InputError(Option("multilabel"), " needs a column of scores for each of at least two labels.")
+    classes = sort_labels(names := distinct_labels(names, "classes"))
+    places = {label: place for place, label in enumerate(classes)}
+    order = tuple(map(places.__getitem__, names))
+    saved = None if columns is None else tuple(str(columns[place]) for place in np.argsort(order))
+    return ScoreFormat(classes, order, kind, False, None, saved, multilabel=True)
 
 
 def read_label_sets(y: Any, format: ScoreFormat) -> Ragged:

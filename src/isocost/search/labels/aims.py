@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from isocost.base.arrays import Floats
-from isocost.goal.labels.objective import LabelF, LabelObjective
+from isocost.goal.goal import Goal
+from isocost.goal.labels.objective import LabelF
 from isocost.inputs.many.ragged import Block, sparse_part
 from isocost.inputs.rows import Rows
 from isocost.inputs.scores import Scores
@@ -21,9 +22,11 @@ _ROW_GRID = 40
 _MOST_ROW_CELLS = 1_000_000
 
 
-def expected_cuts(scores: Scores, rows: Rows, objective: LabelObjective, seed: int) -> LabelCuts:
+def expected_cuts(scores: Scores, rows: Rows, goal: Goal, seed: int) -> LabelCuts:
     """The model of the labels, with the cuts that are expected to do best on new rows."""
-    cells, truth, sparse = Cells.of(scores, rows, seed), rows.label_sets, sparse_part(scores) is not None
+    objective, truth, sparse = goal.label_objective, rows.label_sets, sparse_part(scores) is not None
+    # Links remember the tuning rows, on which a requirement would then look safer than it is.
+    cells = Cells.of(scores, rows, seed, linked=not goal.label_limits.each)
     if not len(cells.labels):
         return LabelCuts.at(objective.default_chances, scores.format, sparse=sparse)
     fitted = calibrate(cells, rows)
@@ -39,6 +42,8 @@ def expected_cuts(scores: Scores, rows: Rows, objective: LabelObjective, seed: i
     seen = by_label(
         cells.truth if cells.is_sample or rows.counts is None else cells.truth * cells.mass / unit
     )
+    if not isinstance(objective, LabelF):  # where one mistake is far dearer, few of them lie near the cut
+        seen = seen.clip(max=rows.observations * (0.5 - np.abs(objective.default_chances - 0.5)))
     trust = (seen**2 / (seen**2 + _TRUSTED_HITS**2))[cells.labels]
     hits = cells.mass * (trust * cells.truth + (1 - trust) * expit(fitted.log_odds))
     actual = by_label(hits) + (truth.totals(rows.mass) - by_label(cells.mass * cells.truth)).clip(0) * sparse

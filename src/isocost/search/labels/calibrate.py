@@ -97,9 +97,12 @@ class _Newton:
         self.design, self.widths = design, _FIRST_WIDTHS**2
         self.group = np.array([2, 2, *[3] * (len(design.table) - 2)])
         self.shared, self.own = np.zeros(len(design.table)), np.zeros((2, design.width))
+        self.narrowing = 0.0  # the log of how much less room the parameters have than under their priors
 
     def solve(self) -> tuple[Floats, Floats]:
+        """The parameters, each times the chance that the scores need any correction at all."""
         misfit, chances = self._misfit(self.shared, self.own)
+        as_given = misfit
         for _ in range(_MOST_STEPS):
             step, own_step = self._step(chances)
             before = misfit + self._penalty(self.shared, self.own)
@@ -111,7 +114,9 @@ class _Newton:
             self.shared, self.own = shared, own
             if gained < max(_SETTLED * (1 + own.size / 100), 1e-4 * misfit):
                 break
-        return self.shared, self.own
+        evidence = as_given - misfit - self._penalty(self.shared, self.own) - self.narrowing
+        needed = float(expit(np.array(evidence)))
+        return needed * self.shared, needed * self.own
 
     def _misfit(self, shared: Floats, own: Floats) -> tuple[float, Floats]:
         design = self.design
@@ -162,6 +167,8 @@ class _Newton:
                 ),
             )
         self.widths = used
+        own_part = np.log((a * c - b * b) * used[0] * used[1]).sum()
+        self.narrowing = (own_part + np.linalg.slogdet(reduced * used[self.group])[1]) / 2
         return step, own_step
 
     def _likeliest(self, step: Floats, own_step: Floats, doubt: Floats, own_doubt: Floats) -> Floats:

@@ -38,12 +38,12 @@ class Cells:
     is_sample: bool
 
     @classmethod
-    def of(cls, scores: Scores, rows: Rows, seed: int) -> "Cells":
+    def of(cls, scores: Scores, rows: Rows, seed: int, *, linked: bool) -> "Cells":
         truth, format, stored = rows.label_sets, scores.format, sparse_part(scores)
         squeeze, usual = _glance(scores, seed)
         is_sample = (len(scores) * truth.width if stored is None else len(stored.codes)) > _ALL_UP_TO
         rates = _sampling_rates(scores, truth, usual) if is_sample else None
-        links = _links(truth, rows) if stored is None and truth.width <= MOST_LINKED else None
+        links = _links(truth, rows) if linked and stored is None and truth.width <= MOST_LINKED else None
 
         def gather(run: slice) -> tuple[Ints, Floats]:
             block = Block.of(scores, run)
@@ -58,9 +58,9 @@ class Cells:
             mass = np.ones(len(cells[0])) if rates is None else 1 / rate[cells].clip(max=1.0)
             mass *= 1.0 if rows.mass is None else rows.mass[run][cells[0]]
             terms = row_terms(log_odds, chances)[:, cells[0]]
-            linked = np.zeros(len(mass)) if links is None else _linked(links, chances, flags, *cells)
+            added = np.zeros(len(mass)) if links is None else _linked(links, chances, flags, *cells)
             return labels[cells], np.array(
-                [flags[cells], mass, log_odds[cells], chances[cells], linked, *terms]
+                [flags[cells], mass, log_odds[cells], chances[cells], added, *terms]
             )
 
         labels, columns = (
@@ -68,7 +68,7 @@ class Cells:
             for each in zip(*in_threads(gather, block_rows(scores)), strict=True)
         )
         order = np.argsort(labels.astype(np.uint16) if truth.width < 2**16 else labels, kind="stable")
-        flags, mass, log_odds, chances, linked, *terms = (column[order] for column in columns)
+        flags, mass, log_odds, chances, added, *terms = (column[order] for column in columns)
         if stored is not None:
             terms[2][:] = 0  # the mean over a row's labels, of which most have no score
         return cls(
@@ -78,7 +78,7 @@ class Cells:
             log_odds,
             chances,
             np.array(terms),
-            linked,
+            added,
             squeeze,
             None if links is None else links[0, 0],
             is_sample,

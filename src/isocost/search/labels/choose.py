@@ -13,8 +13,10 @@ from isocost.goal.objectives import share
 from isocost.rule.stages.labels import ALWAYS, FAR, NEVER
 from isocost.search.labels.sweep import Sweep
 
-# A cut is picked where the rows happen to look good, so holding four times in five takes more than 80%.
-_MARGIN = NormalDist().inv_cdf(0.9)
+# A cut is picked where the rows happen to look good, so holding four times in five takes more than 80%:
+# the more so for a measure that goes up and down with the cut.
+_MARGIN, _UNEVEN_MARGIN = NormalDist().inv_cdf(0.87), NormalDist().inv_cdf(0.95)
+_UNEVEN = ("precision", "npv")
 _GRID_GROWTH = 1.3
 
 
@@ -69,11 +71,9 @@ def meeting(sweep: Sweep, limits: Sequence[LabelLimit], *, evidence: float | Non
         own, (part, whole) = _counts(sweep, limit)
         values = share(part, whole, np.nan)
         if evidence is not None:
-            allowed[own] &= limit.meets(
-                wilson_end(values, whole * evidence, -_MARGIN if limit.at_least else _MARGIN)
-            )
-        else:
-            allowed[own] &= limit.meets(values)
+            margin = _UNEVEN_MARGIN if limit.measure in _UNEVEN else _MARGIN
+            values = wilson_end(values, whole * evidence, -margin if limit.at_least else margin)
+        allowed[own] &= limit.meets(values)
     return allowed
 
 
@@ -104,7 +104,7 @@ def guaranteed(sweep: Sweep, limits: Sequence[LabelLimit], confidence: float) ->
         own, (part, whole) = _counts(sweep, limit)
         good, level = (part, limit.level) if limit.at_least else (whole - part, 1 - limit.level)
         tried, level_of_risk = np.ones(len(part), bool), risk
-        if limit.measure in ("precision", "npv"):
+        if limit.measure in _UNEVEN:
             steps = np.floor(np.log(whole.clip(1)) / np.log(_GRID_GROWTH))
             tried, level_of_risk = (
                 np.append(True, steps[1:] != steps[:-1]),

@@ -91,7 +91,7 @@ def search_labels(problem: Problem) -> Found:
     objective, stage = goal.label_objective, default_stage(goal, scores)
     is_auto = problem.search.method == "auto" and goal.confidence is None
     if is_auto:
-        free = expected_cuts(scores, rows, objective, seed)
+        free = expected_cuts(scores, rows, goal, seed)
         anchors = free.cuts if stage.is_ranked and not objective.by_row else None
         stage = replace(free, least=stage.least, most=stage.most, anchors=anchors)
     if isinstance(objective, LabelF) and objective.by_row:

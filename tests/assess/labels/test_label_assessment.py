@@ -1,0 +1,73 @@
+import json
+
+import numpy as np
+import pytest
+from sklearn.metrics import f1_score
+
+import isocost
+from isocost.inputs.many.ragged import Ragged
+from isocost.inputs.rows import Rows
+from isocost.stats.splits import Splits
+from tests.many_labels import NAMES, cells, lists, tagged, top
+
+Y, P = tagged(bias=2.5)
+OPTIONS = {"classes": NAMES, "objective": "macro_f1"}
+
+
+def test_an_assessment_has_every_face(tmp_path):
+    result = isocost.assess(Y, P, **OPTIONS)
+    assert result.verdict.startswith("Use the learned rule")
+    assert result.default.value.value == pytest.approx(f1_score(Y, P >= 0.5, average="macro"))
+    assert result.frame()["f1"].is_sorted()
+    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["helps"]
+    result.report(tmp_path / "report.html")
+    assert "yak" in (tmp_path / "report.html").read_text()
+    assert "yak" in str(result)
+    assert "yak" in result._repr_html_()
+
+
+def test_folds_spread_a_rare_label():
+    y = Y.copy()
+    y[:, 3] = np.arange(len(y)) < 5
+    splits = Splits.of(Rows(len(y), Ragged.of_flags(y)).for_splitting(), 5, seed=0)
+    assert [y[test.rows, 3].sum() for _, test in splits] == [1] * 5
+
+
+def test_every_form_of_baseline_is_judged_alike():
+    today = isocost.tune(Y, P, method="exact", **OPTIONS)
+    given = today.predict(P)
+    forms = [today, given, lists(given), "today"]
+    gains = {
+        isocost.assess(Y, P, baseline=each, data={"today": cells(given)}, **OPTIONS).gain for each in forms
+    }
+    assert len(gains) == 1
+    at_cut = isocost.assess(Y, P, baseline=0.8, **OPTIONS).baseline.value.value
+    assert at_cut == pytest.approx(f1_score(Y, P >= 0.8, average="macro"))
+
+
+@pytest.mark.parametrize(
+    "rows", [{"groups": np.arange(600) // 7}, {"time": np.arange(600)}, {"counts": np.arange(600) % 3}]
+)
+def test_row_options_and_sparse_scores_are_served(rows):
+    assert isocost.assess(Y, top(P, 3), **OPTIONS, **rows).helps
+
+
+def test_no_gain_is_claimed_for_scores_that_are_right():
+    assert sum(isocost.assess(*tagged(300, seed=seed), cv=3).helps for seed in range(40)) <= 1
+
+
+@pytest.mark.parametrize("objective", ["macro_f1", "micro_f1", "hamming"])
+def test_the_interval_of_a_check_covers(objective):
+    rule = isocost.tune(Y, P, objective=objective)
+    truth = isocost.check(rule, *tagged(200_000, seed=1000, bias=2.5)).gain.value
+    gains = [isocost.check(rule, *tagged(400, seed=seed, bias=2.5)).gain for seed in range(1, 151)]
+    assert np.mean([gain.low <= truth <= gain.high for gain in gains]) >= 0.91
+
+
+def test_a_check_names_the_label_that_misses():
+    y, p = tagged(4000)
+    rule = isocost.tune(y, p, require="recall[*] >= 0.7", **OPTIONS)
+    assert isocost.check(rule, y, p).passed
+    result = isocost.check(rule, y, p * [1, 1, 0.1, 1])
+    assert not result.passed
+    assert result.frame().row(0, named=True)["label"] == "yak"
