@@ -154,9 +154,8 @@ def test_a_simplified_rule_meets_the_requirements():
 
 
 def test_only_costs_by_row_can_be_simplified():
-    problem = read_problem([0, 1], [0.1, 0.9])
     with pytest.raises(isocost.InputError, match="mention one column"):
-        simplified(problem, problem.default_rule, 3)
+        isocost.tune([0, 1], [0.1, 0.9], simplify=3)
 
 
 @pytest.mark.parametrize("name", RULES)

@@ -161,6 +161,11 @@ class Goal:
     def over_columns(self) -> tuple[ColumnRequirement, ...]:
         return tuple(each for each in self.conditions if isinstance(each, ColumnRequirement))
 
+    @property
+    def bounds(self) -> list[Requirement | ColumnRequirement]:
+        """All but the capacity."""
+        return [each for each in self.conditions if not isinstance(each, Capacity)]
+
     @lazy
     def capacity(self) -> Capacity | None:
         return next((each for each in self.conditions if isinstance(each, Capacity)), None)

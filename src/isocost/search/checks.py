@@ -1,29 +1,36 @@
 """Options that make no sense together."""
 
+import numpy as np
+
 from isocost.base.errors import InputError, Option
+from isocost.base.text import counted, listing
+from isocost.goal.compliance import by_group
 from isocost.goal.goal import Goal
 from isocost.goal.objectives import Accuracy, Coverage, OneSided
 from isocost.search.methods import on_ordered_scale
 from isocost.search.problem.problem import Problem
 from isocost.search.simplify import check_simplify
 
+MAX_GROUPS = 1_000
+_FEW_GROUPS, _FEW_FOLDS = 20, 5
+
 
 def check_combination(problem: Problem) -> None:
     """Refuse options that make no sense together."""
     objective = problem.objective
-    if problem.goal.confidence is not None and not problem.requirements:
+    if problem.goal.confidence is not None and not problem.goal.conditions:
         raise InputError(
             Option("confidence"),
             " applies to requirements. Add one, such as ",
             Option("require", "recall[CLASS] >= 0.95"),
             ".",
         )
-    if problem.goal.over_columns or problem.goal.capacity:
-        raise InputError("Requirements over a column are not supported yet.")
+    _check_capacity(problem)
+    _check_groups(problem)
     _check_measures(problem.goal)
     if problem.search.simplify:
         check_simplify(problem)
-    if objective.costs and isinstance(objective, Accuracy | Coverage) and not problem.requirements:
+    if objective.costs and isinstance(objective, Accuracy | Coverage) and not _is_limited(problem.goal):
         raise InputError(
             "Nothing limits the reject option. Give it a ",
             Option("reject_cost"),
@@ -41,7 +48,7 @@ def check_combination(problem: Problem) -> None:
             Option("method", "auto"),
             ", which learns them.",
         )
-    if problem.search.method == "paper" and problem.requirements and not problem.takes_cuts:
+    if problem.search.method == "paper" and problem.goal.bounds and not problem.takes_cuts:
         raise InputError(
             "The paper's method has no way to meet requirements. Use ",
             Option("method", "auto"),
@@ -49,16 +56,79 @@ def check_combination(problem: Problem) -> None:
         )
 
 
+def _is_limited(goal: Goal) -> bool:
+    """Whether anything holds back an objective that is best at an extreme."""
+    objective, capacity = goal.objective, goal.capacity
+    if not isinstance(objective, OneSided):
+        leaves = capacity is not None and not objective.decided[0, capacity.action]
+        return bool(goal.bounds) or (leaves and isinstance(objective, Accuracy))
+    part, whole = objective.cells.part, objective.cells.whole
+    wants_places = capacity is not None and part[:, capacity.action].any() and (whole == whole[:, :1]).all()
+    return bool(wants_places) or any(each.measure.name != str(objective) for each in goal.bounds)
+
+
+def _check_capacity(problem: Problem) -> None:
+    goal, capacity = problem.goal, problem.goal.capacity
+    if capacity is None:
+        return
+    if on_ordered_scale(problem):
+        raise InputError("A capacity needs a column of scores for each class, or only two classes.")
+    if goal.confidence is not None and goal.bounds:
+        raise InputError(
+            "Under a capacity, a row's decision depends on the other rows, so ",
+            Option("confidence"),
+            " cannot guarantee the other requirements. Drop it: the capacity itself always holds.",
+        )
+    periods = len(problem.rows.keys[capacity.column].names)
+    if periods > max(_FEW_GROUPS, 0.9 * problem.rows.observations):
+        raise InputError(
+            f"Nearly every row has its own value of {capacity.column!r}, so {capacity} would limit nothing. "
+            "Name a column that holds the period, such as the date without the time of day."
+        )
+
+
+def _check_groups(problem: Problem) -> None:
+    rows = problem.rows
+    for each in problem.goal.over_columns:
+        key, column = rows.keys[each.column], repr(each.column)
+        sizes = by_group(key, rows, np.zeros(len(rows), np.intp), (problem.shape[0], 1))[..., 0]
+        seen = sizes.any(axis=1)
+        if seen.sum() > min(MAX_GROUPS, max(_FEW_GROUPS, rows.observations / 5)):
+            raise InputError(
+                f"{column} has {seen.sum():,} values in {rows.observations:,} rows: too many for {each}. The "
+                f"limit is {MAX_GROUPS:,}, and one for every five rows. Join its values into fewer groups."
+            )
+        if seen.sum() < 1 + (each.form != "each"):
+            raise InputError(
+                f"{each} needs groups to compare, but {column} has {counted(seen.sum(), 'value')}."
+            )
+        if (lacking := seen & (sizes @ each.measure.classes == 0)).any():
+            names = listing(key.names[code] for code in lacking.nonzero()[0])
+            classes = listing(problem.format.classes[code] for code in each.measure.classes.nonzero()[0])
+            raise InputError(
+                f"{each} cannot be measured where {column} is {names}: no row there has the class {classes}. "
+                "Join such groups with others, or make their value blank, which leaves them out."
+            )
+        if rows.groups is not None and seen.sum() < _FEW_FOLDS and np.array_equal(rows.groups, key.codes):
+            raise InputError(
+                Option("groups"),
+                f" only keeps rows together when some are held out, and {column} has too few values for "
+                "that. To let the rule differ by it, use ",
+                Option("by", each.column),
+                " instead.",
+            )
+
+
 def _check_measures(goal: Goal) -> None:
     objective = goal.objective
-    if isinstance(objective, OneSided) and all(each.name == str(objective) for each in goal.conditions):
+    if isinstance(objective, OneSided) and not _is_limited(goal):
         other = "recall" if str(objective).startswith(("precision", "specificity")) else "precision"
         raise InputError(
             f"{objective} alone is best when nearly every row, or nearly none, is flagged. Limit it: ",
             Option("require", f"{other}[{str(objective).partition('[')[2]} >= 0.8"),
             ".",
         )
-    if objective.decided.all() and any(each.name == "coverage" for each in goal.conditions):
+    if objective.decided.all() and any(each.measure.name == "coverage" for each in goal.bounds):
         raise InputError(
             "Every row is given a class, so coverage is always 1. To leave rows to a person, add ",
             Option("reject", "person"),

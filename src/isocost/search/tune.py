@@ -13,6 +13,7 @@ from isocost.inputs.aliases import Column, ScoreTable
 from isocost.inputs.labels import Label
 from isocost.rule.rule import Rule
 from isocost.search.checks import check_combination
+from isocost.search.constrain.capacity import fit_rationed
 from isocost.search.constrain.fit import fit_constrained, fit_free
 from isocost.search.constrain.refusal import readings_of, recorded, refuse_unmet
 from isocost.search.labels.fit import learn_labels
@@ -98,10 +99,13 @@ def learn(problem: Problem) -> Rule:
 def search(problem: Problem) -> tuple[Rule, Rule | None]:
     """The rule, which may fall short of the requirements; and, if there are any, the rule without them."""
     problem = problem.without_weightless_rows()
-    if not problem.requirements:
+    goal = problem.goal
+    if not goal.conditions:
         return readable(problem, fit_unconstrained(problem)), None
     free = fit_free(problem)
-    if problem.goal.confidence is None:
+    if goal.capacity is not None:
+        return readable(problem, fit_rationed(problem, free)), free
+    if goal.confidence is None:
         return readable(problem, fit_constrained(problem, free)), free
     from isocost.search.constrain.guarantee import fit_guaranteed
 

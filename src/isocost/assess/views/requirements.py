@@ -120,6 +120,7 @@ def capacity_plot(summary: Summary) -> Plot:
         tested = np.unique(found.ledger.rows.keys[limit.column].codes)
         tested = tested[tested < len(periods.names)]
         taken = periods.sums[tested] / found.ledger.repeats
+        names = [label_text(periods.names[code]) for code in tested.tolist()]
         lines.append(Line(summary.title(name), np.arange(float(len(taken))), taken, look=look))
     return LinePlot(
         title=f"Rows decided {limit.label} in each {limit.column}",
@@ -127,7 +128,7 @@ def capacity_plot(summary: Summary) -> Plot:
         explanation="The rule gives each period's places to the rows where the decision saves the most.",
         lines=lines,
         levels={f"the capacity, {limit.limit:,}": limit.limit},
-        x_names=[label_text(periods.names[code]) for code in tested.tolist()],
+        x_names=names,
         x_label=limit.column,
         y_label="Rows",
     )

@@ -6,12 +6,10 @@ import numpy as np
 
 from isocost.base.arrays import Floats
 from isocost.base.kernels import in_threads
-from isocost.goal.costs import Costs
 from isocost.inputs.scores import softmax
-from isocost.rule.record import Record
 from isocost.rule.rule import Rule
-from isocost.rule.stages.offsets import Offsets
 from isocost.search.calibrate.recalibrate import fit_recalibration
+from isocost.search.methods import fit_unconstrained
 from isocost.search.problem.problem import Problem
 from isocost.stats.splits import Splits
 
@@ -22,6 +20,8 @@ def calibrated(problem: Problem, free: Rule) -> Rule:
     """`free`, or a rule with better probabilities: prices work only as well as those."""
     if problem.search.method == "auto":
         return free
+    if problem.goal.by:
+        return fit_unconstrained(problem.unconstrained().with_search(method="auto"))
     return problem.plain_rule(problem.objective.costs, fit_recalibration(problem.unconstrained()))
 
 
@@ -30,7 +30,7 @@ def chances_of(problem: Problem, rule: Rule) -> Floats:
     chances = np.empty((problem.shape[0], len(problem)))
 
     def fill(rows: slice) -> None:
-        chances[:, rows] = softmax(rule.log_scores(problem.scores, rows)).T
+        chances[:, rows] = softmax(rule.log_scores_of(problem.scores.take(rows), problem.rows.take(rows))).T
 
     in_threads(fill, problem.scores.blocks())
     return chances
@@ -47,11 +47,8 @@ def cross_fitted(problem: Problem, rule: Rule) -> Floats | None:
         return None
     chances = np.empty((problem.shape[0], len(problem)))
     for train, test in Splits.dealt(problem.rows, _FOLDS, problem.seed):
-        fitted = replace(rule, recalibration=fit_recalibration(problem.take(*train).unconstrained()))
+        fitted = replace(
+            rule, recalibration=fit_recalibration(problem.take(*train).unconstrained().with_goal(by=()))
+        )
         chances[:, test.rows] = chances_of(problem.take(*test), fitted)
     return chances
-
-
-def priced_rule(basis: Rule, costs: Costs) -> Rule:
-    """The least expected cost, on the probabilities of `basis`."""
-    return replace(basis, stage=Offsets(np.zeros(len(costs.actions)), costs), record=Record())

@@ -10,8 +10,9 @@ from scipy import special
 from isocost.base.arrays import Floats
 from isocost.base.errors import InfeasibleError
 from isocost.base.text import counted
+from isocost.goal.compliance import by_group
 from isocost.goal.objectives import share
-from isocost.goal.requirements import Requirement
+from isocost.goal.requirements import ColumnRequirement, Requirement
 from isocost.rule.rule import Rule
 from isocost.search.problem.problem import Problem
 from isocost.stats.dealing import Part, count_units, deal
@@ -34,6 +35,21 @@ def rows_needed(requirement: Requirement, error: float) -> float:
     return math.ceil(math.log(error) / math.log(requirement.good_share)) if requirement.good_share else 1
 
 
+def groups_agree(requirement: ColumnRequirement, part: Floats, whole: Floats, *, error: float) -> bool:
+    """Whether a gap or a ratio is shown for every pair of groups.
+
+    Each group has Clopper and Pearson's exact bounds, and a pair's distances to theirs add in squares.
+    """
+    if not whole.all():
+        return False
+    value, rest = part / whole, whole - part
+    down = value - np.where(part > 0, special.betaincinv(np.maximum(part, 1), rest + 1, error), 0.0)
+    up = np.where(rest > 0, special.betaincinv(part + 1, np.maximum(rest, 1), 1 - error), 1.0) - value
+    factor, allowed = (1.0, requirement.level) if requirement.form == "gap" else (requirement.level, 0.0)
+    excess = factor * value[:, None] - value + np.hypot(factor * up[:, None], down)
+    return bool((excess[~np.eye(len(value), dtype=bool)] <= allowed).all())
+
+
 def split_off(problem: Problem, share: float) -> tuple[Problem, Problem]:
     """About this share of the observations or groups, and the others."""
     units = count_units(problem.rows)
@@ -50,12 +66,12 @@ def split_off(problem: Problem, share: float) -> tuple[Problem, Problem]:
 class Evidence:
     """The rows that count as independent draws for one requirement."""
 
-    requirement: Requirement
+    requirement: Requirement | ColumnRequirement
     rows: Problem
     unit: str
 
     @classmethod
-    def of(cls, problem: Problem, requirement: Requirement) -> "Evidence":
+    def of(cls, problem: Problem, requirement: Requirement | ColumnRequirement) -> "Evidence":
         """One random observation for each group. Unequal weights become chances of being kept."""
         rng = np.random.default_rng([problem.seed, _STREAM])
         rows = np.flatnonzero(requirement.measure.classes.take(problem.codes))
@@ -76,13 +92,39 @@ class Evidence:
         )
 
     def passes(self, rule: Rule, error: float) -> bool:
-        counts = self.requirement.good_and_all(self.rows.outcome(rule).confusion)
-        return bool(p_value(self.requirement, *counts) <= error)
+        """Every group, or pair of groups, must pass, so each test can have the whole error rate."""
+        requirement, rows = self.requirement, self.rows
+        if isinstance(requirement, Requirement):
+            return bool(
+                p_value(requirement, *requirement.good_and_all(rows.outcome(rule).confusion)) <= error
+            )
+        groups = by_group(rows.rows.keys[requirement.column], rows.rows, rows.decide(rule), rows.shape)
+        if requirement.form != "each":
+            return groups_agree(requirement, *requirement.measure.counts(groups), error=error)
+        level = requirement.in_group
+        return bool((p_value(level, *level.good_and_all(groups)) <= error).all())
+
+    @property
+    def size(self) -> int:
+        """The rows that count; over a column, those of its smallest group."""
+        rows = self.rows.rows
+        if isinstance(self.requirement, Requirement):
+            return rows.observations
+        key = rows.keys[self.requirement.column]
+        return int(np.bincount(key.codes, rows.counts, len(key.names) + 1)[:-1].min())
+
+    def needed(self, error: float) -> float:
+        """The fewest rows that could pass. To bound a gap, a group's share must be known as closely."""
+        requirement = self.requirement
+        return rows_needed(
+            requirement if isinstance(requirement, Requirement) else requirement.in_group, error
+        )
 
     def check_enough(self, error: float, *, share: float = 1.0, already_held_out: bool = True) -> None:
         """Refuse if even a clean sheet would not do. Only `share` of all the rows can serve as evidence."""
-        requirement, needed = self.requirement, rows_needed(self.requirement, error)
-        usable = int(self.rows.rows.observations * (1.0 if already_held_out else share))
+        requirement, needed = self.requirement, self.needed(error)
+        usable = int(self.size * (1.0 if already_held_out else share))
+        where = "" if isinstance(requirement, Requirement) else " in the smallest group"
         if usable >= needed:
             return
         if needed == math.inf:
@@ -98,7 +140,7 @@ class Evidence:
         )
         raise InfeasibleError(
             f"Too few rows to guarantee {requirement}: a perfect result on the {counted(usable, self.unit)} "
-            f"that count gives the exact bound {bound:.3f}. At least {needed:,} are needed{in_all}. "
+            f"that count{where} gives the exact bound {bound:.3f}. At least {needed:,} are needed{in_all}. "
             "Add rows, relax the requirement, or lower the confidence.",
             nearest={str(requirement): bound},
         )

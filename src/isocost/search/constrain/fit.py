@@ -5,9 +5,11 @@ from dataclasses import replace
 from isocost.base.text import listing
 from isocost.goal.objectives import Accuracy, OneSided
 from isocost.rule.rule import Rule
+from isocost.search.constrain.columns.cuts import SegmentCutSolver
+from isocost.search.constrain.columns.prices import GroupPriceSolver
 from isocost.search.constrain.margins import ERRORS, errors_cleared
 from isocost.search.constrain.solvers import CutSolver, Found, PriceSolver, Solver
-from isocost.search.methods import fit_unconstrained
+from isocost.search.methods import fit_unconstrained, on_ordered_scale
 from isocost.search.problem.problem import Problem
 
 _LESSER_MARGIN = 0.5  # in standard errors
@@ -27,7 +29,18 @@ def fit_free(problem: Problem) -> Rule:
 
 
 def solver_for(problem: Problem, free: Rule) -> Solver:
-    return (CutSolver if problem.takes_cuts else PriceSolver)(problem, free)
+    goal = problem.goal
+    if not goal.by and not goal.over_columns:
+        return (CutSolver if problem.takes_cuts else PriceSolver)(problem, free)
+    if on_ordered_scale(problem):
+        return SegmentCutSolver(problem, free)
+    priced = (GroupPriceSolver if goal.over_columns else PriceSolver)(problem, free)
+    if not problem.takes_cuts or problem.shape[1] > 2:
+        return priced
+    if not goal.by or (not problem.requirements and all((e.column,) == goal.by for e in goal.over_columns)):
+        return SegmentCutSolver(problem, free)
+    # Segments that share a requirement are best served by one price; searching them fits the noise.
+    return priced if problem.search.method == "auto" else SegmentCutSolver(problem, free, priced)
 
 
 def fit_constrained(problem: Problem, free: Rule) -> Rule:

@@ -12,7 +12,7 @@ import numpy as np
 from isocost.base.errors import InfeasibleError
 from isocost.base.text import counted
 from isocost.rule.rule import Rule
-from isocost.search.constrain.evidence import Evidence, rows_needed, split_off
+from isocost.search.constrain.evidence import Evidence, split_off
 from isocost.search.constrain.fit import fit_free, solver_for
 from isocost.search.constrain.one_line import guaranteed_cut, guaranteed_top_scores
 from isocost.search.constrain.refusal import not_guaranteed, readings_of
@@ -54,7 +54,7 @@ def _searched_then_tested(problem: Problem, error: float) -> list[Rule]:
     """
     tested_share = _share_to_test(problem, error)
     testing, searching = split_off(problem, tested_share)
-    tests = [Evidence.of(testing, each) for each in problem.requirements]
+    tests = [Evidence.of(testing, each) for each in problem.goal.bounds]
     for evidence in tests:
         evidence.check_enough(error, share=tested_share)
     passed = takewhile(lambda rule: all(each.passes(rule, error) for each in tests), _safest_first(searching))
@@ -67,16 +67,17 @@ def _searched_then_tested(problem: Problem, error: float) -> list[Rule]:
 def _share_to_test(problem: Problem, error: float) -> float:
     """Half of the rows; more if rows are short."""
     wanted = _LEAST_TESTED
-    for requirement in problem.requirements:
+    for requirement in problem.goal.bounds:
         evidence = Evidence.of(problem, requirement)
         evidence.check_enough(error, already_held_out=False, share=_MOST_TESTED)
-        wanted = max(wanted, 1.1 * rows_needed(requirement, error) / evidence.rows.rows.observations)
+        wanted = max(wanted, 1.1 * evidence.needed(error) / evidence.size)
     return min(wanted, _MOST_TESTED)
 
 
 def _safest_first(problem: Problem) -> list[Rule]:
     """Rules that clear the requirements by narrowing margins."""
-    problem = problem if problem.takes_cuts else problem.with_search(method="auto")  # prices need its chances
+    if problem.goal.reads.keys or not problem.takes_cuts:
+        problem = problem.with_search(method="auto")  # prices need its chances
     solver = solver_for(problem, fit_free(problem))
     found = list(takewhile(lambda each: each.clears, map(solver.solve, _MARGINS.tolist())))
     found = found or [solver.without_margin]

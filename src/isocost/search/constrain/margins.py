@@ -30,14 +30,15 @@ class Margined(Requirement):
         return cls(requirement.measure, requirement.at_least, requirement.level, errors, unit)
 
     def allowance(self, whole: Floats) -> Floats:
-        """A fixed set of rows is asked for a clean sheet at most."""
-        wanted = self.wanted(whole)
-        return np.minimum(wanted, whole * (1 - self.good_share)) if self.measure.of_fixed_rows else wanted
+        return allowance(self, whole, self.errors, self.unit)
 
-    def wanted(self, whole: Floats) -> Floats:
-        spread = np.sqrt(np.maximum(whole, 0) * (self.unit * self.level * (1 - self.level)))
-        wanted: Floats = self.errors * spread + min(self.errors, 1) * _CONTINUITY * self.unit
-        return wanted
+
+def allowance(requirement: Requirement, whole: Floats, errors: float, unit: float | Floats) -> Floats:
+    """The slack that a margin asks for. A fixed set of rows is asked for a clean sheet at most."""
+    level = requirement.good_share
+    spread = np.sqrt(np.maximum(whole, 0) * (unit * level * (1 - level)))
+    wanted: Floats = errors * spread + min(errors, 1) * _CONTINUITY * unit * (level > 0)
+    return np.minimum(wanted, whole * (1 - level)) if requirement.measure.of_fixed_rows else wanted
 
 
 def errors_cleared(requirement: Requirement, confusion: Floats, unit: float | Floats) -> Floats:

@@ -105,12 +105,25 @@ class Pricing:
         if lever is None:
             self._values += change
             self._best, self.decisions = leaders(self._values)
-            return
-        column, led = self._values[lever.action], (self.decisions == lever.action).nonzero()[0]
+        else:
+            self.push(lever.action, change)
+
+    def push(self, action: int, change: Floats) -> None:
+        """Add to one action's value in each row."""
+        column, led = self._values[action], (self.decisions == action).nonzero()[0]
         column += change
-        self.decisions[column > self._best] = lever.action
+        self.decisions[column > self._best] = action
         np.maximum(self._best, column, out=self._best)
         self._best[led], self.decisions[led] = leaders(self._values.take(led, axis=1))
+
+    def contest(self, action: int, rows: Ints | slice = slice(None)) -> tuple[Floats, Ints]:
+        """By how much the action leads the best of the others in each row, and which that is."""
+        rival, other = self._best[rows].copy(), self.decisions[rows].copy()
+        led = (other == action).nonzero()[0]
+        values = self._values.take(led if isinstance(rows, slice) else rows[led], axis=1)
+        values[action] = -np.inf
+        rival[led], other[led] = leaders(values)
+        return self._values[action, rows] - rival, other
 
     def _pull(self, aim: Requirement) -> Floats:
         """What a price of 1 adds to each row's values: to one action's, if the measure has a lever."""
@@ -179,12 +192,8 @@ class Pricing:
         """The decisions at no price, and the switches, where the price touches one action."""
         assert aim.measure.lever is not None
         action, pull = aim.measure.lever.action, self._pull(aim)[rows]
-        rival, other = self._best[rows].copy(), self.decisions[rows].copy()
-        led = (other == action).nonzero()[0]
-        values = self._values.take(led if isinstance(rows, slice) else rows[led], axis=1)
-        values[action] = -np.inf
-        rival[led], other[led] = leaders(values)
-        lead = self._values[action, rows] - old.amount * self._pull(old.aim)[rows] - rival
+        lead, other = self.contest(action, rows)
+        lead -= old.amount * self._pull(old.aim)[rows]
         ahead = (lead > 0) | ((lead == 0) & (other > action))
         moved = np.where(ahead, pull < 0, pull > 0).nonzero()[0]
         start, end = np.where(ahead, action, other), np.where(ahead[moved], other[moved], action)

@@ -106,14 +106,13 @@ def _passing(problem: Problem, scale: Scale, requirements: Sequence[Requirement]
     for requirement in requirements:
         pilot, evidence = Evidence.of(aside, requirement), Evidence.of(others, requirement)
         evidence.check_enough(error, share=1 - _PILOT_SHARE)
-        counts = (_counts_at(each, scale, thresholds) for each in (pilot, evidence))
+        counts = (_counts_at(each.rows, requirement, scale, thresholds) for each in (pilot, evidence))
         passed &= _test_in_turn(requirement, *counts, error=error)
     return thresholds[passed]
 
 
-def _counts_at(evidence: Evidence, scale: Scale, thresholds: Floats) -> list[Floats]:
+def _counts_at(rows: Problem, requirement: Requirement, scale: Scale, thresholds: Floats) -> list[Floats]:
     """At each threshold: the rows in the requirement's favour, and all that its measure counts."""
-    rows, requirement = evidence.rows, evidence.requirement
     scores, lower, upper = scale(rows)
     order, scores = in_order(scores)
     edges, counts = scores.searchsorted(thresholds), 1.0 if rows.weights is None else rows.weights

@@ -9,12 +9,18 @@ import numpy as np
 
 from isocost.base.arrays import Floats
 from isocost.base.lazy import lazy
+from isocost.goal.costs import Costs
 from isocost.goal.objectives import OneSided, UserFunction
 from isocost.goal.requirements import Requirement, total_shortfall
+from isocost.rule.record import Record
 from isocost.rule.rule import Rule
-from isocost.search.constrain.chances import calibrated, chances_of, cross_fitted, priced_rule
+from isocost.rule.stages.by_segment import SegmentOffsets
+from isocost.rule.stages.lookup import segments_of
+from isocost.rule.stages.offsets import Offsets
+from isocost.search.constrain.chances import calibrated, chances_of, cross_fitted
 from isocost.search.constrain.margins import Margined, evidence_units, has_plain_rows
 from isocost.search.constrain.multipliers import Price, Pricing, objective_costs
+from isocost.search.constrain.segments import Segmented, as_cuts
 from isocost.search.cuts.best import fit_cuts
 from isocost.search.cuts.cut import CutGoal
 from isocost.search.problem.problem import Outcome, Problem, best_of
@@ -25,7 +31,7 @@ _FEW_CELLS = 3_000
 _RESTARTS_ON_FEW_CELLS = 12
 _MOST_SLOPES = 8
 _FORECAST_ROWS = 4_000
-_UNCHANGED = "The requirements hold without any change to the rule."
+UNCHANGED = "The requirements hold without any change to the rule."
 _EXTRA_PRICES = 1.3 ** np.arange(1, 40) - 1
 
 
@@ -65,6 +71,32 @@ class Solver(ABC):
         decisions = problem.decide(self.without_margin.rule)
         return [float(evidence_units(problem, each, decisions)[0]) for each in problem.requirements]
 
+    def segments(self, columns: tuple[str, ...]) -> Segmented:
+        if columns not in self._segments:
+            self._segments[columns] = Segmented(self.problem.rows, *segments_of(self.problem.rows, columns))
+        return self._segments[columns]
+
+    @lazy
+    def _segments(self) -> dict[tuple[str, ...], Segmented]:
+        return {}
+
+    @property
+    def trusts_free(self) -> bool:
+        """Whether `free` is what the objective wants on new rows."""
+        return self.problem.search.method == "auto" and not isinstance(self.problem.objective, OneSided)
+
+    @property
+    def has_forecast(self) -> bool:
+        """Whether `auto`'s probabilities weigh the cuts, as the labels may lack a rare, costly mistake."""
+        problem = self.problem
+        scaled = problem.format.kind != "raw" or self.free.recalibration is not None
+        return (
+            self.trusts_free
+            and scaled
+            and problem.shape[0] == 2
+            and not isinstance(problem.objective, UserFunction)
+        )
+
     def margined(self, errors: float) -> tuple[Requirement, ...]:
         plain = self.problem.requirements
         return tuple(map(Margined.of, plain, [errors] * len(plain), self.units)) if errors else plain
@@ -75,9 +107,9 @@ class CutSolver(Solver):
 
     def solve(self, errors: float) -> Found:
         problem, asked = self.problem, self.margined(errors)
-        confusion = problem.outcome(self.free).confusion if self._trusts_free else None
+        confusion = problem.outcome(self.free).confusion if self.trusts_free else None
         if confusion is not None and not total_shortfall(asked, confusion):
-            return Found(self.free.recording(_UNCHANGED), True, confusion)
+            return Found(self.free.recording(UNCHANGED), True, confusion)
         goal = replace(CutGoal.of(problem), requirements=asked, forecast=self._forecast)
         found = fit_cuts(problem, goal, midway=problem.search.method == "paper")
         rule = replace(found, recalibration=self.free.recalibration)
@@ -87,22 +119,10 @@ class CutSolver(Solver):
         proves = not errors and (self._forecast is None or not clears)  # that it is best, or that none is met
         return Found(rule if proves else rule.recording(certificate=None), clears, confusion, nearest)
 
-    @property
-    def _trusts_free(self) -> bool:
-        """Whether `free` is what the objective wants on new rows."""
-        return self.problem.search.method == "auto" and not isinstance(self.problem.objective, OneSided)
-
     @lazy
     def _forecast(self) -> tuple[Floats, Floats] | None:
-        """`auto` weighs cuts by its probabilities, as the labels may lack a rare and costly mistake."""
         problem, free = self.problem, self.free
-        unscaled = problem.format.kind == "raw" and free.recalibration is None
-        if (
-            not self._trusts_free
-            or unscaled
-            or problem.shape[0] > 2
-            or isinstance(problem.objective, UserFunction)
-        ):
+        if not self.has_forecast:
             return None
         sample = problem.take(slice(None, None, len(problem) // _FORECAST_ROWS + 1))
         scores, first = np.unique(sample.scores.line(problem.scores.axis), return_index=True)
@@ -114,23 +134,36 @@ class PriceSolver(Solver):
 
     def solve(self, errors: float) -> Found:
         problem, asked = self.problem, self.margined(errors)
-        pricing = self._priced(asked, self._held_out if errors else self._chances)
+        pricing = self.priced(asked, self._held_out if errors else self.chances)
         confusion = problem.confusion(pricing.decisions)
         clears, safer = not total_shortfall(asked, confusion), partial(self._dearer, pricing)
         if not any(price.amount for price in pricing.prices) and clears and self._free_serves(asked):
-            rule = self.free.recording(_UNCHANGED)
+            rule = self.free.recording(UNCHANGED)
             return Found(rule, True, confusion, safer=safer)
         nearest = pricing.settled and not total_shortfall(problem.requirements, confusion)
-        if (clears or nearest) and pricing.chances is not self._chances:
-            pricing = Pricing(problem, self._chances, pricing.base, pricing.prices)
+        if (clears or nearest) and pricing.chances is not self.chances:
+            pricing = Pricing(problem, self.chances, pricing.base, pricing.prices)
             pricing.solve(problem.requirements, only_raise=True)
-        rule = priced_rule(self._basis, pricing.costs)
+        rule = self.priced_rule(pricing.costs)
         if errors or (problem.search.method == "auto" and not problem.outcome(rule).shortfall):
             note = "The costs are adjusted just enough to meet the requirements."
             met = not problem.outcome(rule).shortfall
             return Found(rule.recording(note), clears and met, confusion, nearest and met, safer=safer)
         rule = self.free if self._free_serves(asked) else self._swept(rule)
         return Found(rule, not problem.outcome(rule).shortfall, problem.outcome(rule).confusion)
+
+    def priced_rule(self, costs: Costs, extra: Floats | None = None) -> Rule:
+        """The least expected cost. `extra` has what each segment adds to the costs."""
+        problem, by = self.problem, self.problem.goal.by
+        shared = Offsets(np.zeros(problem.shape[1]), costs)
+        rule = replace(self._basis, stage=shared, record=Record())
+        if by:
+            keys, facts = self.segments(by).keys, self.segments(by).facts(self._basis)
+            rule = replace(rule, stage=SegmentOffsets(by, keys, shared, None, extra, **facts))
+        if not problem.takes_cuts:
+            return rule
+        cuts = as_cuts(problem, rule)  # which may differ where the scores are 0 or 1
+        return cuts if np.array_equal(problem.decide(cuts), problem.decide(rule)) else rule
 
     def _dearer(self, pricing: Pricing) -> list[Rule]:
         confusion = self.problem.confusion(pricing.decisions)
@@ -144,7 +177,7 @@ class PriceSolver(Solver):
                 Price(amount + extra * max(amount, 0.1 * pricing.unit) * is_clean, aim)
                 for (amount, aim), is_clean in zip(pricing.prices, clean, strict=True)
             ]
-            return priced_rule(self._basis, pricing.costs_at(prices))
+            return self.priced_rule(pricing.costs_at(prices))
 
         return [dearer(extra) for extra in _EXTRA_PRICES] if any(clean) else []
 
@@ -152,7 +185,7 @@ class PriceSolver(Solver):
         confusion = self.problem.outcome(self.free).confusion
         return not isinstance(self.problem.objective, OneSided) and not total_shortfall(asked, confusion)
 
-    def _priced(self, asked: tuple[Requirement, ...], chances: Floats) -> Pricing:
+    def priced(self, asked: tuple[Requirement, ...], chances: Floats) -> Pricing:
         """An objective such as precision has quite another slope at the answer, so that is taken again."""
         problem, objective = self.problem, self.problem.objective
         bends = isinstance(objective, OneSided) and objective.loss_table(problem.totals) is None
@@ -204,10 +237,10 @@ class PriceSolver(Solver):
         return calibrated(self.problem, self.free)
 
     @lazy
-    def _chances(self) -> Floats:
+    def chances(self) -> Floats:
         return chances_of(self.problem, self._basis)
 
     @lazy
     def _held_out(self) -> Floats:
         held_out = cross_fitted(self.problem, self._basis)
-        return self._chances if held_out is None else held_out
+        return self.chances if held_out is None else held_out

@@ -36,7 +36,7 @@ def best_cuts(
     if len(ladder) > 2:
         if len(goal.format.classes) > 2 or goal.requirements or not isinstance(goal.objective, MeanCost):
             tally, edges, proven = best_bands(source, goal, ladder)
-            defaults = [_default_cut(default, ladder, place) for place in range(len(edges))]
+            defaults = [cut_beyond(default, ladder, place) for place in range(len(edges))]
             placed = [
                 goal.cut_at(tally, edge, cut) for edge, cut in zip(edges.tolist(), defaults, strict=True)
             ]
@@ -46,17 +46,13 @@ def best_cuts(
         ladder = cheapest_bands(goal.objective.costs.constant[list(goal.format.ladder)])[0]
     cuts = []
     for place in range(len(ladder) - 1):
-        preferred = _default_cut(default, ladder, place)
+        preferred = cut_beyond(default, ladder, place)
         tally, edge = best_edge(source, goal, (ladder[place], ladder[place + 1]), preferred)
         cuts.append(goal.cut_at(tally, edge, None if midway and 0 < edge < len(tally) else preferred))
     return Cuts.of(goal.axis, cuts, ladder), True
 
 
-def action_ladder(goal: CutGoal) -> list[int]:
-    return goal.ladder
-
-
-def _default_cut(default: Cuts, ladder: list[int], place: int) -> float:
-    """The score from which the default rule takes an action beyond ``ladder[place]``."""
-    starts = zip((-np.inf, *default.cuts), default.choices, strict=True)
+def cut_beyond(cuts: Cuts, ladder: list[int], place: int) -> float:
+    """The score from which these cuts take an action beyond ``ladder[place]``."""
+    starts = zip((-np.inf, *cuts.cuts), cuts.choices, strict=True)
     return next((start for start, choice in starts if choice in ladder[place + 1 :]), np.inf)

@@ -1,0 +1,104 @@
+"""Choosing one option of a menu for each unit: nearest to the limits, and then best."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from isocost.base.arrays import Floats, Ints
+from isocost.search.constrain.columns.limits import Limit, Spans
+from isocost.search.constrain.columns.menu import Menu
+from isocost.search.constrain.columns.overlap import best_overlapping
+from isocost.search.problem.problem import Standing
+
+_MOST_BOXES = {"exact": 100_000}, 2_000
+_MOST_COMBINATIONS = {"exact": 20_000_000}, 50_000
+_BATCH_CELLS = 1 << 19
+_MOST_POLISHED, _MOST_ROUNDS = 64, 20
+_LOOSENINGS = 1e-3 * 1.5 ** np.arange(20)
+
+
+class Chooser:
+    """`gains` add up over the units. `merit` judges whole choices, for an objective that they only guide."""
+
+    def __init__(
+        self,
+        menu: Menu,
+        limits: Sequence[Limit],
+        gains: Floats,
+        merit: Callable[[Ints], Floats] | None = None,
+    ) -> None:
+        self.menu, self.gains, self.merit = menu, gains, merit
+        self._own = [(e, e.spans(menu.sums(e), menu.unit)) for e in limits if menu.follows(e)]
+        self._joint = [each for each in limits if not menu.follows(each)]
+
+    def choose(self) -> tuple[Ints, bool]:
+        """The choice, and whether it is proven that no other is better."""
+        sizes = np.diff(self.menu.firsts).tolist()
+        if len(sizes) > 1 and not self._joint and self.merit is None:
+            return self._unit_by_unit()
+        if len(sizes) == 1 or math.prod(sizes) <= self._effort(_MOST_COMBINATIONS):
+            return self._best_of_all(sizes), True
+        starts = np.array([self.menu.present, self._unit_by_unit()[0]])
+        return self._polished(*self._best_of(starts)), False
+
+    def _effort(self, most: tuple[dict[str, int], int]) -> int:
+        return most[0].get(self.menu.problem.search.method, most[1])
+
+    def _unit_by_unit(self) -> tuple[Ints, bool]:
+        """Exact for the limits whose groups are the units. The others are ignored."""
+        menu, levels = self.menu, [spans for each, spans in self._own if each.is_level]
+        missed = sum((np.maximum(needs - has, 0.0) for needs, has in levels), np.zeros(len(menu)))
+        options = (missed <= np.minimum.reduceat(missed, menu.firsts[:-1])[menu.unit]).nonzero()[0]
+        unit = menu.unit[options]
+        options = options[np.lexsort((abs(options - menu.present[unit]), -self.gains[options], unit))]
+        free = options[unit.searchsorted(np.arange(len(menu.cuts)))]
+        if len(levels) == len(self._own):
+            return free, True
+        needs, has = np.swapaxes([spans for each, spans in self._own if not each.is_level], 0, 1)
+        most = self._effort(_MOST_BOXES)
+        choice, proven = best_overlapping(options, menu.unit, self.gains, needs, has, most)
+        for slack in _LOOSENINGS if choice is None else ():
+            choice, _ = best_overlapping(options, menu.unit, self.gains, needs - slack, has, _MOST_BOXES[1])
+            if choice is not None:
+                break
+        return free if choice is None else choice, proven
+
+    def _best_of_all(self, sizes: list[int]) -> Ints:
+        widest = max((len(each.present) for each in self._joint), default=1)
+        total, step = math.prod(sizes), _BATCH_CELLS // (len(sizes) * widest) + 1
+        strides = np.cumprod([1, *sizes[:-1]])
+        batches = (np.arange(start, min(start + step, total))[:, None] for start in range(0, total, step))
+        bests = [self._best_of(batch // strides % sizes + self.menu.firsts[:-1])[0] for batch in batches]
+        return self._best_of(np.array(bests))[0]
+
+    def _polished(self, choice: Ints, standing: Standing) -> Ints:
+        """Move one unit at a time to its best option, the largest units first."""
+        firsts = self.menu.firsts
+        for _ in range(_MOST_ROUNDS):
+            before = standing
+            for unit in np.argsort(-np.diff(firsts), kind="stable")[:_MOST_POLISHED].tolist():
+                options = np.arange(firsts[unit], firsts[unit + 1])
+                choices = np.tile(choice, (len(options), 1))
+                choices[:, unit] = options
+                tried, result = self._best_of(choices)
+                if result.beats(standing):
+                    choice, standing = tried, result
+            if standing is before:
+                break
+        return choice
+
+    def _best_of(self, choices: Ints) -> tuple[Ints, Standing]:
+        """`choices` is (candidates, units). Of equally good ones, the nearest to the present cuts."""
+        shortfalls = np.zeros(len(choices))
+        for each, (needs, has) in self._own:
+            shortfalls += each.shortfall(Spans(needs.take(choices), has.take(choices)))
+        for each in self._joint:
+            sums = self.menu.sums(each)
+            total = sum((sums.take(column, axis=1) for column in choices.T[1:]), sums[:, choices[:, 0]])
+            shortfalls += each.shortfall(each.spans(total))
+        nearest = choices[shortfalls <= shortfalls.min()]
+        merits = self.gains.take(nearest).sum(axis=1) if self.merit is None else self.merit(nearest)
+        best = nearest[merits >= merits.max()]
+        choice = best[abs(best - self.menu.present).sum(axis=1).argmin()]
+        return choice, Standing(float(merits.max()), float(shortfalls.min()))

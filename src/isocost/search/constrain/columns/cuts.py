@@ -1,0 +1,171 @@
+"""Cuts on the score as given, for each segment or for all the rows, under requirements of every kind."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from isocost.base.arrays import Flags, Floats, Ints
+from isocost.base.lazy import lazy
+from isocost.rule.record import Certificate, Record
+from isocost.rule.rule import Rule
+from isocost.rule.stages.by_segment import SegmentCuts
+from isocost.rule.stages.cuts import Cuts, cut_between
+from isocost.search.constrain.chances import chances_of
+from isocost.search.constrain.columns.choosing import Chooser
+from isocost.search.constrain.columns.limits import Limit
+from isocost.search.constrain.columns.menu import Menu
+from isocost.search.constrain.columns.solver import ColumnSolver
+from isocost.search.constrain.solvers import CutSolver, Solver
+from isocost.search.cuts.best import cut_beyond
+from isocost.search.cuts.cut import CutGoal
+from isocost.search.problem.problem import Standing
+
+_MOST_ROUNDS, _MOST_SLOPES = 6, 30
+_MOST_CELLS = 20_000_000  # of a complete menu
+
+
+@dataclass(frozen=True, eq=False)
+class SegmentCutSolver(ColumnSolver):
+    """Exact for one cut. Several are moved in turn. `guide` gives a start where the segments are coupled."""
+
+    guide: Solver | None = None
+    _menus: dict[bytes, Menu] = field(default_factory=dict)
+
+    def search(self, limits: list[Limit], errors: float) -> Rule:
+        problem = self.problem
+        cuts = self._cuts_of(self.free if self.guide is None else self.guide.solve(errors).rule)
+        if problem.goal.by:
+            cuts[-1] = self._places(self._shared(errors))
+        several, standing, proven = cuts.shape[1] > 1, Standing(-np.inf, np.inf), False
+        for _ in range(_MOST_ROUNDS if several else 1):
+            before = standing
+            for place in range(cuts.shape[1]):
+                menu = self._menu(cuts, place)
+                choice, proven = self._choose(menu, limits)
+                if not several or (result := self.standing(limits, menu.decided(choice))).beats(standing):
+                    cuts, standing = self._moved(cuts, place, menu, choice), result if several else standing
+            if standing is before:
+                break
+        rule = replace(self.free, stage=self._stage(cuts), record=Record())
+        if not proven or several or not self._complete or self._blank.any():
+            return rule
+        family = f"thresholds for each {' and '.join(problem.goal.by)}" if problem.goal.by else "thresholds"
+        return rule.recording(certificate=Certificate(True, 0.0, 0.0, family))
+
+    def _choose(self, menu: Menu, limits: list[Limit]) -> tuple[Ints, bool]:
+        """For a ratio of sums, taking its slopes again at each answer is Dinkelbach's exact iteration."""
+        problem, objective = self.problem, self.problem.objective
+        adds_up = objective.loss_table(problem.totals) is not None
+        exact = adds_up or objective.ratio_tables(problem.totals) is not None
+        confusion, best = problem.confusion(self.free_decisions), None
+        for _ in range(_MOST_SLOPES):
+            merit = None if exact or self._chances is not None else self._merit(menu)
+            choice, proven = Chooser(menu, limits, self._gains(menu, confusion), merit).choose()
+            if adds_up or merit is not None:
+                return choice, proven
+            standing = self.standing(limits, menu.decided(choice))
+            if best is not None and not standing.beats(best[0]):
+                return best[1], proven
+            best, confusion = (standing, choice), problem.confusion(menu.decided(choice))
+        return choice, False
+
+    def _gains(self, menu: Menu, confusion: Floats) -> Floats:
+        if self._chances is None:
+            return menu.observed_gains(confusion)
+        slopes, (lower, upper) = self.problem.objective.slopes(confusion), self._ladder
+        return menu.gains((slopes[:, upper] - slopes[:, lower]) @ self._chances)
+
+    def _merit(self, menu: Menu) -> Callable[[Ints], Floats]:
+        problem, size = self.problem, self.problem.shape[0] * self.problem.shape[1]
+        cells = [problem.codes.astype(np.intp) * problem.shape[1] + each for each in menu.decisions]
+        weights = 1.0 if problem.weights is None else problem.weights
+        table = np.column_stack(
+            [menu.total((cells[0] == cell) * weights, (cells[1] == cell) * weights) for cell in range(size)]
+        ).reshape(-1, *problem.shape)
+        return lambda choices: problem.objective.merit(table[choices].sum(axis=1))
+
+    def _menu(self, cuts: Floats, place: int) -> Menu:
+        """For one cut, which pushes its neighbours along. Blank rows keep the shared rule."""
+        problem, ladder, units = self.problem, np.array(self._ladder, np.uint16), self._units
+        if (key := cuts.tobytes() + bytes([place])) in self._menus:
+            return self._menus[key]
+        line = problem.scores.line(problem.scores.axis)
+        bands = sum((line >= cut.take(units) for cut in cuts.T), np.zeros(len(line), np.uint16))
+        lower, upper = ladder.take(np.minimum(bands, place)), ladder.take(np.maximum(bands, place + 1))
+        if (blank := self._blank).any():
+            lower[blank] = upper[blank] = ladder.take(bands[blank])
+            line = np.where(blank, 0.0, line)
+        self._menus.clear()
+        self._menus[key] = Menu(problem, line, (lower, upper), units, cuts[:, place], complete=self._complete)
+        return self._menus[key]
+
+    def _moved(self, cuts: Floats, place: int, menu: Menu, choice: Ints) -> Floats:
+        format, axis, moved = self.problem.format, self.problem.scores.axis, cuts[:, place].copy()
+        for unit in (~menu.keeps(choice))[: len(cuts) - bool(self.problem.goal.by)].nonzero()[0].tolist():
+            option, first, end = choice[unit], menu.firsts[unit], menu.firsts[unit + 1]
+            gap = float(menu.below[option]), float(menu.above[option])
+            moved[unit] = (
+                -np.inf
+                if option == first
+                else np.inf
+                if option == end - 1
+                else cut_between(format, axis, *gap)
+            )
+        earlier, later = np.minimum(cuts[:, :place], moved[:, None]), cuts[:, place + 1 :]
+        return np.column_stack([earlier, moved, np.maximum(later, moved[:, None])])
+
+    def _shared(self, errors: float) -> Cuts:
+        """For new segments: the cuts with which all the rows together would meet the levels."""
+        problem, free = self.problem, self._core(self.free)
+        levels = [each.in_group for each in problem.goal.over_columns if each.form == "each"]
+        if not levels and not problem.requirements:
+            return free
+        pooled = replace(problem.with_goal(by=()), requirements=(*problem.requirements, *levels))
+        return CutSolver(pooled, replace(self.free, stage=free)).solve(errors).rule.as_cuts
+
+    def _stage(self, cuts: Floats) -> Cuts | SegmentCuts:
+        by, shared = self.problem.goal.by, Cuts.of(self.problem.scores.axis, cuts[-1].tolist(), self._ladder)
+        if not by:
+            return shared
+        segments = self.segments(by)
+        return SegmentCuts.of(by, segments.keys, shared, cuts[:-1], self._ladder, **segments.facts(self.free))
+
+    def _cuts_of(self, rule: Rule) -> Floats:
+        """A line for each segment, and a last one for the shared rule."""
+        by, stage = self.problem.goal.by, rule.stage
+        if not isinstance(stage, SegmentCuts):
+            return np.tile(self._places(self._core(rule)), (len(self.segments(by).keys) + 1 if by else 1, 1))
+        places = [*stage.places(self.segments(by).examples).tolist(), len(stage.keys)]
+        return np.array([self._places(stage.cuts_of(place)) for place in places])
+
+    def _core(self, rule: Rule) -> Cuts:
+        return (rule if isinstance(rule.stage.core, Cuts) else self.problem.default_rule).as_cuts
+
+    def _places(self, cuts: Cuts) -> list[float]:
+        return [cut_beyond(cuts, self._ladder, place) for place in range(len(self._ladder) - 1)]
+
+    @lazy
+    def _ladder(self) -> list[int]:
+        return CutGoal.of(self.problem).ladder
+
+    @lazy
+    def _units(self) -> Ints:
+        by = self.problem.goal.by
+        return self.segments(by).places if by else np.zeros(len(self.problem), np.intp)
+
+    @lazy
+    def _blank(self) -> Flags:
+        by = self.problem.goal.by
+        return np.equal(self._units, len(self.segments(by).keys) if by else 1)
+
+    @lazy
+    def _complete(self) -> bool:
+        problem, goal = self.problem, self.problem.goal
+        others = [each.column for each in goal.over_columns if (each.column,) != goal.by]
+        cells = len(problem) * sum(len(problem.rows.keys[column].names) for column in others)
+        return problem.search.method != "auto" and cells <= _MOST_CELLS
+
+    @lazy
+    def _chances(self) -> Floats | None:
+        return chances_of(self.problem, self.free) if self.has_forecast else None

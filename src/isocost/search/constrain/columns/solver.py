@@ -1,0 +1,60 @@
+"""What the solvers for requirements over a column share."""
+
+from abc import abstractmethod
+from dataclasses import replace
+
+from isocost.base.arrays import Ints
+from isocost.base.lazy import lazy
+from isocost.rule.rule import Rule
+from isocost.search.constrain.columns.limits import Limit
+from isocost.search.constrain.solvers import UNCHANGED, Found, Solver
+from isocost.search.problem.problem import Standing
+
+
+class ColumnSolver(Solver):
+    def solve(self, errors: float) -> Found:
+        problem, limits = self.problem, self.limits(errors)
+        if self.trusts_free and not any(each.missed_by(problem, self.free_decisions) for each in limits):
+            rule, decisions = self.free.recording(UNCHANGED), self.free_decisions
+        else:
+            rule = self.search(limits, errors)
+            decisions = problem.decide(rule)
+        met = not any(each.missed_by(problem, decisions) for each in self.limits(0.0))
+        cleared = [not each.missed_by(problem, decisions) for each in limits]
+        margins = zip(self._margins if errors else [(e, False) for e in self._plain], cleared, strict=False)
+        narrow = tuple(str(each.requirement) for (each, enough), clear in margins if not (enough and clear))
+        return Found(rule, met and all(cleared), problem.confusion(decisions), met, narrow)
+
+    @abstractmethod
+    def search(self, limits: list[Limit], errors: float) -> Rule: ...
+
+    def limits(self, errors: float) -> list[Limit]:
+        """Those over a column, and then the others."""
+        problem = self.problem
+        units = self.units if errors else [1.0] * len(problem.requirements)
+        pairs = zip(problem.requirements, units, strict=True)
+        overall = [Limit.overall(problem, each, errors, unit) for each, unit in pairs]
+        if not errors:
+            return self._plain + overall
+        return [replace(each, errors=each.errors * errors) for each, _ in self._margins] + overall
+
+    def standing(self, limits: list[Limit], decisions: Ints) -> Standing:
+        missed = sum(each.missed_by(self.problem, decisions) for each in limits)
+        return Standing(self.problem.measure(decisions).merit, missed)
+
+    @lazy
+    def free_decisions(self) -> Ints:
+        return self.problem.decide(self.free)
+
+    @lazy
+    def _plain(self) -> list[Limit]:
+        found = ((each, self.segments((each.column,))) for each in self.problem.goal.over_columns)
+        return [Limit.of(self.problem, each, groups.places, len(groups.keys)) for each, groups in found]
+
+    @lazy
+    def _margins(self) -> list[tuple[Limit, bool]]:
+        """Groups that the rule can tell apart move only as far as each must; others move all together."""
+        problem, goal = self.problem, self.problem.goal
+        apart = all(each.column in goal.by for each in goal.over_columns)
+        decisions = self.free_decisions if apart else problem.decide(self.without_margin.rule)
+        return [each.with_margin(problem, decisions) for each in self._plain]

@@ -1,0 +1,101 @@
+"""Learning a rule with a capacity, and keeping to it wherever the rule runs."""
+
+import sqlite3
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import special
+
+import isocost
+
+COSTS = isocost.Costs([[0, 2, 20], ["amount", 2, 0]], [0, 1], ["approve", "review", "decline"])
+LIMIT = "count[review] <= 15 per day"
+
+
+def payments(seed, rows=4_000):
+    rng = np.random.default_rng(seed)
+    score = special.expit(2 * rng.normal(size=rows) - 4)
+    days = rng.choice(10, rows, p=np.arange(1, 11) / 55)
+    columns = {"score": score, "amount": rng.lognormal(4, 1, rows).round(2), "day": days}
+    return pl.DataFrame(columns | {"y": 1 * (rng.random(rows) < score), "shop": rng.integers(3, size=rows)})
+
+
+def busiest(table, decided, action="review"):
+    return np.bincount(table["day"], np.asarray(decided) == action).max()
+
+
+def tuned(table, **options):
+    return isocost.tune(
+        table["y"], table["score"], data=table, **{"objective": COSTS, "require": LIMIT} | options
+    )
+
+
+def test_places_go_where_they_save_most_and_beat_a_limit_on_the_share():
+    table, new = payments(0), payments(1)
+    rule = tuned(table)
+    decided, p, amount = rule.predict(new["score"], new), *new["score", "amount"].to_numpy().T
+    assert busiest(new, decided) == 15
+    assert "the places ran out in" in str(rule)
+    p = rule.predict_proba(p)[:, 1]
+    saving, last = np.minimum(p * amount, 20 * (1 - p)) - 2, new["day"].to_numpy() == 9
+    assert saving[last & (decided == "review")].min() > saving[last & (decided != "review")].max()
+    by_share = tuned(table, require=f"rate[review] <= {150 / 4_000}").predict(new["score"], new)
+    assert busiest(new, by_share) > 15
+
+
+@pytest.mark.parametrize(
+    ("options", "action"),
+    [
+        ({"by": "shop"}, "review"),
+        ({"method": "ascent"}, "review"),
+        ({"simplify": 3}, "review"),
+        ({"confidence": 0.9}, "review"),
+        ({"require": [LIMIT, "rate[approve | 1] <= 0.35"]}, "review"),
+        ({"require": [LIMIT, "gap(rate[approve], shop) <= 0.02"], "by": "shop"}, "review"),
+        ({"objective": "accuracy", "reject": "review"}, "review"),
+        ({"objective": "recall", "require": "count[1] <= 15 per day"}, 1),
+        ({"objective": "f1", "require": "count[1] <= 15 per day", "method": "exact"}, 1),
+    ],
+)
+def test_it_holds_on_new_rows_with_other_options_and_in_sql(options, action):
+    rule, new = isocost.Rule.from_json(tuned(payments(0), **options).to_json()), payments(1)
+    decided = rule.predict(new["score"], new)
+    assert busiest(new, decided, action) == 15
+    assert rule.certificate is None
+    with sqlite3.connect(":memory:") as database:
+        database.execute(f"create table t (place, {', '.join(new.columns)})")
+        database.executemany("insert into t values (?, ?, ?, ?, ?, ?)", new.with_row_index().rows())
+        found = database.execute(f"select {isocost.to_sql(rule)} from t order by place").fetchall()
+    assert [str(row[0]) for row in found] == list(map(str, decided))
+
+
+def test_the_most_recall_fills_every_day():
+    table = payments(0)
+    decided = tuned(table, objective="recall", require="count[1] <= 40 per day").predict(
+        table["score"], table
+    )
+    assert np.bincount(table["day"], decided).tolist() == [40] * 10
+
+
+def test_assess_and_a_file_keep_to_it(tmp_path):
+    table = payments(0)
+    table.write_parquet(path := tmp_path / "scores.parquet")
+    found = isocost.tune_large(path, "y", scores="score", objective=COSTS, require=LIMIT)
+    assert f"Met: {LIMIT}" in str(found.assessment)
+    isocost.apply_large(found.rule, path, tmp_path / "out.parquet")
+    assert busiest(table, pl.read_parquet(tmp_path / "out.parquet")["decision"]) == 15
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"require": "count[review] <= 15 per score"}, "would limit nothing"),
+        ({"require": [LIMIT, "rate[decline] <= 0.1"], "confidence": 0.9}, "itself always holds"),
+        ({"require": [LIMIT, "rate[review] >= 0.2"]}, "No rule"),
+        ({"objective": "precision", "require": "count[1] <= 15 per day"}, "alone is best"),
+    ],
+)
+def test_what_cannot_work_is_explained(options, message):
+    with pytest.raises(isocost.InputError, match=message):
+        tuned(payments(0, 1_000), **options)
