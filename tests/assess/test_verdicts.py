@@ -84,3 +84,15 @@ def test_days_whose_only_labels_are_the_frauds_are_named(scored):
     for call in (isocost.tune, isocost.assess, lambda *rows, **time: isocost.check(rule, *rows, **time)):
         with pytest.raises(isocost.InputError, match=r"from 2026-03-28 to 2026-03-30 are all 1.*Leave out"):
             call(y[known], scores[known], time=days[known])
+
+
+def test_what_simplifying_costs_is_measured_on_held_out_rows(scored):
+    (y, scores), amount = scored(3_000, share=0.1, shift=2), np.random.default_rng(0).lognormal(3, 1.5, 3_000)
+    options = {"objective": isocost.Costs([[0, 5], ["amount", 0]], [0, 1]), "data": {"amount": amount}}
+    simple, full = (isocost.assess(y, scores, simplify=bands, **options) for bands in (2, 0))
+    assert simple.tested["full"].value == full.learned.value
+    assert simple.gain_over("full").value == pytest.approx(
+        full.learned.value.value - simple.learned.value.value
+    )
+    assert simple.gain_over("full").value < 0
+    assert "Simplifying costs" in str(simple)

@@ -15,6 +15,7 @@ from isocost import Costs
 AWKWARD = ["</script><b>'\"&", "$x^{$ 犬", "=1+$A$1", "_under\\$"]
 MISS_COSTS_FIVE = Costs([[0, 1], [5, 0]], ["ham", "spam"])
 REVIEW = Costs([[0, 1, 6], [12, 1, 0]], ["ham", "spam"], ["pass", "review", "block"])
+ZONE = ["sensitivity >= 0.95", "specificity >= 0.9"]
 BY_AMOUNT = Costs(
     [[0, 4, "0.1*amount + 2"], ["amount + 15", 4, 0]], ["ham", "spam"], ["approve", "review", "decline"]
 )
@@ -138,6 +139,18 @@ CASES = {
     "simplified": lambda: spam(objective=BY_AMOUNT, data=amounts(), method="auto", simplify=3),
     "breakdown": lambda: by_site(breakdown=["site", "day"]),
     "segments": lambda: by_site(by="site", method="auto"),
+    "gap": lambda: by_site(by="site", require="gap(recall[spam], site) <= 0.05", method="auto"),
+    "capacity": lambda: by_site(objective=REVIEW, require="count[review] <= 8 per day", method="auto"),
+    "zone": lambda: _transformed(
+        lambda p: 100 * p, kind="raw", objective="coverage", reject="retest", require=ZONE, method="auto"
+    ),
+    "scores": lambda: isocost.compare_scores(
+        two_classes()[0],
+        {AWKWARD[0]: two_classes(signal=1.2)[1], "new": two_classes()[1]},
+        objective=MISS_COSTS_FIVE,
+        positive="spam",
+        baseline=0.8,
+    ),
     "check": lambda: isocost.check(case("costs").rule, *two_classes(900, bias=-3.0)),
     "failed check": lambda: isocost.check(case("required").rule, *two_classes(900, bias=-3.0)),
     "check of three": lambda: isocost.check(

@@ -1,5 +1,6 @@
-"""The page in headless Chromium, opened from a local file."""
+"""The page in headless Chromium and Firefox, opened from a local file."""
 
+import re
 import shutil
 
 import numpy as np
@@ -9,9 +10,11 @@ import isocost
 from isocost.base.text import number
 from tests.display import cases
 from tests.display.cases import AWKWARD, case
+from tests.display.firefox import firefox
 
 playwright = pytest.importorskip("playwright.sync_api")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+FIREFOX = shutil.which("firefox")
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on the PATH")
 
 Y, P = cases.two_classes(bias=-1.2)
@@ -149,11 +152,78 @@ def test_names_stay_text_in_the_explorer(opened):
     assert headings == [f"really {name}" for name in AWKWARD[:2]]
 
 
-@pytest.mark.parametrize("name", ["required", "amounts", "never", "constant", "eighty", "models"])
-def test_pages_show_their_pictures_and_fit_a_phone(opened, name):
-    page = opened(name)
-    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    assert "NaN" not in page.inner_text("main")
+@pytest.fixture(scope="module")
+def firefox_tab(tmp_path_factory):
+    if FIREFOX is None:
+        pytest.skip("needs Firefox on the PATH")
+    with firefox(FIREFOX, tmp_path_factory.mktemp("profile"), dark=True) as tab:
+        yield tab
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def opened_in_each(request, opened, page_of):
+    """Chromium has the light theme, and Firefox the dark one."""
+
+    def in_firefox(name):
+        tab = request.getfixturevalue("firefox_tab")
+        tab.goto(page_of(name).as_uri())
+        return tab
+
+    return opened if request.param == "chromium" else in_firefox
+
+
+def of_all(page, selector, script):
+    return page.evaluate(f"[...document.querySelectorAll({selector!r})].map(each => {script})")
+
+
+def luminance(colour):
+    channels = np.array(re.findall(r"\d+", colour)[:3], float) / 255
+    return ((channels + 0.055) / 1.055) ** 2.4 @ [0.2126, 0.7152, 0.0722]
+
+
+@pytest.mark.parametrize("name", ["required", "amounts", "never", "eighty", "scores"])
+def test_pages_are_readable_on_a_desk_and_on_a_phone(opened_in_each, name):
+    page = opened_in_each(name)
+    assert all(of_all(page, "img", "each.naturalWidth > 0"))
+    assert "NaN" not in page.evaluate("document.body.innerText")
     for width in (1280, 390):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert max(of_all(page, "h1, .tiles, header .statement", "each.getBoundingClientRect().bottom")) < 800
+        assert (
+            min(of_all(page, "img", "each.width / each.naturalWidth")) * 9.5 * 4 / 3 >= 8.9
+        )  # its text, in pixels
+    (ground,) = map(luminance, of_all(page, "header", "getComputedStyle(each).backgroundColor"))
+    assert (ground < 0.5) == page.evaluate("matchMedia('(prefers-color-scheme: dark)').matches")
+    for ink in map(luminance, set(of_all(page, "p, th, .caption, strong", "getComputedStyle(each).color"))):
+        assert (max(ink, ground) + 0.05) / (min(ink, ground) + 0.05) >= 4.5
+
+
+def tab_to(page, selector):
+    for _ in range(40):
+        page.keyboard.press("Tab")
+        if page.evaluate(f"document.activeElement.matches({selector!r})"):
+            return
+    pytest.fail(f"Tab never reaches {selector}")
+
+
+def test_a_threshold_can_be_typed_and_moved_without_a_mouse(opened_in_each):
+    page = opened_in_each("costs")
+    tab_to(page, "#thresholds label input")
+    for key in ("0", ".", "3", "Enter"):
+        page.keyboard.press(key)
+    assert of_all(page, "#matrix b", "+each.textContent.replace(',', '')")[:4] == counts(
+        np.where(P >= 0.3, "spam", "ham")
+    )
+    for key in ("Tab", "Home"):
+        page.keyboard.press(key)
+    assert of_all(page, "#matrix b", "each.textContent")[0] == "0"
+
+
+def test_classes_come_worst_first_and_sort_as_people_count(opened_in_each):
+    page, table = opened_in_each("forty"), ".sortable:has(th:nth-child(6))"
+    f1 = of_all(page, f"{table} tbody td:nth-child(3)", "+each.textContent")
+    assert f1 == sorted(f1)
+    tab_to(page, f"{table} button")
+    page.keyboard.press("Enter")
+    assert of_all(page, f"{table} tbody th", "each.textContent") == [f"type {n}" for n in range(40)]

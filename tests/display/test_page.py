@@ -62,6 +62,8 @@ def test_every_kind_of_result_gets_a_whole_page(name, page_of):
     assert f"Seed 0 Version isocost {isocost.__version__}" in page.text
     assert all(address.startswith("data:") for address in page.addresses)
     assert page.pictures
+    assert page_of(name).stat().st_size < 500_000
+    assert not re.search(r"\d{12}|F1 of 1 |strength|share decided| \+ rule|±", page.text)
     assert not re.search(r"\bnan\b", " ".join([page.text, *map(" ".join, page.pictures)]))
     assert verdict in Page(case(name)._repr_html_()).text
 
@@ -124,10 +126,10 @@ def test_the_same_result_gives_the_same_file_whatever_the_users_style(page_of, t
     assert (tmp_path / "again.html").read_bytes() == page_of("three").read_bytes()
 
 
-def test_a_million_rows_stay_under_two_megabytes(tmp_path):
+def test_a_million_rows_stay_under_half_a_megabyte(tmp_path):
     y, scores = cases.two_classes(1_000_000, names=(0, 1))
     isocost.assess(y, scores, method="ascent", cv=2).report(tmp_path / "page.html")
-    assert (tmp_path / "page.html").stat().st_size < 2_000_000
+    assert (tmp_path / "page.html").stat().st_size < 500_000
 
 
 @pytest.mark.parametrize(

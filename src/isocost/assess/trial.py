@@ -14,6 +14,7 @@ from isocost.goal.objectives import OneSided
 from isocost.program.ranks import granted, lots
 from isocost.rule.record import BY_INTERRUPT
 from isocost.rule.rule import Rule
+from isocost.search.constrain.refusal import readings_of
 from isocost.search.cuts.single_threshold import best_single_threshold
 from isocost.search.problem.problem import Problem
 from isocost.search.tune import search
@@ -136,7 +137,7 @@ def _fold_rules(train: Problem, notes: list[str], *, alone: bool) -> dict[str, R
     except InfeasibleError:
         notes.append("Some folds had too few rows for the guarantee, and were tested without it.")
         rule, free = search(train.with_goal(confidence=None))
-    if train.requirements and train.outcome(rule).shortfall:
+    if train.goal.conditions and not all(each.met for each in readings_of(train, rule)):
         notes.append("In some folds no rule met the requirements, and the nearest was tested.")
     rules = {"learned": rule}
     if alone:

@@ -10,7 +10,7 @@ def span(interval: Span) -> str:
 
 
 def interval_name(interval: Span) -> str:
-    return f"{100 * interval.confidence:g}% interval"
+    return f"{100 * interval.confidence:.4g}% interval"
 
 
 def interval_tile(label: str, interval: Span) -> Tile:
@@ -19,3 +19,8 @@ def interval_tile(label: str, interval: Span) -> Tile:
 
 def direction(maximize: bool) -> str:
     return "higher is better" if maximize else "lower is better"
+
+
+def rows_of(label: object) -> str:
+    """Words such as "spam rows", but "rows of class 1"."""
+    return f"{label} rows" if isinstance(label, str) and label[:1].isalpha() else f"rows of class {label}"

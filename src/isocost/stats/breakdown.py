@@ -130,7 +130,8 @@ def _usual_measures(goal: Goal) -> dict[str, Measure]:
     named = objective.own_action.min() >= 0
     if len(format.classes) == 2 and objective.actions == objective.classes:
         names = [
-            f"{name}[{format.classes[format.ladder[1]]}]" for name in ("rate", "recall", "fpr", "precision")
+            f"{name}[{format.classes[format.ladder[1]]}]"
+            for name in ("rate", "recall", "fpr", "precision", "npv")
         ]
     else:
         others = [a for a, names in zip(objective.actions, objective.decided[0], strict=True) if not names]

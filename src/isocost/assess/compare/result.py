@@ -15,11 +15,11 @@ from isocost.assess.views.calibration import benefit_of
 from isocost.assess.views.ranking import Ranking, is_ranked
 from isocost.base.errors import InputError
 from isocost.base.lazy import lazy
-from isocost.base.text import counted, json_number, listing
+from isocost.base.text import capitalised, counted, json_number, listing
 from isocost.base.version import VERSION
 from isocost.display.document import Block, Document, Facts, Folded, OnPage, Section, Statement, Table
-from isocost.display.plots.base import LOOKS, Plot, Plots, made
-from isocost.display.words import direction, span
+from isocost.display.plots.base import LOOKS, Plot, Plots, made, short
+from isocost.display.words import direction, interval_tile, span
 from isocost.inputs.aliases import Backend, Frame
 from isocost.rule.rule import Rule
 from isocost.stats.intervals import Interval, for_each_of
@@ -162,6 +162,7 @@ class ScoreComparison(Standings):
     def document(self) -> Document:
         rules = {name: self.rules[name].description() for name in self.ranking if name in self.rules}
         sentence, *details = rules.pop(self.best, [""])
+        lead = self.difference(*self.ranking[:2])
         gain = "gain" if self.objective.maximize else "saving per row"
         scores: list[Block] = [
             _pairs_table(self.auc_differences, "gain in AUC", "DeLong's test"),
@@ -173,7 +174,10 @@ class ScoreComparison(Standings):
             "Scores compared",
             [
                 self._headline(),
-                self._tiles(),
+                [
+                    interval_tile(f"{capitalised(gain)} over {short(lead.second, 40)}", lead.gain),
+                    *self._tiles(),
+                ],
                 [sentence and Statement(f"Rule for {self.best}: {sentence}"), *details],
                 list(self.notes),
                 Section(

@@ -9,27 +9,26 @@ import numpy as np
 from isocost.assess.baseline import suited_actions
 from isocost.base.text import percent
 from isocost.display.displayed import Displayed
-from isocost.display.document import Document, Table
+from isocost.display.document import Document, Facts, Folded, Table
 from isocost.display.plots.base import Plot, Plots
 from isocost.display.plots.intervals import Estimate, IntervalPlot
-from isocost.display.words import span
+from isocost.display.words import rows_of, span
 from isocost.goal.requirements import Proportion
 from isocost.inputs.aliases import Backend, Frame, Label
 from isocost.inputs.frames import to_frame
 from isocost.stats.decisions import Decisions
 from isocost.stats.intervals import Interval
 
-# Each figure's name for readers, and what it is.
-_WORDS = {
-    "sensitivity": ("sensitivity", "{positive} rows not decided {low}"),
-    "specificity": ("specificity", "{negative} rows not decided {high}"),
-    "ppv": ("positive predictive value", "{positive} among those decided {high}"),
-    "npv": ("negative predictive value", "{negative} among those decided {low}"),
-    "lr_positive": ("positive likelihood ratio", "what deciding {high} multiplies the odds by"),
-    "lr_negative": ("negative likelihood ratio", "what deciding {low} multiplies the odds by"),
-    "youden": ("Youden's index", "sensitivity + specificity − 1"),
-    "between": ("in between", "rows decided neither {low} nor {high}"),
-    "auc": ("AUC", "the scores, whatever the rule"),
+_TITLES = {
+    "sensitivity": "sensitivity",
+    "specificity": "specificity",
+    "ppv": "positive predictive value",
+    "npv": "negative predictive value",
+    "lr_positive": "positive likelihood ratio",
+    "lr_negative": "negative likelihood ratio",
+    "youden": "Youden's index",
+    "between": "share in between",
+    "auc": "AUC of the scores",
 }
 
 
@@ -125,7 +124,7 @@ class Diagnosis(Displayed):
     @property
     def figures(self) -> dict[str, Interval]:
         """Those that there are, by their attributes' names."""
-        return {name: found for name in _WORDS if (found := getattr(self, name)) is not None}
+        return {name: found for name in _TITLES if (found := getattr(self, name)) is not None}
 
     def frame(self, backend: Backend = "polars") -> Frame:
         """One line for each ``measure``, with its ``value``, ``low`` and ``high``."""
@@ -137,21 +136,31 @@ class Diagnosis(Displayed):
         return facts | {name: each.to_dict() for name, each in self.figures.items()}
 
     def table(self) -> Table:
-        lines = [
-            [_WORDS[name][0], _WORDS[name][1].format(**vars(self)), each.value, span(each)]
-            for name, each in self.figures.items()
-        ]
-        return Table(["", "what it is", "value", "95% interval"], lines, self._caption, text_columns=2)
+        lines = [[_TITLES[name], each.value, span(each)] for name, each in self.figures.items()]
+        return Table(["", "value", "95% interval"], lines, self._caption)
+
+    def legend(self) -> Folded:
+        ill, well, low, high = self.positive, self.negative, self.low, self.high
+        meanings = {
+            "Sensitivity": f"The share of the {rows_of(ill)} that are not decided {low}.",
+            "Specificity": f"The share of the {rows_of(well)} that are not decided {high}.",
+            "Predictive values": f"How often a decision {high} is really {ill}, and {low} really {well}.",
+            "Likelihood ratios": f"What a decision {high}, and {low}, multiplies the odds of {ill} by.",
+            "Youden's index": "Sensitivity + specificity − 1: 0 for guessing, and 1 at best.",
+            "AUC": "How often a positive row outscores a negative one, whatever the rule.",
+        }
+        return Folded("What these figures mean", [Facts(meanings)])
 
     def document(self) -> Document:
-        return Document("Diagnostic study", [self.table()])
+        return Document("Diagnostic study", [self.table(), self.legend()])
 
     def plots(self) -> Plots:
         return {"diagnosis": self._plot}
 
     @property
     def _caption(self) -> str:
-        return f"{self.rows}; at a prevalence of {percent(self.prevalence)}"
+        zone = "" if self.between is None else f"; {self.low} rules out, and {self.high} rules in"
+        return f"{self.rows}, at a prevalence of {percent(self.prevalence)}{zone}"
 
     def _plot(self) -> Plot:
         shares = {name: getattr(self, name) for name in ("sensitivity", "specificity", "ppv", "npv")}

@@ -54,5 +54,5 @@ def class_table(summary: Summary) -> Table:
     classes = summary.found.goal.objective.classes
     order = np.argsort(columns[:, 0], kind="stable").tolist()
     lines = [[classes[code], count(actual[code]), *columns[code].tolist()] for code in order]
-    heading = ["class", "rows", "F1", "recall", "precision", f"F1, {summary.other}"]
+    heading = ["class", "rows", "F1", "recall", "precision", "F1 before"]
     return Table(heading, lines, f"Each class under {the(summary.ours)}, worst first", brief=8)

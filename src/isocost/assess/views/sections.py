@@ -17,24 +17,24 @@ _MATRICES = "How each rule decided the rows of each actual class:"
 def evidence(pictures: Pictures, scheme: str = "") -> list[Block]:
     summary = pictures.summary
     found, named = summary.found, pictures.has_recall
-    many = len(found.rule.classes) > 2
+    many, clinical = len(found.rule.classes) > 2, _is_clinical(found.goal)
     by_class = class_table(summary) if named else None
     changes: list[Block] = [
         summary.figure_table(scheme),
         summary.changes_table(),
+        by_class if many else None,
         OnPage(lambda: [_single_threshold(pictures), _MATRICES]),
         *summary.matrices(),
-        by_class if many else None,
         OnPage(lambda: _changes_plots(pictures)),
         None if many else Folded("Recall, precision and F1", [by_class]),
     ]
     return [
         Section(f"What {the(summary.ours)} changes", changes),
         OnPage(lambda: _requirements(pictures)),
-        _diagnosis(pictures) if _is_clinical(found.goal) else OnPage(lambda: _diagnosis(pictures)),
+        _diagnosis(pictures) if clinical else None,
         *breakdown_sections(summary),
         OnPage(lambda: _explorer(pictures)),
-        OnPage(lambda: _scores(pictures)),
+        OnPage(lambda: [_scores(pictures), None if clinical else _diagnosis(pictures)]),
     ]
 
 
@@ -50,7 +50,10 @@ def _diagnosis(pictures: Pictures) -> Section | None:
     if found is None:
         return None
     curve = OnPage(lambda: made(pictures.kinds(), "net_benefit"))
-    return Section(f"{capitalised(the(pictures.summary.ours))} as a diagnostic test", [found.table(), curve])
+    return Section(
+        f"{capitalised(the(pictures.summary.ours))} as a diagnostic test",
+        [curve, found.table(), found.legend()],
+    )
 
 
 def _single_threshold(pictures: Pictures) -> str:

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from isocost.assess.findings import TITLES, Findings
+from isocost.base.arrays import Floats
 from isocost.base.text import capitalised, counted, listing, number, percent
 from isocost.display.document import Block, Facts, Folded, Statement, Table, Tile
 from isocost.display.words import direction, interval_name, interval_tile, span
+from isocost.display.words import rows_of as rows_of
 from isocost.rule.rule import Rule
 from isocost.stats.intervals import Interval
 
@@ -98,16 +100,18 @@ class Summary:
         found = self.found
         other = found.default_rule if found.against == "default" else found.baseline_rule
         pair = [(self.ours, found.rule), (self.other, other)]
+        typical = found.rule.record.amounts  # so that both rules' cuts are shown at the same amounts
+        pair = [(title, rule and rule.recording(amounts=typical)) for title, rule in pair]
         first, second = (_described(*each) for each in (pair if ours_first else pair[::-1]))
-        if ours_first:
-            second = [second[0], Folded(f"More about {the(self.other)}", second[1:])]
-        return [[Statement(first[0]), *first[1:]], second]
+        more = [each for each in second[1:] if each not in first]
+        rest = [Folded(f"More about {the(self.other)}", more)] if ours_first else more
+        return [[Statement(first[0]), *first[1:]], [second[0], *rest]]
 
     def trade(self) -> str:
-        """For two classes: how many rows of each get each decision, now and before."""
+        """How many rows of each of two classes get each decision, now and before."""
         objective, (negative, positive) = self.found.goal.objective, self.found.goal.format.ladder[:2]
         if len(objective.classes) > 2 or len(objective.actions) > _MOST_ACTIONS_IN_WORDS:
-            return ""
+            return self._moves()
         ours, theirs = self.found.learned.confusion.counts, self.found.reference.confusion.counts
         own = objective.own_action[negative]
         usual = own if own >= 0 else int((ours + theirs)[negative].argmax())
@@ -127,6 +131,22 @@ class Summary:
         if not sentences or not self.found.changed:
             return ""
         return f"{capitalised(the(self.ours))} {' It '.join(sentences)}"
+
+    def _moves(self) -> str:
+        """For many classes: the decisions that become commoner and rarer by most."""
+        moves, actions = self.found.moves, self.found.rule.actions
+        net = moves.sum(axis=0) - moves.sum(axis=1)
+
+        def leaders(changes: Floats, sign: str) -> str:
+            places = [
+                place for place in np.argsort(-changes, kind="stable")[:3].tolist() if changes[place] > 0
+            ]
+            return ", ".join(f"{actions[place]} ({sign}{count(changes[place])})" for place in places)
+
+        if not self.found.changed:
+            return ""
+        shifts = f": most to {leaders(net, '+')}, and from {leaders(-net, '-')}" if net.any() else ""
+        return f"{capitalised(the(self.ours))} moves {self.found.changed:,} of {self.rows}{shifts}."
 
     def figure_table(self, scheme: str = "") -> Table:
         costs = not self.found.maximize
@@ -183,11 +203,6 @@ def with_interval(interval: Interval, unit: str = "") -> str:
 
 def the(title: str) -> str:
     return title if title.startswith("this ") else f"the {title}"
-
-
-def rows_of(label: object) -> str:
-    """Words such as "spam rows", but "rows of class 1"."""
-    return f"{label} rows" if isinstance(label, str) and label[:1].isalpha() else f"rows of class {label}"
 
 
 def count(weight: float) -> str:

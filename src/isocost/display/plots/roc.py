@@ -177,7 +177,7 @@ class CostPlot(_CurvesPlot):
             stakes, costs = self.envelope(curve)
             kept = spread_along(stakes.clip(left, right), _STEPS_DRAWN)
             (line,) = ax.plot(stakes[kept], costs[kept], linewidth=2, zorder=4, **look.line())
-            entries.append((line, "best threshold for each ratio" if len(self.curves) == 1 else label))
+            entries.append((line, "best threshold" if len(self.curves) == 1 else label))
             highest = max(highest, float(np.interp(np.linspace(left, right), stakes, costs).max()))
         stake = 0.5 if self.cost_ratio is None else self._stake(self.cost_ratio)
         for mark in self.marks:

@@ -155,7 +155,7 @@
 
   function addCost(cell, side, rung) {
     const { formula } = data.costs[side][rung];
-    if (formula) return add(cell, "span", formula);
+    if (formula) return add(cell, "span", formula.replace(/[*/]+/g, "$&\u200b")); // a line may break there
     const label = `Cost of deciding ${decisions[rung]} when really ${classes[side]}`;
     const input = add(cell, "input", "", { type: "number", step: "any", "aria-label": label });
     input.oninput = () => {
