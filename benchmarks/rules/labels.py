@@ -5,7 +5,7 @@ python -m benchmarks.rules.labels floors --data ../shared/data
 python -m benchmarks.rules.labels speed [--peers]
 python -m benchmarks.rules.labels memory
 
-The peers are optimal-classification-cutoffs and xcolumns.
+The peers are listed in peers-labels.txt.
 """
 
 import argparse
@@ -21,6 +21,7 @@ import isocost
 from benchmarks.harness import duration, print_header, print_row, timed, timed_warm
 
 MOST_TUNING_ROWS = 2_000
+SLOW_FOR_MICRO = "optimal-classification-cutoffs"  # seconds for 1,000 rows of ten labels
 
 
 def generated(rows, labels, *, seed=0, slope=1.0, bias=0.0, spread=0.0, linked=0.0):
@@ -77,10 +78,10 @@ def methods(average, peers):
         return optimize_multilabel(y.astype(int), p, average=average).predict
 
     def frank_wolfe(y, p):
-        from xcolumns import frank_wolfe
+        from xcolumns import frank_wolfe, metrics
 
-        find = getattr(frank_wolfe, f"find_classifier_optimizing_{average}_f1_score_using_fw")
-        return find(y.astype(float), p.astype(float), k=0, seed=0).predict
+        metric = getattr(metrics, f"{average}_f1_score_on_conf_matrix")
+        return frank_wolfe.find_classifier_using_fw(y.astype(float), p, metric, k=0, seed=0).predict
 
     found = {"auto": ours("auto"), "exact": ours("exact"), "shared cut": shared_cut}
     return found | ({"optimal-classification-cutoffs": cutoffs, "xCOLUMNs": frank_wolfe} if peers else {})
@@ -89,6 +90,8 @@ def methods(average, peers):
 def quality(arguments):
     for average in ("macro", "micro"):
         tried = methods(average, arguments.peers)
+        if average == "micro":
+            tried.pop(SLOW_FOR_MICRO, None)
         print_header(f"{average} F1: points over a cut at 0.5", *tried)
         for kind, tasks in (("public", public_tasks(arguments.data)), ("generated", generated_tasks())):
             means = []
@@ -130,8 +133,8 @@ def speed(arguments):
         for average in ("macro", "micro"):
             tried, times = methods(average, arguments.peers), []
             for name in names:
-                if rows > 1_000 and average == "micro" and name == "optimal-classification-cutoffs":
-                    times.append("not run")  # it tries every cut of every label against all the cells
+                if rows > 1_000 and average == "micro" and name == SLOW_FOR_MICRO:
+                    times.append("not run")
                     continue
                 clock = timed_warm if rows == 1_000 else timed
                 times.append(duration(clock(lambda: tried[name](y, p))[0]))

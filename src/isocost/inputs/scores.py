@@ -105,6 +105,11 @@ class Scores:
         return (slice(start, min(start + step, len(self))) for start in range(0, len(self), step))
 
     @lazy
+    def columns(self) -> Ints | slice:
+        """`order`, in the form that indexes fastest."""
+        return slice(None) if self.order == tuple(range(len(self.order))) else np.array(self.order)
+
+    @lazy
     def floor(self) -> float:
         """What stands in for log 0 in a rule learned on these rows: well below every log score here."""
         probability = self.format.kind == "probability"

@@ -10,7 +10,7 @@ from isocost.base.arrays import Array, Flags, Floats, Ints
 from isocost.base.lazy import lazy
 from isocost.inputs.scores import Scores
 
-_BLOCK_CELLS = 1 << 16
+_BLOCK_CELLS = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +36,9 @@ class Ragged:
 
     @classmethod
     def _of_keys(cls, keys: Ints, shape: tuple[int, int], values: Floats | None) -> Self:
-        starts = np.searchsorted(keys, np.arange(shape[0] + 1) * shape[1])
-        return cls(starts, (keys % shape[1]).astype(np.int32), shape[1], values)
+        firsts = np.arange(shape[0] + 1) * shape[1]
+        starts = np.searchsorted(keys, firsts)
+        return cls(starts, (keys - firsts[:-1].repeat(np.diff(starts))).astype(np.int32), shape[1], values)
 
     @classmethod
     def stacked(cls, parts: Sequence[Self], width: int) -> Self:
@@ -137,8 +138,7 @@ class Block:
         """With `dense`, sparse scores too get a column for each label."""
         part, width = scores.values[rows], len(scores.format.classes)
         if not isinstance(part, Ragged):
-            in_order = scores.order == scores.format.declared == tuple(range(width))
-            return cls(rows, part if in_order else part[:, scores.order], np.arange(width))
+            return cls(rows, part[:, scores.columns], np.arange(width))
         values = np.full((len(part), width if dense else max(1, part.lengths.max())), scores.format.no_chance)
         if dense:
             values.ravel()[part.keys] = part.values

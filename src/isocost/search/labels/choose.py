@@ -29,8 +29,9 @@ def best_choices(sweep: Sweep, objective: LabelObjective, allowed: Flags) -> Int
     """The best of the `allowed` candidates. Where a label has none, its first."""
 
     def best(merits: Floats) -> Ints:
-        return sweep.best(np.where(allowed, merits, -np.inf))
+        return sweep.best(merits if is_free else np.where(allowed, merits, -np.inf))
 
+    is_free = allowed.all()
     if not isinstance(objective, LabelF) or objective.average != "micro":
         figures = objective.by_label(*sweep.margins, sweep.labels)
         return best(figures if objective.maximize else -figures)

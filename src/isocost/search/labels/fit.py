@@ -17,7 +17,7 @@ from isocost.inputs.many.ragged import Block, Ragged, block_rows, sparse_part
 from isocost.inputs.scores import LOWEST_LOGIT, Scores
 from isocost.rule.record import Certificate, RequirementResult
 from isocost.rule.rule import Rule
-from isocost.rule.stages.labels import FAR, OFF, LabelCuts
+from isocost.rule.stages.labels import FAR, NEVER, OFF, LabelCuts
 from isocost.search.labels import choose
 from isocost.search.labels.aims import best_for_rows, expected_cuts
 from isocost.search.labels.calibrate import evidence_for_weight
@@ -149,28 +149,28 @@ def _within_limits(problem: Problem, stage: LabelCuts, *, aimed: bool) -> Found:
 
 
 def _sweep(problem: Problem, stage: LabelCuts, *, every: bool) -> Sweep:
-    scores, stored, width = problem.scores, sparse_part(problem.scores), len(stage.cuts)
-    values: Floats | Ragged = scores.values if stored is None else stored
-    order = np.array(scores.order)
-    cells = scores.values if stored is None else cast(Floats, stored.values)
-    is_extreme = (
-        (stored is not None or scores.format.kind == "logit")
-        and cells.size
-        and not (max(scores.format.no_chance, -FAR) < float(cells.min()) and float(cells.max()) < FAR)
-    )
-    if stage.model is not None or stage.is_ranked or is_extreme:
-        standing, order = np.empty(cells.shape), np.arange(width)
+    scores, rows, stored = problem.scores, problem.rows, sparse_part(problem.scores)
+    if stage.model is not None or stage.is_ranked:
+        order, every = np.arange(len(stage.cuts)), every or stage.least > 0
+        return Sweep.of(_standings(stage, scores), rows.label_sets, rows.mass, order=order, every=every)
+    # The scores rank as their standings do, so only the candidates need converting.
+    sweep = Sweep.of(scores.values, rows.label_sets, rows.mass, order=np.array(scores.order), every=every)
+    is_absent = (stored is not None) & (sweep.above <= scores.format.no_chance)
+    above = np.where(is_absent, NEVER, sweep.above.clip(-FAR, FAR))
+    return replace(sweep, above=above, below=sweep.below.clip(-FAR, FAR))
 
-        def fill(rows: slice) -> None:
-            block = Block.of(scores, rows)
-            place = rows if stored is None else slice(*stored.starts[[rows.start, rows.stop]])
-            standing[place] = block.stored_part(stage.standing(block, scores.format))
 
-        in_threads(fill, block_rows(scores))
-        values = standing if stored is None else Ragged(stored.starts, stored.codes, width, standing)
-    return Sweep.of(
-        values, problem.rows.label_sets, problem.rows.mass, order=order, every=every or stage.least > 0
-    )
+def _standings(stage: LabelCuts, scores: Scores) -> Floats | Ragged:
+    stored = sparse_part(scores)
+    standings = np.empty(scores.values.shape if stored is None else stored.codes.shape)
+
+    def fill(rows: slice) -> None:
+        block = Block.of(scores, rows)
+        place = rows if stored is None else slice(*stored.starts[[rows.start, rows.stop]])
+        standings[place] = block.stored_part(stage.standing(block, scores.format))
+
+    in_threads(fill, block_rows(scores))
+    return standings if stored is None else replace(stored, values=standings)
 
 
 def _weight(sweep: Sweep, choices: Ints) -> Floats:

@@ -13,6 +13,7 @@ from isocost.inputs.many.ragged import Ragged
 
 _BATCH_CELLS = 1 << 18
 _CACHED_CELLS = 1 << 14
+_BEYOND = np.array([np.nan])
 
 # One label's values, and the row of each; None stands for all the rows in order.
 Column: TypeAlias = tuple[Floats, Ints | None]
@@ -142,17 +143,14 @@ def _candidates(column: Column, positives: Ints, mass: Floats | None, every: boo
         )
     own, own_sums = _sorted(values[positives], None if mass is None else mass[positives])
     ranked, sums = _sorted(values, mass)
-    tried = ranked if every else own
-    firsts = np.flatnonzero(np.append(True, tried[1:] != tried[:-1])[: len(tried)])
-    tried = tried[firsts]
-    lower, own_lower = (firsts, own.searchsorted(tried)) if every else (ranked.searchsorted(tried), firsts)
-    found = np.zeros((4, len(tried) + 1))
-    found[:2, 0] = np.inf, ranked[-1] if len(ranked) else -np.inf
-    above, below, hits, given = found[:, :0:-1]
-    above[:], below[:] = tried, np.where(lower > 0, ranked[lower - 1], -np.inf)
-    hits[:] = len(own) - own_lower if own_sums is None else own_sums[own_lower]
-    given[:] = len(ranked) - lower if sums is None else sums[lower]
-    return found
+    # NaN sorts last, so it stands for a cut that not even an infinite score reaches.
+    tried = np.concatenate([np.unique(ranked) if every else own, _BEYOND], dtype=ranked.dtype)
+    lower, own_lower = ranked.searchsorted(tried), own.searchsorted(tried)
+    hits = len(own) - own_lower if own_sums is None else own_sums[own_lower]
+    given = len(ranked) - lower if sums is None else sums[lower]
+    found = np.array([tried, ranked[lower - 1] if len(ranked) else tried, hits, given], np.float64)
+    found[0, -1], found[1, : lower.searchsorted(1)] = np.inf, -np.inf
+    return found[:, ::-1]
 
 
 def _sorted(values: Floats, mass: Floats | None) -> tuple[Floats, Floats | None]:
