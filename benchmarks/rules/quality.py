@@ -3,7 +3,7 @@
     python -m benchmarks.rules.quality DATA/extra
 
 A cell is a task, a model and an objective. Scores, and the decisions of other packages, are cached in
-benchmarks/.cache. The table of metrics needs optimal-classification-cutoffs.
+benchmarks/.cache. The table of losses needs probmetrics, and that of metrics optimal-classification-cutoffs.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from benchmarks.tasks import read_tasks
 
 LOSS_FLOOR = 0.002  # keeps a nearly perfect model from ruling the geometric mean
 OWN = {name: partial(methods.tuned, name) for name in ("auto", "ascent", "paper")}
-FOR_LOSSES = {**OWN, "isotonic": methods.isotonic}
+FOR_LOSSES = {**OWN, "isotonic": methods.isotonic, "probmetrics": methods.probmetrics}
 FOR_METRICS = {
     "auto": OWN["auto"],
     "ascent": OWN["ascent"],
@@ -29,7 +29,7 @@ FOR_METRICS = {
     "Powell": methods.powell,
     "dividing by the priors": methods.divide_by_priors,
 }
-SLOW = {methods.optimal_cutoffs, methods.powell}
+SLOW = {methods.optimal_cutoffs, methods.powell, methods.probmetrics}
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,8 @@ class Case:
     def decide(self, method, goal):
         if method not in SLOW:
             return np.concatenate([method(split, goal) for split in self.folds])
-        path = CACHE / f"{self.task}-{self.model}-{len(self.y)}-{method.__name__}-{goal}.npy"
+        name = goal if isinstance(goal, str) else zlib.crc32(goal.tobytes())
+        path = CACHE / f"{self.task}-{self.model}-{len(self.y)}-{method.__name__}-{name}.npy"
         if not path.exists():
             np.save(path, np.concatenate([method(split, goal) for split in self.folds]))
         return np.load(path)

@@ -48,6 +48,19 @@ def isotonic(split, costs):
     return ((np.column_stack(columns) + 1e-12) @ costs).argmin(axis=1)
 
 
+def probmetrics(split, costs):
+    """Its structured matrix scaling; then the least expected cost."""
+    return (_matrix_scaled(split) @ costs).argmin(axis=1)
+
+
+@lru_cache(maxsize=16)
+def _matrix_scaled(split):
+    from probmetrics.calibrators import get_calibrator
+
+    with warnings.catch_warnings(action="ignore"):
+        return get_calibrator("sms").fit(split.scores, split.y).predict_proba(split.test_scores)
+
+
 def divide_by_priors(split, goal):
     sizes = np.bincount(split.y, minlength=split.scores.shape[1])
     return (split.test_scores / np.where(sizes > 0, sizes, np.inf)).argmax(axis=1)
