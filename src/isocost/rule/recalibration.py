@@ -9,7 +9,7 @@ import numpy as np
 from isocost.base.arrays import Floats
 from isocost.base.envelope import Strict
 from isocost.base.errors import InputError
-from isocost.program.nodes import Node, apply, below_best, exp, side_by_side, where
+from isocost.program.nodes import Node, apply, below_best, exp, side_by_side
 
 MAX_KNOTS = 64
 
@@ -167,7 +167,7 @@ class Recalibration(Strict, frozen=True):
 
 
 def _piece_nodes(values: Node, knots: tuple[float, ...]) -> list[Node]:
-    return [where(values <= low, low, where(values >= high, high, values)) for low, high in pairwise(knots)]
+    return [apply("Clip", values, low, high) for low, high in pairwise(knots)]
 
 
 def _rises(knots: tuple[float, ...]) -> bool:

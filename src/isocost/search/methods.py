@@ -8,7 +8,11 @@ from isocost.search.sweep.paper import fit_paper
 
 
 def fit_unconstrained(problem: Problem) -> Rule:
-    if problem.search.method == "auto" and not on_ordered_scale(problem):
+    if problem.search.method == "auto" and on_ordered_scale(problem):
+        from isocost.search.auto.ordered import fit_ordered
+
+        return fit_ordered(problem)
+    if problem.search.method == "auto":
         from isocost.search.auto.fit import fit_auto
 
         return fit_auto(problem)
@@ -24,5 +28,5 @@ def fit_unconstrained(problem: Problem) -> Rule:
 
 
 def on_ordered_scale(problem: Problem) -> bool:
-    """Whether one raw score stands for more than two classes, so that there is nothing to recalibrate."""
+    """Whether one raw score stands for more than two classes."""
     return problem.format.single and problem.shape[0] > 2

@@ -3,45 +3,49 @@
 import numpy as np
 
 from isocost.rule.rule import Rule
-from isocost.rule.stages.cuts import Cuts, cheapest_bands, least_cost_cuts
-from isocost.search.auto.plan import Plan
+from isocost.rule.stages.cuts import Cuts, cheapest_bands, cut_between, least_cost_cuts
+from isocost.search.auto.aim import Aim
+from isocost.search.calibrate.evidence import Calibration, copies
 from isocost.search.calibrate.recalibrate import in_use, shift_to_mix_in_use
 from isocost.search.calibrate.two import TwoClassCalibration
 from isocost.search.problem.problem import Problem
 
 _ERRORS_FOR_95 = 1.96
-_ERRORS_TO_MOVE = 1.0
+_ERRORS_TO_SHARPEN = 2.5  # a cut is judged on the rows that chose it, so it has much to clear
+_LEAST_ROWS_TO_SHARPEN = 400
 
 
-def expected_cuts(problem: Problem, calibration: TwoClassCalibration, plan: Plan) -> Cuts:
-    """The cuts with the least expected cost. The default rule's stay unless the rows speak against them."""
-    format, axis, default = problem.format, problem.scores.axis, problem.default_rule
-    assert isinstance(default.stage, Cuts)
-    if not calibration.findings:
+def expected_cuts(problem: Problem, calibration: Calibration, aim: Aim) -> Cuts:
+    """The cuts with the least expected cost."""
+    format, axis = problem.format, problem.scores.axis
+    if not (isinstance(calibration, TwoClassCalibration) and calibration.findings):
         shift = in_use(problem, calibration)
-        if format.kind == "raw" or (plan.note is None and shift == default.recalibration):
-            return default.stage
+        if format.kind == "raw" or (aim.note is None and shift == problem.default_rule.recalibration):
+            return problem.default_rule.as_cuts
         bias = np.zeros(2) if shift is None else np.array(shift.bias)
-        return least_cost_cuts(format, axis, plan.costs * np.exp(bias - bias.max())[:, None])
-    choices, targets = _targets(problem, plan)
-    if tuple(choices) == default.stage.choices:
-        places = format.log_odds(np.array(default.stage.cuts), axis)
-        if (np.abs(calibration.errors_above(np.array(targets), places)) < _ERRORS_TO_MOVE).all():
-            return default.stage
+        return least_cost_cuts(format, axis, aim.costs * np.exp(bias - bias.max())[:, None])
+    choices, targets = targets_of(problem, aim)
     crossings = map(calibration.crossing, targets)
     return Cuts.of(
         axis, [format.from_log_odds(at, axis) if np.isfinite(at) else at for at in crossings], choices
     )
 
 
-def with_interval(problem: Problem, rule: Rule, calibration: TwoClassCalibration, plan: Plan) -> Rule:
+def sharpened(problem: Problem, calibration: TwoClassCalibration, aim: Aim) -> TwoClassCalibration:
+    """The curve, bent to cross each target where the rows do, if it misses by more than chance allows."""
+    for target in targets_of(problem, aim)[1] if problem.rows.observations >= _LEAST_ROWS_TO_SHARPEN else ():
+        if np.isfinite(target) and (place := _better_place(problem, calibration, target)) is not None:
+            finding = "The curve is sharpened at the cut, where the rows clearly depart from a smooth one."
+            calibration = calibration.through(place, target, problem.format.ladder[1], finding)
+    return calibration
+
+
+def with_interval(problem: Problem, rule: Rule, calibration: TwoClassCalibration, aim: Aim) -> Rule:
     """Record the scores at which the best threshold may lie, if the rule has just one."""
-    if not isinstance(rule.stage, Cuts) or len(rule.stage.cuts) != 1 or not problem.totals.all():
+    _, targets = targets_of(problem, aim)
+    if rule.cuts is None or not len(rule.cuts.cuts) == len(targets) == 1:
         return rule
-    _, targets = _targets(problem, plan)
-    if len(targets) != 1:
-        return rule
-    format, axis, (cut,) = problem.format, rule.stage.axis, rule.stage.cuts
+    format, axis, (cut,) = problem.format, rule.cuts.axis, rule.cuts.cuts
     ends = np.array(calibration.interval(targets[0], _ERRORS_FOR_95))
     if (format.kind, axis) != ("probability", "score"):  # no other axis has ends of its own
         ends = ends.clip(calibration.knots[0], calibration.knots[-1])
@@ -49,10 +53,40 @@ def with_interval(problem: Problem, rule: Rule, calibration: TwoClassCalibration
     return rule.recording(threshold_interval=(min(low, cut), max(high, cut)))
 
 
-def _targets(problem: Problem, plan: Plan) -> tuple[list[int], list[float]]:
+def targets_of(problem: Problem, aim: Aim) -> tuple[list[int], list[float]]:
     """The actions for rising scores, and the log odds between them at the tuning rows' own class mix."""
     ladder = list(problem.format.ladder)
-    choices, odds = cheapest_bands(plan.costs[ladder])
+    choices, odds = cheapest_bands(aim.costs[ladder])
     negative, positive = shift_to_mix_in_use(problem)[ladder]
     with np.errstate(divide="ignore"):
         return choices, [float(np.log(extra / saved) + negative - positive) for extra, saved in odds]
+
+
+def _better_place(problem: Problem, calibration: TwoClassCalibration, target: float) -> float | None:
+    """The log odds of the best cut on the rows, if it clearly beats the curve's.
+
+    The standard error counts the mistakes that the curve expects, also where none happened.
+    """
+    format, axis, table = problem.format, problem.scores.axis, calibration.table
+    even, crossing = 1 / (1 + np.exp(-target)), calibration.crossing(target)
+    saved = np.append(0.0, np.cumsum(even * table.counts[0] - (1 - even) * table.counts[1]))
+    edges = [int(saved.argmax()), int(table.points.searchsorted(crossing))]
+    low, high = np.r_[-np.inf, table.scores, np.inf][[min(edges), max(edges) + 1]]
+    line = problem.scores.line(axis)
+    near = ((line >= low) & (line <= high)).nonzero()[0]
+    near = near[np.argsort(line[near])]
+    scores, rows = line[near].astype(np.float64), problem.rows.take(near)
+    mass = np.ones(len(near)) if rows.mass is None else rows.mass / rows.mass.max(initial=0)
+    places, surplus = format.log_odds(scores, axis), even - (rows.codes == format.ladder[1])
+    saved, now = np.append(0.0, np.cumsum(mass * surplus)), int(places.searchsorted(crossing))
+    if not (apart := (scores[1:] > scores[:-1]).nonzero()[0] + 1).size:
+        return None
+    best = int(apart[saved[apart].argmax()])
+    moved, squares = slice(*sorted((best, now))), mass**2 / copies(rows)
+    chances = 1 / (1 + np.exp(-calibration.log_odds(places[moved])))
+    expected = chances * (1 - even) ** 2 + (1 - chances) * even**2
+    variance = max(squares[moved] @ expected, squares[moved] @ surplus[moved] ** 2) * table.design_effect
+    if saved[best] - saved[now] <= _ERRORS_TO_SHARPEN * np.sqrt(variance):
+        return None
+    place = float(format.log_odds(np.array(cut_between(format, axis, scores[best - 1], scores[best])), axis))
+    return place if calibration.knots[0] < place < calibration.knots[-1] else None

@@ -1,63 +1,106 @@
-"""The default method: recalibrate as far as held-out rows support, then decide for the best expectation."""
+"""The default method: weigh what may be wrong with the scores, then decide for the best expectation."""
 
 import numpy as np
 
+from isocost.base.arrays import Floats, Ints
 from isocost.goal.costs import Costs
 from isocost.goal.objectives import Coverage
 from isocost.rule.rule import Rule
 from isocost.rule.stages.offsets import Offsets
-from isocost.search.auto.cuts import expected_cuts, with_interval
-from isocost.search.auto.direct import searched_cuts, searched_offsets
-from isocost.search.auto.plan import Plan, make_plan
+from isocost.search.auto.aim import Aim, row_forecast, table_forecast, take_aim
+from isocost.search.auto.cuts import expected_cuts, sharpened, with_interval
+from isocost.search.calibrate.evidence import Calibration, weight_unit
 from isocost.search.calibrate.recalibrate import calibrate, in_use
-from isocost.search.calibrate.support import Calibration
 from isocost.search.calibrate.two import TwoClassCalibration
 from isocost.search.problem.problem import Problem
+
+_NEGLIGIBLE = 0.01  # of the expected cost of mistakes
+_COMPARED_ROWS = 2_000
+_FEW_ROWS = 200
 
 
 def fit_auto(problem: Problem) -> Rule:
     """The rule that is expected to do best on new rows. Its notes say what was learned."""
     calibration = calibrate(problem)
-    recalibration = in_use(problem, calibration)
-    plan = make_plan(problem, calibration, recalibration)
-    if problem.takes_cuts:
-        assert isinstance(calibration, TwoClassCalibration)
-        rule, search = problem.rule(expected_cuts(problem, calibration, plan), recalibration), searched_cuts
-    else:
-        rule, search = problem.rule(_expected_offsets(problem, plan), recalibration), searched_offsets
-    idle = calibration.too_few_rows or isinstance(problem.objective, Coverage)  # rejecting nothing is best
-    searched = None if idle else search(problem, rule, plan.trusted)
-    if searched is not None and searched.recalibration != recalibration:
-        return searched.recording("On held-out rows, offsets on the scores as given beat recalibrating them.")
-    rule = searched or rule
+    aim = take_aim(problem, calibration)
+    if problem.takes_cuts and isinstance(calibration, TwoClassCalibration):
+        calibration = sharpened(problem, calibration, aim)
+    serving = (each for each in calibration.simpler if _serves_as_well(problem, each, calibration, aim))
+    calibration = next(serving, calibration)
+    rule = _expected_rule(problem, calibration, aim)
+    notes = _notes(problem, rule, calibration, aim)
+    if not aim.trusted and not isinstance(problem.objective, Coverage):
+        from isocost.search.auto.direct import searched
+
+        if (found := searched(problem, rule)) is not None:
+            findings = calibration.findings if found.recalibration == rule.recalibration else ()
+            rule, notes = (
+                found,
+                [*findings, "The rule comes from a direct search: the objective has no steady slopes."],
+            )
     if isinstance(calibration, TwoClassCalibration):
-        rule = with_interval(problem, rule, calibration, plan)
-    return rule.recording(*_notes(problem, rule, calibration, plan, searched is not None))
+        rule = with_interval(problem, rule, calibration, aim)
+    return rule.recording(*notes, *_about_weights(problem))
 
 
-def _expected_offsets(problem: Problem, plan: Plan) -> Offsets:
-    objective, zeros = problem.objective, np.zeros(problem.shape[1])
-    if plan.note is None:
-        return Offsets(zeros, objective.costs)
-    if plan.offsets is not None:
-        return Offsets(plan.offsets)
-    return Offsets(zeros, Costs(plan.costs, objective.classes, objective.actions))
+def _expected_rule(problem: Problem, calibration: Calibration, aim: Aim) -> Rule:
+    objective, zeros, recalibration = (
+        problem.objective,
+        np.zeros(problem.shape[1]),
+        in_use(problem, calibration),
+    )
+    if problem.takes_cuts:
+        return problem.rule(expected_cuts(problem, calibration, aim), recalibration)
+    if aim.offsets is not None:
+        return problem.rule(Offsets(aim.offsets), recalibration)
+    costs = objective.costs if aim.note is None else Costs(aim.costs, objective.classes, objective.actions)
+    return problem.rule(Offsets(zeros, costs), recalibration)
 
 
-def _notes(problem: Problem, rule: Rule, calibration: Calibration, plan: Plan, searched: bool) -> list[str]:
+def _serves_as_well(problem: Problem, simpler: Calibration, calibration: Calibration, aim: Aim) -> bool:
+    """Whether the `simpler` one's decisions cost next to nothing more, by all that the rows leave open."""
+    rule = _expected_rule(problem, simpler, aim)
+    regrets = aim.costs - aim.costs.min(axis=1, keepdims=True)
+    if rule.cuts is not None and isinstance(calibration, TwoClassCalibration):
+        forecast = table_forecast(problem, calibration)
+        return _near_least(
+            forecast.chances @ regrets, rule.cuts.choose(calibration.table.scores), forecast.weights
+        )
+    part = problem.take(slice(None, None, len(problem) // _COMPARED_ROWS | 1))
+    forecast = row_forecast(part, in_use(problem, calibration))
+    if part.row_costs is None or problem.objective.costs is None:
+        expected = forecast.chances @ regrets
+    else:
+        expected = problem.objective.costs.expected(forecast.chances, part.amounts)
+        expected -= np.average(part.row_costs.min(axis=1), weights=forecast.weights)
+    return _near_least(expected, part.decide(rule), forecast.weights)
+
+
+def _near_least(expected: Floats, decisions: Ints, weights: Floats) -> bool:
+    taken = expected[np.arange(len(decisions)), decisions]
+    return bool(weights @ taken <= (1 + _NEGLIGIBLE) * (weights @ expected.min(axis=1)))
+
+
+def _notes(problem: Problem, rule: Rule, calibration: Calibration, aim: Aim) -> list[str]:
     notes, default = list(calibration.findings), problem.default_rule
     if not notes:
-        kept = rule.stage == default.stage if problem.takes_cuts else not (searched or plan.note)
-        kept &= problem.takes_cuts or rule.recalibration == default.recalibration
+        kept = aim.note is None and rule.recalibration == default.recalibration
+        kept = rule.stage == default.stage if problem.takes_cuts else kept
         result = "the default rule is kept" if kept else "they are not recalibrated"
         notes.append(f"The tuning rows give too little evidence for correcting the scores, so {result}.")
     if rule.recalibration is not None and (problem.priors is not None or problem.prior_shift is not None):
         notes.append("The probabilities are shifted, once, to the class mix in use.")
-    if plan.note and not searched:
-        notes.append(plan.note)
-    if searched:
-        found = "The cuts come" if problem.takes_cuts else "The offsets come"
-        notes.append(f"{found} from a direct search, which did better than the probabilities alone.")
-    elif calibration.findings and rule.stage == default.stage:
-        notes.append("That gives too little evidence for other decisions, so the default rule is kept.")
-    return notes
+    return notes if aim.note is None else [*notes, aim.note]
+
+
+def _about_weights(problem: Problem) -> list[str]:
+    """Few rows with whole-number weights are often an aggregated table."""
+    weights = problem.rows.weights
+    if weights is None or problem.rows.counts is not None or len(problem) > _FEW_ROWS:
+        return []
+    if (weights % 1).any() or weights.max() == 1:
+        return []
+    return [
+        f"As weighted, the rows are evidence worth {weights.sum() / weight_unit(problem.rows):.0f} rows. "
+        "If the weights say how often each row was seen, give them as counts."
+    ]

@@ -1,191 +1,213 @@
 """A curve that all classes share, and a bias for each: the part of a recalibration that needs few rows."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial, reduce
+from operator import add
 
 import numpy as np
 
-from isocost.base.arrays import Floats
+from isocost.base.arrays import Flags, Floats
 from isocost.base.kernels import in_threads
 from isocost.rule.recalibration import Curve, pieces
+from isocost.search.calibrate.blocks import Block, Sample
 from isocost.search.calibrate.descent import QuasiNewton, Slope, descend
-from isocost.search.calibrate.rows import Block, Rows
-from isocost.search.calibrate.support import probabilities, softened
+from isocost.search.calibrate.evidence import MOST_DOUBT, posterior, softened
+from isocost.search.calibrate.quadratic import Beliefs, Quadratic
 
 # Log probabilities. Each step down is about twice the last, as differences matter less and less.
-_KNOTS = np.array([-750.0, -300, -120, -50, -20, -10, -5, -2.5, -1, 0])
+KNOTS = np.array([-750.0, -300, -120, -50, -20, -10, -5, -2.5, -1, 0])
 _BEND = 4.0  # in nats below an even share
-_SHAPE_PRECISION = 0.4
-_BIAS_PRECISION = 2.0
-_SHAPES = 4
+_LEAST_REACH = -30.0  # new rows may be this sure, whatever the tuning rows were
+_LEAST_SLOPE = 1e-3
 _MOST_COUPLED_CLASSES = 64  # with more, one bias hardly affects the best value of another
 _LEAST_BLOCKS, _BLOCK_SHARE = 8, 8  # a few bends need far fewer rows than a bias for each class does
-_TOLERANCE = 0.05  # for each parameter, in nats
+_TOLERANCE = 0.1  # for each parameter, in nats
 
-
-def _knots(rows: Rows) -> Floats:
-    """The lowest knot lies below every score seen, and is where exact zeros end up."""
-    lowest = min(rows.lowest - 1, -np.log(rows.classes) - 3)
-    return np.append(lowest, _KNOTS[0.8 * lowest < _KNOTS])
-
-
-@dataclass(frozen=True, eq=False)
-class Shapes:
-    """Curves over the same knots: first the one that changes nothing, then the ways to bend it."""
-
-    knots: Floats
-    slopes: Floats  # (1 + _SHAPES, pieces)
-    start: Floats  # what is added to each class before anything is learned
-
-    @classmethod
-    def of(cls, rows: Rows, start: Floats) -> "Shapes":
-        knots = _knots(rows)
-        unchanged = softened(knots, -np.log(rows.classes) - _BEND)
-        temperature = np.maximum(knots, -20) / 4
-        heights = [unchanged, temperature, -np.log1p(-knots), np.exp(knots), np.exp(knots / 4)]
-        return cls(knots, np.diff(heights) / np.diff(knots), start)
-
-    @cached_property
-    def _single(self) -> tuple[Floats, Floats, Floats]:
-        return self.knots.astype(np.float32), self.slopes.astype(np.float32), self.start.astype(np.float32)
-
-    def at(self, block: Block) -> tuple[Floats, Floats]:
-        """The log scores before learning, (classes, rows), and each bend's value, (bends, classes, rows)."""
-        knots, slopes, start = self._single
-        values = (slopes @ pieces(block.log.ravel(), knots)).reshape(-1, *block.log.shape)
-        values[0] += start[:, None]
-        return values[0], values[1:]
-
-
-@dataclass(frozen=True, eq=False)
-class _Point(Slope):
-    """The loss at some parameters: first the amount of each bend, then the biases."""
-
-    by_shape: Floats  # the Hessian's rows for the bends
-    by_bias: Floats  # its block for the biases, or only that block's diagonal
-
-    def solve(self, gradients: Floats) -> Floats:
-        """The inverse Hessian times (parameters, any) gradients."""
-        own, cross = self.by_shape[:, :_SHAPES], self.by_shape[:, _SHAPES:]
-        if self.by_bias.ndim == 2:
-            hessian = np.vstack([self.by_shape, np.hstack([cross.T, self.by_bias])])
-            solved: Floats = np.linalg.inv(hessian) @ gradients
-            return solved
-        scaled = cross / self.by_bias
-        bends = np.linalg.solve(own - scaled @ cross.T, gradients[:_SHAPES] - scaled @ gradients[_SHAPES:])
-        return np.vstack([bends, gradients[_SHAPES:] / self.by_bias[:, None] - scaled.T @ bends])
+_TEMPERATURE_DOUBT, _BEND_DOUBT = 0.5, 1.6
+_BIAS_DOUBTS = np.array([0.0, 0.25, 0.7, 2.0])
+_FITTED_BIAS_DOUBT = 0.7
+_EVENING_DOUBTS = (0.0, 1.0, 0.5, 0.0)  # beside each of those: for biases that even out the mean scores
+# The accounts' weights beforehand, with a column for each of `_BIAS_DOUBTS`.
+_PRIORS = np.array(
+    [
+        [0.35, 0.02, 0.04, 0.02],  # as sure as they should be
+        [0.15, 0.02, 0.05, 0.03],  # off by a temperature
+        [0.15, 0.04, 0.08, 0.05],  # off by any smooth curve
+    ]
+)
+UNBIASED: Flags = np.tile(_BIAS_DOUBTS == 0, len(_PRIORS))
 
 
 @dataclass(frozen=True, eq=False)
 class CurveFit:
-    shapes: Shapes
-    parameters: Floats
-    point: _Point
+    """What each account believes. The first is that nothing is wrong."""
 
-    @property
-    def bends(self) -> Floats:
-        """What the fit adds to the slopes of the curve that changes nothing."""
-        return self.parameters[:_SHAPES] @ self.shapes.slopes[1:]
+    knots: Floats
+    weights: Floats
+    heights: Floats  # (accounts, knots): of the mean probability beside a sure class's
+    biases: Floats  # (accounts, classes)
 
-    @property
-    def biases(self) -> Floats:
-        return self.parameters[_SHAPES:]
-
-    def log_scores(self, block: Block) -> Floats:
-        slopes = self.shapes.slopes[0] + self.bends
-        log = Curve(tuple(self.shapes.knots.tolist()), tuple(slopes.tolist()))(block.log)
-        log += (self.shapes.start + self.biases).astype(np.float32)[:, None]
-        return log
-
-    def left_out(self, block: Block, design_effect: float) -> tuple[Floats, Floats]:
-        """The log scores before learning; and the fitted ones, had each row's evidence been left out.
-
-        One Newton step from the fit stands in for each refit.
-        """
-        start, bends = self.shapes.at(block)
-        fitted = start + _correction(bends, self.parameters)
-        residuals, _ = probabilities(fitted)
-        residuals.ravel()[block.own] -= 1
-        residuals *= block.weights * np.float32(design_effect)
-        gradients = np.vstack([np.einsum("skn,kn->sn", bends, residuals), residuals])
-        steps = self.point.solve(gradients).astype(np.float32)
-        return start, fitted + np.einsum("skn,sn->kn", bends, steps[:_SHAPES]) + steps[_SHAPES:]
+    def mean(self, among: Flags | slice = slice(None)) -> tuple[Curve, Floats]:
+        """The curve and the biases. In the tail, the account that gives the most chance has the most say."""
+        weights = self.weights[among] / self.weights[among].sum()
+        heights, typical = self.heights[among], weights @ self.heights[among]
+        mixed = np.log(weights @ np.exp(heights.clip(-700, 700)))
+        tail = 1 - np.exp(self.knots / 4)  # among large probabilities it would bend the curve by chance
+        heights = typical + tail * (mixed - typical) - _LEAST_SLOPE * self.knots
+        slopes = np.diff(np.minimum.accumulate(heights[::-1])[::-1]) / np.diff(self.knots) + _LEAST_SLOPE
+        return Curve(tuple(self.knots.tolist()), tuple(slopes.tolist())), weights @ self.biases[among]
 
 
-def fit_curve(rows: Rows, start: Floats) -> CurveFit:
-    """Newton's method on the log loss, with a ridge towards no change."""
-    shapes = Shapes.of(rows, start)
-    blocks = rows.blocks[: max(len(rows.blocks) // _BLOCK_SHARE, _LEAST_BLOCKS)]
-    parameters, point = descend(
-        partial(_measure, shapes, blocks),
-        np.zeros(_SHAPES + rows.classes),
-        lambda _, point: point.solve(point.gradient[:, None])[:, 0],
-        _TOLERANCE * (_SHAPES + rows.classes),
+def fit_curve(sample: Sample, start: Floats) -> CurveFit:
+    """`start` is added to each class before anything is learned."""
+    knots = _knots(sample)
+    blocks = sample.blocks[: max(len(sample.blocks) // _BLOCK_SHARE, _LEAST_BLOCKS)]
+    plain, bent = np.array([knots, _TEMPERATURE_DOUBT * knots]), _bent_shapes(knots, sample.classes)
+    unchanged, place, loss = _fitted(blocks, knots, plain, start, np.zeros(1 + sample.classes))
+    evening = _evening(blocks[0], start)
+    tempered = _beliefs(loss, place, evening, [0.0, 1.0])
+    tempered.evidence[0] = -unchanged if sample.slope == 1 else -np.inf
+    warm = np.append(_nearest_bends(knots, bent, plain[0] + place[0] * plain[1]), place[1:])
+    _, place, loss = _fitted(blocks, knots, bent, start, warm)
+    curved = _beliefs(loss, place, evening, [1.0])
+    fit = CurveFit(
+        knots,
+        posterior(np.append(tempered.evidence, curved.evidence) + np.log(_PRIORS.ravel())),
+        np.vstack([_heights(plain, tempered), _heights(bent, curved)]),
+        np.vstack([tempered.biases, curved.biases]),
     )
-    fit = CurveFit(shapes, parameters, point)
-    if len(blocks) == len(rows.blocks):
-        return fit
-    growth = len(rows.blocks) / len(blocks)
-    point = replace(point, by_shape=growth * point.by_shape, by_bias=growth * point.by_bias)
-    return CurveFit(shapes, np.append(parameters[:_SHAPES], _refitted_biases(rows, fit)), point)
+    return fit if len(blocks) == len(sample.blocks) else _with_biases_of_all(fit, sample, start)
 
 
-def _refitted_biases(rows: Rows, fit: CurveFit) -> Floats:
-    """The best biases on all the rows. They only rescale the probabilities, so each step is cheap."""
-    chances = in_threads(lambda block: probabilities(fit.log_scores(block))[0], rows.blocks)
-    totals = np.sum([np.bincount(block.codes, block.weights, rows.classes) for block in rows.blocks], axis=0)
+def log_scores(block: Block, curve: Curve, biases: Floats) -> Floats:
+    log = curve(block.log)
+    log += biases.astype(np.float32)[:, None]
+    return log
 
-    def measure(change: Floats) -> Slope:
-        biases, factors = fit.biases + change, np.exp(change.clip(-30, 30)).astype(np.float32)
-        loss = float(_BIAS_PRECISION * biases @ biases / 2 - totals @ change)
-        gradient = _BIAS_PRECISION * biases - totals
-        for block, part in zip(rows.blocks, chances, strict=True):
+
+def _knots(sample: Sample) -> Floats:
+    """The lowest knot lies below every score seen, and is where exact zeros end up."""
+    lowest = min(sample.lowest - 1, -np.log(sample.classes) - 3 if sample.has_zeros else _LEAST_REACH)
+    return np.append(lowest, KNOTS[0.8 * lowest < KNOTS])
+
+
+def _bent_shapes(knots: Floats, classes: int) -> Floats:
+    """Heights at the knots: of the curve to start from, and of one standard deviation of each bend."""
+    bends = [np.maximum(knots, -20) / 4, -np.log1p(-knots), np.expm1(knots), np.expm1(knots / 4)]
+    return np.vstack([softened(knots, -np.log(classes) - _BEND), _BEND_DOUBT * np.array(bends)])
+
+
+def _nearest_bends(knots: Floats, shapes: Floats, heights: Floats) -> Floats:
+    """Those that follow `heights` where the probabilities are not tiny."""
+    weighted = shapes[1:] * np.exp(heights.clip(max=0) / 2 + knots / 20) * 30
+    bends: Floats = np.linalg.solve(
+        weighted @ shapes[1:].T + np.eye(len(weighted)), weighted @ (heights - shapes[0])
+    )
+    return bends
+
+
+def _evening(block: Block, start: Floats) -> Floats:
+    """The biases that would give each class the same mean score. Language models often need just those."""
+    log = np.log(np.exp(block.log) @ block.weights / block.weights.sum() + 0.05 / len(start)) + start
+    evening: Floats = log.mean() - log
+    return evening
+
+
+def _beliefs(loss: Quadratic, place: Floats, evening: Floats, bend_doubts: list[float]) -> Beliefs:
+    """For each of `bend_doubts`, under each doubt about the biases."""
+    count = len(loss.by_bend)
+    doubts = np.array([[*[doubt] * count, even] for doubt in bend_doubts for even in _EVENING_DOUBTS])
+    evidence, bends, covariances, biases = loss.with_bend(evening).beliefs(
+        np.insert(place, count, 0.0), doubts, np.tile(_BIAS_DOUBTS, len(bend_doubts))
+    )
+    return Beliefs(evidence, bends[:, :-1], covariances[:, :-1, :-1], biases + bends[:, -1:] * evening)
+
+
+def _heights(shapes: Floats, beliefs: Beliefs) -> Floats:
+    """Doubt about a small probability's log raises its mean."""
+    variances = ((beliefs.covariances @ shapes[1:]) * shapes[1:]).sum(axis=1)
+    heights: Floats = shapes[0] + beliefs.bends @ shapes[1:] + variances / (1 + variances / MOST_DOUBT**2) / 2
+    return heights
+
+
+def _fitted(
+    blocks: list[Block], knots: Floats, shapes: Floats, start: Floats, place: Floats
+) -> tuple[float, Floats, Quadratic]:
+    """Newton's method under a middling prior: the loss at `place`, the place reached, and the loss there."""
+    values = [_values(block, knots, shapes, start) for block in blocks]
+    precisions = np.append(np.ones(len(shapes) - 1), np.full(len(start), _FITTED_BIAS_DOUBT**-2))
+
+    def measure(place: Floats) -> Quadratic:
+        return reduce(add, map(partial(_measure, place), blocks, values)).with_ridge(place, precisions)
+
+    first = measure(place)
+    place, loss = descend(measure, place, lambda _, at: at.newton_step(), _TOLERANCE * len(place), first)
+    return first.loss, place, loss.with_ridge(place, -precisions)
+
+
+def _values(block: Block, knots: Floats, shapes: Floats, start: Floats) -> Floats:
+    """(shapes, classes, rows)."""
+    slopes = (np.diff(shapes) / np.diff(knots)).astype(np.float32)
+    if (slopes == slopes[:, :1]).all():
+        slopes, knots = slopes[:, :1], knots[[0, -1]]
+    values: Floats = np.dot(slopes, pieces(block.log.ravel(), knots.astype(np.float32))).reshape(
+        -1, *block.log.shape
+    )
+    values[0] += start.astype(np.float32)[:, None]
+    return values
+
+
+def _measure(place: Floats, block: Block, values: Floats) -> Quadratic:
+    count, single = len(values) - 1, place.astype(np.float32)
+    log = (np.append(np.float32(1), single[:count]) @ values.reshape(count + 1, -1)).reshape(block.log.shape)
+    log += single[count:, None]
+    loss, chances = block.judged(log)
+    bends = values[1:] - np.einsum("skn,kn->sn", values[1:], chances)[:, None]
+    flat, weighted = bends.reshape(count, -1), chances * block.weights
+    expected, weighted_bends = weighted.sum(axis=1), bends * weighted
+    gradient = np.concatenate([-flat.take(block.own, axis=1) @ block.weights, expected - block.totals])
+    by_bend = np.hstack(
+        [weighted_bends.reshape(count, -1) @ flat.T, weighted_bends.sum(axis=2)], dtype=np.float64
+    )
+    if len(log) > _MOST_COUPLED_CLASSES:
+        return Quadratic(
+            loss, gradient, by_bend, (expected - np.einsum("kn,kn->k", weighted, chances)).clip(0)
+        )
+    together = (weighted @ chances.T).astype(np.float64)
+    return Quadratic(loss, gradient, by_bend, np.diag(together.sum(axis=1)) - together)
+
+
+def _with_biases_of_all(fit: CurveFit, sample: Sample, start: Floats) -> CurveFit:
+    """Judge the biases again, on all the rows. They only rescale the probabilities, so each step is cheap."""
+    (curve, before), blocks = fit.mean(), sample.blocks
+    chances = in_threads(lambda block: block.judged(log_scores(block, curve, start + before))[1], blocks)
+    totals, precision = np.sum([block.totals for block in blocks], axis=0), _FITTED_BIAS_DOUBT**-2
+
+    def measure(biases: Floats) -> Slope:
+        factors = np.exp((biases - before).clip(-30, 30)).astype(np.float32)
+        loss, gradient = float(precision * biases @ biases / 2 - totals @ biases), precision * biases - totals
+        for block, part in zip(blocks, chances, strict=True):
             divisors = factors @ part
             loss += float(np.log(divisors, dtype=np.float64) @ block.weights)
             gradient += factors * (part @ (block.weights / divisors))
         return Slope(loss, gradient)
 
-    direction = QuasiNewton(totals + _BIAS_PRECISION)
-    return fit.biases + descend(measure, np.zeros(rows.classes), direction, _TOLERANCE * rows.classes / 4)[0]
-
-
-def _correction(bends: Floats, parameters: Floats) -> Floats:
-    single = parameters.astype(np.float32)
-    correction: Floats = (single[:_SHAPES] @ bends.reshape(_SHAPES, -1)).reshape(bends.shape[1:])
-    correction += single[_SHAPES:, None]
-    return correction
-
-
-def _measure(shapes: Shapes, blocks: Sequence[Block], parameters: Floats) -> _Point:
-    parts = [_measure_block(shapes, parameters, block) for block in blocks]
-    precisions = np.full(len(parameters), _BIAS_PRECISION)
-    precisions[:_SHAPES] = _SHAPE_PRECISION
-    ridge = precisions[_SHAPES:] if parts[0].by_bias.ndim == 1 else np.diag(precisions[_SHAPES:])
-    return _Point(
-        sum(part.loss for part in parts) + float(precisions @ parameters**2) / 2,
-        sum((part.gradient for part in parts), precisions * parameters),
-        sum((part.by_shape for part in parts), _SHAPE_PRECISION * np.eye(_SHAPES, len(parameters))),
-        sum((part.by_bias for part in parts), ridge),
+    place, reached = descend(
+        measure, before, QuasiNewton(1 / (totals + precision)[:, None, None]), _TOLERANCE * len(totals) / 8
     )
-
-
-def _measure_block(shapes: Shapes, parameters: Floats, block: Block) -> _Point:
-    log, bends = shapes.at(block)
-    log += _correction(bends, parameters)
-    chances, divisors = probabilities(log)
-    loss = float((divisors - log.ravel().take(block.own)).astype(np.float64) @ block.weights)
-    bends -= np.einsum("skn,kn->sn", bends, chances)[:, None]
-    flat, weighted = bends.reshape(_SHAPES, -1), chances * block.weights
-    expected, weighted_bends = weighted.sum(axis=1), bends * weighted
-    gradient = np.concatenate(
-        [
-            -flat.take(block.own, axis=1) @ block.weights,
-            expected - np.bincount(block.codes, block.weights, len(log)),
-        ]
+    information = sum(
+        ((part - part * part) @ each.weights for each, part in zip(blocks, chances, strict=True)), 0.0
     )
-    by_shape = np.hstack([weighted_bends.reshape(_SHAPES, -1) @ flat.T, weighted_bends.sum(axis=2)])
-    if len(log) > _MOST_COUPLED_CLASSES:
-        return _Point(loss, gradient, by_shape, expected - np.einsum("kn,kn->k", weighted, chances))
-    together = (weighted @ chances.T).astype(np.float64)
-    return _Point(loss, gradient, by_shape, np.diag(together.sum(axis=1)) - together)
+    loss = Quadratic(
+        0.0, reached.gradient - precision * place, np.empty((0, len(place))), np.asarray(information)
+    )
+    beliefs = loss.beliefs(place, np.empty((len(_BIAS_DOUBTS), 0)), _BIAS_DOUBTS)
+    by_curve = fit.weights.reshape(_PRIORS.shape).sum(axis=1)
+    weights = np.outer(by_curve, posterior(beliefs.evidence + np.log(_PRIORS.sum(axis=0)))).ravel()
+    heights = np.einsum("cb,cbk->ck", *_within_curves(fit)).repeat(len(_BIAS_DOUBTS), axis=0)
+    return replace(fit, weights=weights, heights=heights, biases=np.tile(beliefs.biases, (len(_PRIORS), 1)))
+
+
+def _within_curves(fit: CurveFit) -> tuple[Floats, Floats]:
+    weights = fit.weights.reshape(_PRIORS.shape) + 1e-300
+    return weights / weights.sum(axis=1, keepdims=True), fit.heights.reshape(*_PRIORS.shape, -1)

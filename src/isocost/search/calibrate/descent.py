@@ -51,10 +51,10 @@ def descend(
 
 
 class QuasiNewton:
-    """Limited-memory BFGS directions, starting from an estimate of the diagonal of the Hessian."""
+    """Limited-memory BFGS directions, from the inverses of the blocks along the Hessian's diagonal."""
 
-    def __init__(self, diagonal: Floats) -> None:
-        self._inverse = 1 / diagonal
+    def __init__(self, inverses: Floats) -> None:
+        self._inverses = inverses
         self._scale = 1.0
         self._last: tuple[Floats, Floats] | None = None
         self._pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
@@ -65,15 +65,18 @@ class QuasiNewton:
         for moved, turned, curvature in reversed(self._pairs):
             amounts.append(float(moved @ step) / curvature)
             step -= amounts[-1] * turned
-        step *= self._scale * self._inverse
+        step = self._scale * self._solved(step)
         for moved, turned, curvature in self._pairs:
             step += (amounts.pop() - float(turned @ step) / curvature) * moved
         return step
+
+    def _solved(self, vector: Floats) -> Floats:
+        return (self._inverses @ vector.reshape(len(self._inverses), -1, 1)).ravel()
 
     def _remember(self, place: Floats, gradient: Floats) -> None:
         if self._last is not None:
             moved, turned = place - self._last[0], gradient - self._last[1]
             if (curvature := float(moved @ turned)) > 0:
                 self._pairs.append((moved, turned, curvature))
-                self._scale = curvature / float(turned @ (self._inverse * turned))
+                self._scale = curvature / float(turned @ self._solved(turned))
         self._last = place, gradient

@@ -1,39 +1,51 @@
-"""Recalibrating three or more classes: a curve, biases and a matrix, each as far as held-out rows agree."""
+"""Recalibrating three or more classes: a curve, biases and a matrix, each as far as the evidence goes."""
 
 import numpy as np
 
-from isocost.base.arrays import Floats, Ints
+from isocost.base.arrays import Floats
 from isocost.inputs.scores import softmax
 from isocost.rule.recalibration import Curve, Matrix, Recalibration
-from isocost.search.calibrate.curve import CurveFit, fit_curve
+from isocost.search.calibrate.blocks import read_sample
+from isocost.search.calibrate.curve import UNBIASED, fit_curve
+from isocost.search.calibrate.evidence import LIKELY, ONLY_CONFIDENCE, PLAUSIBLE, Calibration, odds_in_words
 from isocost.search.calibrate.matrix import MatrixFit, fit_matrix
-from isocost.search.calibrate.rows import Block, Rows, read_rows
-from isocost.search.calibrate.support import LEAST_ROWS, Calibration, blend_losses, strength, supported_share
 from isocost.search.problem.problem import Problem
 
-_JUDGED_CELLS, _LEAST_JUDGED_ROWS = 200_000, 4_000
 _DESCRIBED_ROWS = 2_000
+# The weight of a matrix beforehand. Scores that need no bias seldom need one.
+_MATRIX_IF_UNBIASED, _MATRIX_IF_BIASED = 0.1, 0.85
 
 
 def calibrate_many(problem: Problem, start: Floats) -> Calibration:
     """Learn a correction of the log scores plus `start`."""
-    learned = problem.sample_totals.nonzero()[0]
-    rows = read_rows(problem, learned) if len(learned) > 1 else None
-    if rows is None or rows.evidence < LEAST_ROWS:
-        return Calibration(None, (), too_few_rows=True)
-    curve = fit_curve(rows, start[learned])
-    matrix = fit_matrix(rows, curve, problem.seed)
-    share = _supported_share(rows, curve, matrix)
-    if not share:
-        return Calibration(None, (), too_few_rows=False)
-    parts = "a temperature curve and a bias for each class"
+    learned, unlearned = problem.sample_totals.nonzero()[0], (problem.sample_totals == 0).nonzero()[0]
+    if len(learned) < 2:
+        return Calibration(None, ())
+    sample = read_sample(problem, learned)
+
+    def saved(curve: Curve, biases: Floats, fit: MatrixFit | None = None) -> Recalibration:
+        matrix = (
+            None
+            if fit is None
+            else Matrix(tuple(fit.knots.tolist()), tuple(map(tuple, fit.weights.round(7).tolist())))
+        )
+        intercepts = tuple((biases if fit is None else biases + fit.intercepts).tolist())
+        return Recalibration(
+            sample.slope, tuple(start.tolist()), curve, intercepts, matrix, tuple(unlearned.tolist())
+        )
+
+    fit = fit_curve(sample, start[learned])
+    (curve, biases), unbiased = fit.mean(), float(fit.weights[UNBIASED].sum())
+    prior = unbiased * _MATRIX_IF_UNBIASED + (1 - unbiased) * _MATRIX_IF_BIASED
+    matrix, confidence = fit_matrix(sample, curve, start[learned] + biases, prior), _confidence(problem)
     if matrix is not None:
         parts = "a temperature curve, a bias for each class, and a shrunk matrix of how the scores interact"
-    findings = (
-        f"Learned {parts}; held-out rows support this {strength(share)}.",
-        _confidence(problem),
-    )
-    return Calibration(_assemble(rows, curve, matrix, share, learned, start), findings, too_few_rows=False)
+        return Calibration(saved(curve, biases, matrix), (f"Learned {parts}.", confidence))
+    simpler = [Calibration(None, ())] if fit.weights[0] > PLAUSIBLE else []
+    if unbiased > LIKELY:
+        simpler.append(Calibration(saved(*fit.mean(UNBIASED)), (ONLY_CONFIDENCE, confidence)))
+    finding = f"Learned a temperature curve and a bias for each class; {odds_in_words(fit.weights[0])}."
+    return Calibration(saved(curve, biases), (finding, confidence), simpler=tuple(simpler))
 
 
 def _confidence(problem: Problem) -> str:
@@ -44,35 +56,3 @@ def _confidence(problem: Problem) -> str:
     weights = None if part.sample_weight is None else part.sample_weight + 1e-300
     claimed, right = np.average(tops, axis=1, weights=weights)
     return f"As given, the top class had a mean score of {claimed:.0%} and was right in {right:.0%} of rows."
-
-
-def _supported_share(rows: Rows, curve: CurveFit, matrix: MatrixFit | None) -> float:
-    def judge(block: Block, added: Floats | float = 0.0) -> Floats:
-        before, held_out = curve.left_out(block, rows.design_effect)
-        return blend_losses(before, held_out + added, block.codes, block.weights)
-
-    if matrix is not None:
-        return supported_share(
-            np.sum([judge(block, added) for block, added in matrix.held_out if len(block)], axis=0)
-        )
-    blocks = rows.first(max(_JUDGED_CELLS // rows.classes, _LEAST_JUDGED_ROWS))
-    return supported_share(np.sum([judge(block) for block in blocks], axis=0))
-
-
-def _assemble(
-    rows: Rows, curve: CurveFit, matrix: MatrixFit | None, share: float, learned: Ints, start: Floats
-) -> Recalibration:
-    slopes = curve.shapes.slopes[0] + share * curve.bends
-    intercepts = share * (curve.biases if matrix is None else curve.biases + matrix.intercepts)
-    saved = None
-    if matrix is not None:
-        weights = np.round(share * matrix.weights, 7).tolist()
-        saved = Matrix(tuple(matrix.knots.tolist()), tuple(map(tuple, weights)))
-    return Recalibration(
-        rows.slope,
-        tuple(start.tolist()),
-        Curve(tuple(curve.shapes.knots.tolist()), tuple(slopes.tolist())),
-        tuple(intercepts.tolist()),
-        saved,
-        tuple(np.delete(np.arange(len(start)), learned).tolist()),
-    )

@@ -1,30 +1,33 @@
-"""How each class's score bears on the other classes: a matrix, shrunk as far as cross-validation says."""
+"""How each class's score bears on each class: a matrix, shrunk as far as left-out rows say.
+
+The evidence that weighs the other accounts would pass over a useful matrix, since few of its many entries
+matter. So it is judged by how it predicts each row without that row.
+"""
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, pairwise
 
 import numpy as np
 
-from isocost.base.arrays import Array, Floats, Ints
-from isocost.rule.recalibration import pieces
-from isocost.search.calibrate.curve import CurveFit
+from isocost.base.arrays import Floats
+from isocost.base.lazy import lazy
+from isocost.rule.recalibration import Curve, pieces
+from isocost.search.calibrate.blocks import Block, Sample
+from isocost.search.calibrate.curve import KNOTS, log_scores
 from isocost.search.calibrate.descent import QuasiNewton, Slope, descend
-from isocost.search.calibrate.rows import Block, Rows
-from isocost.search.calibrate.support import capped_log_loss, posterior, probabilities
-from isocost.search.problem.folds import assign_folds
+from isocost.search.calibrate.evidence import LIKELY, posterior
 
-_MOST_FEATURES = 256
-_MOST_PIECES = 6
-_FOLDS = 5
-_FOLD_CELLS = 150_000  # folds are tested until they add up to about this many scores
-_RIDGES = 0.5 * 4.0 ** np.arange(3, -3, -1)  # the first stands for no matrix
-_USUAL_RIDGE, _RIDGE_DOUBT = 0.5, 1.7  # a log-normal prior, which steadies the choice on few rows
-_LIKENESS = 0.5
-_LEAST_SPREAD = 0.05  # the ridge would leave next to nothing along an axis with less
-_TOLERANCE, _RELATIVE_TOLERANCE = 0.1, 3e-4  # of the log loss
-_VALIDATED_ROWS = 16_000
-_LEAST_SIGNAL = 2.0  # standard errors
+_MOST_FEATURES, _MOST_PIECES = 256, 6
+_RIDGES = (1.0, 0.25, 0.0625)  # tried in turn, while left-out rows gain
+_OWN_RIDGE = 0.25  # of the others': a class's own score bears on it most
+_LIKENESS = 0.5  # of neighbouring pieces
+_SIGNAL_RIDGES = np.array([[0.5], [4.0], [32.0]], np.float32)
+_LEAST_SIGNAL = 0.0  # standard errors
+_TOLERANCE, _RELATIVE_TOLERANCE = 0.5, 3e-4  # of the log loss
+_SHARES = np.array([0, 0.25, 0.5, 0.75, 1.0])  # of a fitted matrix
+_MOST_LEVERAGE = 0.9
+_LEAST_CHANCE = 0.005  # decisions gain little from raising a chance that stays tiny
+_SLIGHT = 1e-3  # a curvature or residual that may be left out
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +35,19 @@ class MatrixFit:
     knots: Floats
     weights: Floats  # (classes, pieces × classes)
     intercepts: Floats
-    held_out: list[tuple[Block, Floats]]  # rows that a fold left out, and what its matrix adds to them
+
+
+@dataclass(frozen=True, eq=False)
+class _Point(Slope):
+    chances: tuple[Floats, ...]  # for each part
+
+    @lazy
+    def curvatures(self) -> list[Floats]:
+        """A class's rivals move against it. One rival doubles its curvature, and many add little."""
+        first = self.chances[0]
+        rivals = (first @ first.T + 1e-9) * (1 - np.eye(len(first), dtype=np.float32))
+        factors = 1 + np.square(rivals / rivals.sum(axis=0)).sum(axis=0)
+        return [factors[:, None] * (each - each * each) for each in self.chances]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,182 +56,155 @@ class _Part:
 
     block: Block
     offsets: Floats  # (classes, rows): the log scores under the curve and biases
-    features: Floats  # (features, rows)
+    features: Floats  # (rows, features)
 
-    def added(self, matrices: Floats) -> Floats:
-        """What (fits, classes, features) matrices add to the log scores."""
-        return (matrices.reshape(-1, len(self.features)) @ self.features).reshape(-1, *self.offsets.shape)
+    def added(self, flat: Floats) -> Floats:
+        return flat.reshape(len(self.offsets), -1) @ self.features.T
 
-    def measure(self, matrices: Floats, weights: Floats) -> tuple[float, Floats, Floats]:
-        """Under each fit's row weights: the loss in all, its gradient, and the probabilities."""
-        log = self.added(matrices)
-        log += self.offsets
-        chances, losses = probabilities(log)
-        losses -= log.reshape(len(log), -1).take(self.block.own, axis=1)
-        residuals = np.subtract(chances, self.block.indicators, out=log)
-        residuals *= weights[:, None]
-        gradient = residuals.reshape(-1, len(self.block)) @ self.features.T
-        return float(np.vdot(losses, weights)), gradient.ravel(), chances
+    def measure(self, flat: Floats) -> tuple[float, Floats, Floats]:
+        """The loss, its gradient, and the probabilities."""
+        loss, chances = self.block.judged(self.added(flat) + self.offsets)
+        return loss, ((self.block.residuals(chances) * self.block.weights) @ self.features).ravel(), chances
 
-    def own_chances(self, chances: Floats) -> Floats:
-        return chances.reshape(len(chances), -1).take(self.block.own, axis=1)
+    def hessians(self, curvatures: Floats) -> Floats:
+        """For each class on its own."""
+        found = []
+        for own in curvatures:
+            rows = (own > _SLIGHT).nonzero()[0]
+            scaled = self.features[rows] * np.sqrt(own[rows] * self.block.weights[rows])[:, None]
+            found.append(scaled.T @ scaled)
+        return np.array(found)
 
-    def held_out(self, matrices: Floats, folds: Ints) -> tuple[Block, Floats]:
-        rows = (folds < len(matrices)).nonzero()[0]
-        return self.block.take(rows), self.added(matrices)[folds[rows], :, rows].T
-
-    def curvatures(self, chances: Floats, weights: Floats) -> Floats:
-        variances = chances * (1 - chances) * weights[:, None]
-        return (variances.reshape(-1, len(self.block)) @ np.square(self.features).T).ravel()
-
-
-@dataclass(frozen=True, eq=False)
-class _Point(Slope):
-    chances: tuple[Floats, ...]  # for each part
-    ridge: float
-
-    def under(self, ridge: float, flat: Floats) -> "_Point":
-        """The measure at the same parameters, under another ridge."""
-        extra = (ridge - self.ridge) * flat
-        return _Point(self.loss + float(extra @ flat) / 2, self.gradient + extra, self.chances, ridge)
+    def held_out(self, flat: Floats, covariances: Floats, chances: Floats, curvatures: Floats) -> Floats:
+        """The loss under each of `_SHARES`. One Newton step stands in for a fit without the row."""
+        residuals, reach = self.block.residuals(chances), np.zeros_like(chances)
+        for code, covariance in enumerate(covariances):
+            rows = (np.abs(residuals[code]) > _SLIGHT).nonzero()[0]
+            features = self.features[rows]
+            reach[code, rows] = np.einsum("nf,nf->n", features @ covariance, features)
+        reach *= self.block.lumps
+        added = self.added(flat) + residuals * reach / (1 - np.minimum(reach * curvatures, _MOST_LEVERAGE))
+        tried = (self.block.judged(self.offsets + share * added)[1] for share in _SHARES.tolist())
+        own = np.array([each.ravel().take(self.block.own) for each in tried])
+        losses: Floats = -np.log(own + _LEAST_CHANCE, dtype=np.float64) @ self.block.weights
+        return losses
 
 
 class _Features:
-    """The pieces of the log probabilities, centred and turned to their principal axes, and a constant.
+    """The pieces of the log probabilities, centred and mixed so that their priors are independent; and 1."""
 
-    Those axes make the Hessian nearly diagonal, and a ridge is the same along any axes.
-    """
+    def __init__(self, block: Block, chances: Floats, knots: Floats) -> None:
+        self._knots, steps = knots.astype(np.float32), np.arange(len(knots) - 1)
+        root = np.linalg.cholesky(_LIKENESS ** np.abs(steps[:, None] - steps)).T
+        self._mixing = (root / np.diff(knots)).astype(np.float32)  # each piece counts from 0 to 1
+        weights = _open_weights(block, chances)
+        self._means = self._mixed(block) @ (weights / weights.sum())
 
-    def __init__(self, sample: Block, knots: Floats) -> None:
-        self._knots = knots.astype(np.float32)
-        values = self._pieces(sample)
-        self._means = values @ (sample.weights / sample.weights.sum())
-        values -= self._means[:, None]
-        values *= np.sqrt(sample.weights)
-        steps = np.arange(len(knots) - 1)
-        # Each piece counts from 0 to 1, and neighbouring pieces are expected to act alike.
-        root = np.linalg.cholesky(_LIKENESS ** np.abs(steps[:, None] - steps)).T / np.diff(knots)
-        prior = np.kron(root, np.eye(len(sample.log)))
-        spreads, axes = np.linalg.eigh(prior @ (values @ values.T) @ prior.T)
-        self._axes = (axes[:, spreads > _LEAST_SPREAD].T @ prior).astype(np.float32)
+    def _mixed(self, block: Block) -> Floats:
+        return (self._mixing @ pieces(block.log.ravel(), self._knots)).reshape(-1, len(block))
 
-    def _pieces(self, block: Block) -> Floats:
-        return pieces(block.log, self._knots).reshape(-1, len(block))
-
-    def part(self, curve: CurveFit, block: Block) -> _Part:
-        features = np.ones((len(self._axes) + 1, len(block)), np.float32)
-        np.matmul(self._axes, self._pieces(block) - self._means[:, None], out=features[:-1])
-        return _Part(block, curve.log_scores(block), features)
+    def of(self, block: Block) -> Floats:
+        features = np.ones((len(block), len(self._means) + 1), np.float32)
+        np.subtract(self._mixed(block).T, self._means, out=features[:, :-1])
+        return features
 
     def in_pieces(self, matrix: Floats) -> tuple[Floats, Floats]:
         """The weights of the plain pieces, and the intercepts."""
-        weights = matrix[:, :-1].astype(np.float64) @ self._axes
-        return weights, matrix[:, -1] - weights @ self._means
+        mixed = matrix[:, :-1].astype(np.float64)
+        weights = self._mixing.T @ mixed.reshape(len(matrix), len(self._mixing), -1)
+        return weights.reshape(mixed.shape), matrix[:, -1] - mixed @ self._means
 
 
 class _Regression:
-    """Multinomial regressions on the same rows under (fits, rows) weights, solved as one."""
+    """What all the classes do with their own scores is a shared curve, so the ridge leaves it nearly free."""
 
-    def __init__(self, parts: list[_Part], weights: Floats) -> None:
-        self._parts, self._weights = parts, _by_part(parts, weights)
-        self.shape = (len(weights), len(parts[0].offsets), len(parts[0].features))
+    def __init__(self, parts: list[_Part]) -> None:
+        classes, features = len(parts[0].offsets), parts[0].features.shape[1]
+        self._parts = parts
+        self._own = np.arange(0, features - 1, classes)[:, None] + np.arange(classes) * (features + 1)
+        self._ridges = np.ones(classes * features, np.float32)
+        self._ridges[self._own] = _OWN_RIDGE
 
-    def measure(self, ridge: float, flat: Floats) -> _Point:
-        pairs = zip(self._parts, self._weights, strict=True)
-        losses, gradients, chances = zip(
-            *(part.measure(flat, weights) for part, weights in pairs), strict=True
-        )
-        return _Point(sum(losses), sum(gradients[1:], gradients[0]), chances, 0.0).under(ridge, flat)
+    def path(self) -> tuple[Floats, Floats]:
+        """The fits under ever looser ridges, and their (fits, shares) held-out losses."""
+        flat = np.zeros_like(self._ridges)
+        point = self._measure(0.0, flat)
+        covariances = self._covariances(point, _RIDGES[0])
+        tolerance, losses = max(_TOLERANCE, _RELATIVE_TOLERANCE * point.loss), []
+        fits: list[Floats] = []
+        for ridge in _RIDGES:
+            measure, direction = partial(self._measure, ridge), QuasiNewton(covariances)
+            flat, point = descend(measure, flat, direction, tolerance, None if fits else point)
+            covariances = self._covariances(point, ridge)
+            by_part = zip(self._parts, point.chances, point.curvatures, strict=True)
+            fits.append(flat)
+            losses.append(np.sum([part.held_out(flat, covariances, *at) for part, *at in by_part], axis=0))
+            if losses[-1][-1] > np.min(losses):
+                break
+        return np.array(fits), np.array(losses)
 
-    def diagonal(self, ridge: float, point: _Point) -> Floats:
-        """Of the Hessian."""
-        parts = map(_Part.curvatures, self._parts, point.chances, self._weights)
-        return sum(parts, np.full_like(point.gradient, ridge))
+    def _measure(self, ridge: float, flat: Floats) -> _Point:
+        losses, gradients, chances = zip(*(part.measure(flat) for part in self._parts), strict=True)
+        pull = flat.copy()
+        pull[self._own] -= flat[self._own].sum(axis=1, keepdims=True) / (1 + self._own.shape[1])
+        pull *= ridge * self._ridges
+        return _Point(sum(losses) + float(pull @ flat) / 2, sum(gradients, pull), chances)
 
-    def solve(self, ridge: float, start: Floats, known: _Point | None = None) -> tuple[Floats, _Point]:
-        """`known` is the measure at `start` under any ridge."""
-        flat = start.ravel()
-        first = self.measure(ridge, flat) if known is None else known.under(ridge, flat)
-        tolerance = max(_TOLERANCE * self.shape[0], _RELATIVE_TOLERANCE * first.loss)
-        direction = QuasiNewton(self.diagonal(ridge, first))
-        found, point = descend(partial(self.measure, ridge), flat, direction, tolerance, first)
-        return found.reshape(self.shape), point
+    def _covariances(self, point: _Point, ridge: float) -> Floats:
+        hessians = np.sum(list(map(_Part.hessians, self._parts, point.curvatures)), axis=0)
+        diagonals = np.einsum("kff->kf", hessians)
+        diagonals += 1e-5 * diagonals + ridge * self._ridges.reshape(diagonals.shape)  # more than rounding
+        return np.linalg.inv(hessians)
 
 
-def fit_matrix(rows: Rows, curve: CurveFit, seed: int) -> MatrixFit | None:
-    """None if there are too many classes, or if held-out rows do best without a matrix."""
-    knots = _matrix_knots(curve.shapes.knots, rows.classes)
+def fit_matrix(sample: Sample, curve: Curve, biases: Floats, prior: float) -> MatrixFit | None:
+    """None if there are too many classes, or if a matrix is unlikely. `prior` is its weight beforehand."""
+    blocks, knots = sample.blocks, _matrix_knots(sample)
     if len(knots) < 3:
         return None
-    # The best ridge hardly depends on the number of rows, so the first few blocks are enough to choose it.
-    early = rows.first(_VALIDATED_ROWS)
-    sample = Block.joined(early)
-    features = _Features(sample, knots)
-    parts = [features.part(curve, block) for block in early]
-    tested_folds = min(max(_FOLD_CELLS // sample.log.size, 1), _FOLDS)
-    if tested_folds == 1 and _signal(parts, sample, seed) < _LEAST_SIGNAL:
+    offsets = [log_scores(block, curve, biases) for block in blocks]
+    chances = [block.judged(log.copy())[1] for block, log in zip(blocks, offsets, strict=True)]
+    features = _Features(blocks[0], chances[0], knots)
+    parts = list(map(_Part, blocks, offsets, map(features.of, blocks)))
+    if _signal(parts, chances) < _LEAST_SIGNAL:
         return None
-    folds = assign_folds(sample.codes, sample.groups, _FOLDS, seed)
-    if (chosen := _cross_validate(parts, sample, folds, min(tested_folds, int(folds.max()) + 1))) is None:
+    fits, losses = _Regression(parts).path()
+    gains = losses[0, 0] - losses[:, 1:]
+    weights = posterior(np.append(np.log((1 - prior) / prior), gains - np.log(gains.shape[1])))
+    if weights[0] > LIKELY:
         return None
-    ridge, matrices = chosen
-    held_out = [part.held_out(matrices, own) for part, own in zip(parts, _by_part(parts, folds), strict=True)]
-    parts += [features.part(curve, block) for block in rows.blocks[len(parts) :]]
-    weights = np.concatenate([block.weights for block in rows.blocks])
-    final, _ = _Regression(parts, weights[None]).solve(ridge, matrices.mean(axis=0))
-    return MatrixFit(knots, *features.in_pieces(final[0]), held_out)
+    flat = weights[1:].reshape(gains.shape) @ _SHARES[1:] @ fits
+    return MatrixFit(knots, *features.in_pieces(flat.reshape(sample.classes, -1)))
 
 
-def _by_part(parts: list[_Part], values: Array) -> list[Array]:
-    """Split the last axis, which runs over the rows."""
-    ends = list(accumulate((len(part.block) for part in parts), initial=0))
-    return [values[..., start:end] for start, end in pairwise(ends)]
+def _signal(parts: list[_Part], chances: list[Floats]) -> float:
+    """In standard errors: how far different rows agree on a first step. It is far quicker than a fit."""
+    scaled = parts[0].features * np.sqrt(_open_weights(parts[0].block, chances[0]))[:, None]
+    axes = np.linalg.eigh(scaled.T @ scaled)[1]  # along which the Hessian is nearly diagonal
+
+    def sums(part: _Part, chances: Floats) -> Floats:
+        block, turned, residuals = part.block, part.features @ axes, part.block.residuals(chances)
+        gradient = (residuals * block.weights) @ turned
+        squared = (
+            np.vstack([residuals * residuals * block.lumps, chances - chances * chances]) * block.weights
+        )
+        return np.vstack([gradient, squared @ np.square(turned, out=turned)])
+
+    gradient, own, curvatures = np.sum(list(map(sums, parts, chances)), axis=0, dtype=float).reshape(3, -1)
+    steps = 1 / (curvatures + _SIGNAL_RIDGES)
+    errors = np.sqrt(2 * np.square(steps * own).sum(axis=1)) + 1e-9
+    return float((steps @ (gradient * gradient - own) / errors).max())
 
 
-def _matrix_knots(knots: Floats, classes: int) -> Floats:
-    """The curve's highest knots; with many classes, only some of them, so that the matrix stays small."""
-    knots = knots[-1 - _MOST_PIECES :]
-    count = min(len(knots) - 1, _MOST_FEATURES // classes)
+def _open_weights(block: Block, chances: Floats) -> Floats:
+    """Sure rows say little."""
+    weights: Floats = block.weights * (1.001 - np.einsum("kn,kn->n", chances, chances))
+    return weights
+
+
+def _matrix_knots(sample: Sample) -> Floats:
+    """The highest knots among the scores; with many classes, only some, so that the matrix stays small."""
+    lowest = min(sample.lowest - 1, -np.log(sample.classes) - 3)
+    knots = np.append(lowest, KNOTS[0.8 * lowest < KNOTS])[-1 - _MOST_PIECES :]
+    count = min(len(knots) - 1, _MOST_FEATURES // sample.classes)
     return knots.take(np.linspace(0, len(knots) - 1, count + 1).round().astype(np.intp))
-
-
-def _signal(parts: list[_Part], sample: Block, seed: int) -> float:
-    """In standard errors: how much a first step, taken on half of the rows, helps the other half."""
-    first_half = assign_folds(sample.codes, sample.groups, 2, seed) == 0
-    regression = _Regression(parts, (sample.weights * first_half)[None])
-    point = regression.measure(0.0, np.zeros(np.prod(regression.shape), np.float32))
-    step = point.gradient / regression.diagonal(float(_RIDGES[1]), point)
-    by_part = [
-        np.einsum("fkn,fkn->n", part.added(step), chances - part.block.indicators)
-        for part, chances in zip(parts, point.chances, strict=True)
-    ]
-    gains = np.concatenate(by_part) * sample.weights * ~first_half
-    return float(gains.sum() / (np.linalg.norm(gains) + 1e-30))
-
-
-def _cross_validate(
-    parts: list[_Part], sample: Block, folds: Ints, count: int
-) -> tuple[float, Floats] | None:
-    """Loosen the ridge while the first `count` folds gain, starting from no matrix at all.
-
-    Gives the mean ridge under that evidence, and each fold's mean matrix; or None if no matrix does best.
-    """
-    tested = (folds < count).nonzero()[0]
-    regression = _Regression(parts, sample.weights * (folds != np.arange(count)[:, None]))
-    fits: list[Floats] = [np.zeros(regression.shape, np.float32)]
-    losses: list[float] = []
-    point = regression.measure(0.0, fits[0].ravel())
-    for ridge in _RIDGES.tolist():
-        if losses:
-            matrices, point = regression.solve(ridge, fits[-1], point)
-            fits.append(matrices)
-        own = np.hstack(list(map(_Part.own_chances, parts, point.chances)))[folds[tested], tested]
-        doubt = (np.log(ridge / _USUAL_RIDGE) / _RIDGE_DOUBT) ** 2 / 2
-        losses.append(capped_log_loss(own, sample.weights[tested]) + doubt)
-        if losses[-1] > min(losses):
-            break
-    if losses[0] == min(losses):
-        return None
-    weights = posterior(np.array(losses))
-    ridge = float(np.exp(weights @ np.log(_RIDGES[: len(weights)])))
-    return ridge, np.einsum("r,rfkd->fkd", weights.astype(np.float32), fits)

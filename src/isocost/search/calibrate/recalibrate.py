@@ -4,8 +4,8 @@ import numpy as np
 
 from isocost.base.arrays import Floats
 from isocost.rule.recalibration import Recalibration
+from isocost.search.calibrate.evidence import Calibration
 from isocost.search.calibrate.many import calibrate_many
-from isocost.search.calibrate.support import Calibration
 from isocost.search.calibrate.two import calibrate_two
 from isocost.search.problem.problem import Problem
 

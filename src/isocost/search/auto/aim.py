@@ -1,0 +1,89 @@
+"""Turning any objective into a table of costs, whose expected value the rule then makes least."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from isocost.base.arrays import Floats
+from isocost.base.kernels import in_threads
+from isocost.goal.expected import Forecast, best_expected_costs
+from isocost.goal.objectives import BalancedAccuracy
+from isocost.inputs.scores import softmax
+from isocost.rule.recalibration import Recalibration
+from isocost.search.calibrate.evidence import Calibration
+from isocost.search.calibrate.recalibrate import in_use, shift_to_mix_in_use
+from isocost.search.calibrate.two import TwoClassCalibration
+from isocost.search.problem.folds import class_sample
+from isocost.search.problem.problem import Problem
+
+_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLASS = 32_000, 64
+_CAUTION = 4.0  # rows imagined in each class, divided by the rows that a class really has
+
+
+@dataclass(frozen=True, eq=False)
+class Aim:
+    costs: Floats  # (classes, actions)
+    note: str | None = None  # what the costs stand for, unless they are the default rule's
+    trusted: bool = True  # whether they capture the objective
+    offsets: Floats | None = None  # log class weights that decide as the costs do, if there are such
+
+
+def take_aim(problem: Problem, calibration: Calibration) -> Aim:
+    objective, classes = problem.objective, np.count_nonzero(problem.totals)
+    default = 1.0 - objective.correct if objective.costs is None else objective.costs.constant
+    if classes < 2:
+        return Aim(default)
+    if isinstance(objective, BalancedAccuracy):
+        offsets = _balancing_offsets(problem, calibration)
+        note = "Each class is weighted to count the same, whatever its size."
+        return Aim(default * np.exp(offsets)[:, None], note, offsets=offsets)
+    if objective.loss_table(problem.totals) is not None:
+        return Aim(default)
+    caution = problem.totals.sum() * _CAUTION * classes / problem.rows.observations**2
+    costs, settled = best_expected_costs(objective, _forecast(problem, calibration), problem.totals, caution)
+    return Aim(costs, f"The decisions aim at the best expected value of {objective}.", settled)
+
+
+def table_forecast(problem: Problem, calibration: TwoClassCalibration) -> Forecast:
+    """The table's few points stand for all the rows, at the class mix in use."""
+    ladder, table = list(problem.format.ladder), calibration.table
+    log = np.tile(shift_to_mix_in_use(problem), (len(table.points), 1))
+    log[:, ladder[1]] += calibration.log_odds(table.points)
+    return Forecast(softmax(log), problem.totals[ladder] / table.counts.sum(axis=1) @ table.counts)
+
+
+def row_forecast(problem: Problem, recalibration: Recalibration | None) -> Forecast:
+    """Of each of the problem's rows."""
+    rule, scores = problem.plain_rule(None, recalibration), problem.scores
+    chances = np.empty((len(problem), problem.shape[0]), np.float32)
+
+    def fill(rows: slice) -> None:
+        chances[rows] = softmax(rule.log_scores(scores, rows)) + 1e-30
+
+    in_threads(fill, scores.blocks())
+    return Forecast(chances, np.ones(len(problem)) if problem.weights is None else problem.weights)
+
+
+def decision_sample(problem: Problem, rows_per_class: int = _SAMPLE_ROWS_PER_CLASS) -> Problem:
+    """Enough rows to set one number for each class."""
+    size = max(_SAMPLE_ROWS, rows_per_class * problem.shape[0])
+    return problem if len(problem) <= size else class_sample(problem, size)
+
+
+def _forecast(problem: Problem, calibration: Calibration) -> Forecast:
+    if isinstance(calibration, TwoClassCalibration):
+        return table_forecast(problem, calibration)
+    return row_forecast(decision_sample(problem), in_use(problem, calibration))
+
+
+def _balancing_offsets(problem: Problem, calibration: Calibration) -> Floats:
+    """The log weights that make the classes equal. A class with no rows gets their row-weighted mean."""
+    sizes = totals = problem.totals
+    if problem.shape[0] > 2:
+        # A class that chance left with few rows keeps more probability than it has rows, and its weight
+        # would multiply that excess.
+        forecast = _forecast(problem, calibration)
+        shares = (forecast.weights / forecast.weights.sum()).astype(np.float32) @ forecast.chances
+        sizes = np.maximum(totals, shares.astype(np.float64) * totals.sum())
+    offsets = -np.log(np.where(totals > 0, sizes, 1.0))
+    return np.where(totals > 0, offsets - totals @ offsets / totals.sum(), 0.0)

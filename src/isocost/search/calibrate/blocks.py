@@ -1,0 +1,145 @@
+"""The rows that a recalibration of three or more classes learns from, as blocks of log probabilities."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from isocost.base.arrays import Floats, Ints
+from isocost.base.kernels import in_threads
+from isocost.base.lazy import lazy
+from isocost.goal.objectives import share
+from isocost.inputs.scores import LOWEST_LOG_PROBABILITY
+from isocost.rule.recalibration import normalise
+from isocost.search.calibrate.evidence import copies, design_effect, weight_unit
+from isocost.search.problem.folds import class_sample
+from isocost.search.problem.problem import Problem
+
+_BLOCK_CELLS = 1 << 16
+_LEAST_BLOCK_ROWS = 128
+_FEW_MISTAKES = 5
+_USUAL_MISTAKE = 4.0  # how far a typical mistake leaves the true class behind, at most; calibrated, about 1
+_LEAST_SPREAD = 0.3  # between a row's highest log score and its lowest
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Some rows. Single precision is ample for a fit, and twice as fast."""
+
+    log: Floats  # (classes, rows)
+    codes: Ints
+    weights: Floats  # in independent rows' worth of evidence
+    lumps: Floats  # the weight that errs together: that of one observation, or of its group
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @lazy
+    def own(self) -> Ints:
+        """Where each row's own class lies in a flattened (classes, rows) array."""
+        return self.codes.astype(np.intp) * len(self) + np.arange(len(self))
+
+    @lazy
+    def totals(self) -> Floats:
+        return np.bincount(self.codes, self.weights, len(self.log)).astype(np.float64)
+
+    def residuals(self, chances: Floats) -> Floats:
+        residuals = chances.copy()
+        residuals.ravel()[self.own] -= 1
+        return residuals
+
+    def judged(self, log: Floats) -> tuple[float, Floats]:
+        """The log loss of (classes, rows) log scores, and their probabilities, which overwrite them."""
+        log -= log.max(axis=0)
+        own = log.ravel().take(self.own)
+        chances = np.exp(np.maximum(log, -40, out=log), out=log)  # subnormal floats are very slow
+        divisors = chances.sum(axis=0)
+        chances /= divisors
+        return float((np.log(divisors) - own).astype(np.float64) @ self.weights), chances
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Only the classes that have rows take part. Blocks are random, so the first few are a fair sample."""
+
+    blocks: list[Block]
+    slope: float  # what the log scores were multiplied by
+    lowest: float  # the least log probability, other than that of an exact zero
+    has_zeros: bool
+
+    @property
+    def classes(self) -> int:
+        return len(self.blocks[0].log)
+
+
+def read_sample(problem: Problem, learned: Ints) -> Sample:
+    """Sample a large problem, and bring its log scores for the `learned` classes to a usual scale."""
+    # More rows than this add far more time than they save loss.
+    size = max(min(max(len(problem) // 8, 32_000), 250_000), min(500 * problem.shape[0], 64_000))
+    sample = problem if len(problem) <= size else class_sample(problem, 2 * size)
+    weights = _evidence_weights(problem, sample)
+    lumps = (weights / copies(sample.rows)).astype(np.float32)
+    codes = np.searchsorted(learned, np.arange(problem.shape[0]))[sample.codes]
+    floor, places = problem.scores.floor, _deal_blocks(weights, len(learned), problem.seed)
+
+    def read(rows: Ints) -> Block:
+        log = sample.scores.log(floor, rows).T.astype(np.float32)
+        log = log if len(learned) == len(log) else log[learned]
+        zeros = log == np.float32(floor)
+        log -= log.max(axis=0)
+        if zeros.any():
+            log[zeros & (log < 0)] = -np.inf
+        return Block(log, codes[rows], weights[rows], lumps[rows])
+
+    found = _scaled(in_threads(read, places))
+    if sample.groups is None:
+        return found
+    residuals = np.hstack([np.exp(each.log) - (each.codes == np.c_[: len(learned)]) for each in found.blocks])
+    effect = np.float32(design_effect(residuals, sample.rows.take(np.concatenate(places))))
+    return replace(found, blocks=[replace(each, weights=each.weights / effect) for each in found.blocks])
+
+
+def _evidence_weights(problem: Problem, sample: Problem) -> Floats:
+    """Weights under which a typical observation of the most fully sampled class counts as 1."""
+    if sample.sample_weight is None:
+        return np.ones(len(sample), np.float32)
+    unit = weight_unit(problem.rows)
+    if sample is not problem:
+        sizes, kept = (np.bincount(each.codes, minlength=problem.shape[0]) for each in (problem, sample))
+        unit /= float(share(kept, sizes).max())
+    return (sample.sample_weight / unit).astype(np.float32)
+
+
+def _deal_blocks(weights: Floats, classes: int, seed: int) -> list[Ints]:
+    rows = weights.nonzero()[0]
+    count = len(rows) // max(_BLOCK_CELLS // classes, _LEAST_BLOCK_ROWS)
+    if count < 2:
+        return [rows]
+    return [np.sort(part) for part in np.array_split(np.random.default_rng(seed).permutation(rows), count)]
+
+
+def _scaled(blocks: list[Block]) -> Sample:
+    slope = _rough_slope(blocks[0])
+
+    def scale(block: Block) -> tuple[float, bool]:
+        log = block.log
+        log *= np.float32(slope)
+        lowest = float(normalise(log).min())
+        return (lowest, False) if lowest > -np.inf else (float(np.where(log > -np.inf, log, 0).min()), True)
+
+    lowest, zeros = zip(*in_threads(scale, blocks), strict=True)
+    return Sample(blocks, slope, max(min(lowest), LOWEST_LOG_PROBABILITY), any(zeros))
+
+
+def _rough_slope(block: Block) -> float:
+    """What brings log scores on a strange scale within reach of the curve. Usually 1."""
+    shortfalls = -block.log.ravel().take(block.own)
+    mistaken = ((shortfalls > 0) & (shortfalls < np.inf)).nonzero()[0]
+    weights = block.weights[mistaken]
+    if (
+        weights.sum() >= _FEW_MISTAKES
+        and weights @ (shortfalls[mistaken] > _USUAL_MISTAKE) > weights.sum() / 2
+    ):
+        median = np.quantile(shortfalls[mistaken], 0.5, weights=weights, method="inverted_cdf")
+        return _USUAL_MISTAKE / float(median)
+    spread = -float(block.log.min(axis=0) @ block.weights / block.weights.sum())
+    return _LEAST_SPREAD / spread if 1e-12 < spread < _LEAST_SPREAD else 1.0

@@ -1,0 +1,79 @@
+"""What rows are worth as evidence, and what they leave uncertain.
+
+A calibration weighs several accounts of how the scores may be wrong, "not at all" among them, by how well
+each predicts the labels. Its probabilities are the mean over the accounts and over their uncertain
+parameters. So a rare event that was not seen keeps the chance that the rows cannot rule out.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from isocost.base.arrays import Floats, Ints
+from isocost.inputs.rows import Rows
+from isocost.rule.recalibration import Recalibration
+
+LIKELY = 0.5
+PLAUSIBLE = 0.3  # a little below the weight that "the scores are right" has before any rows
+ONLY_CONFIDENCE = "Corrected how sure the scores are; the rows show no bias in them."
+
+# A normal posterior lets a fitted curve turn back far from the rows, which no true one does. This many
+# log odds is the most that its standard deviation counts for.
+MOST_DOUBT = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """What a fit arrived at, for the tuning rows' own class mix."""
+
+    recalibration: Recalibration | None  # None: the scores as they are
+    findings: tuple[str, ...]  # sentences; none if nothing was learned
+    # The same from the plainer accounts alone, if they are plausible: no change, or one of confidence only.
+    simpler: tuple["Calibration", ...] = field(default=(), kw_only=True)
+
+
+def posterior(log_weights: Floats) -> Floats:
+    odds: Floats = np.exp(log_weights - log_weights.max())
+    odds /= odds.sum()
+    return odds
+
+
+def odds_in_words(unchanged: float) -> str:
+    """For the sentence that says what was learned, given the weight of "the scores are right"."""
+    if unchanged > PLAUSIBLE:
+        return "the scores may be right as they are, but the rows cannot rule out a costly error"
+    if unchanged > 0.05:
+        return "the rows suggest that the scores need it, so it is applied in part"
+    return "the rows clearly show that the scores need it"
+
+
+def softened(log: Floats, bend: float) -> Floats:
+    """Log scores as they are, but drawn in below `bend`, where they claim more than a model tends to know."""
+    drawn_in: Floats = np.maximum(log, bend) - np.log1p(np.maximum(bend - log, 0.0))
+    return drawn_in
+
+
+def weight_unit(rows: Rows) -> float:
+    """The weight that counts as one observation's evidence, so that scaling all weights changes nothing."""
+    if rows.weights is None or rows.mass is None:
+        return 1.0
+    return float(rows.weights @ (rows.mass / rows.mass.sum()))
+
+
+def design_effect(residuals: Floats, rows: Rows) -> float:
+    """How many rows give one independent row's evidence, from (classes, rows) residuals that groups share."""
+    if rows.groups is None:
+        return 1.0
+    mass = np.ones(len(rows)) if rows.mass is None else rows.mass / rows.mass.max()
+    weighted = (residuals - (residuals @ mass / mass.sum())[:, None]) * mass
+    together = sum(float(np.square(np.bincount(rows.groups, row)).sum()) for row in weighted)
+    apart = float((np.square(weighted) / copies(rows)).sum())
+    count = np.count_nonzero(np.bincount(rows.groups))
+    if count == 1 or apart == 0:
+        return rows.observations / count
+    return max(together / apart * count / (count - 1), 1.0)
+
+
+def copies(rows: Rows) -> Ints | int:
+    """What divides a row's squared total, since each of its observations errs on its own."""
+    return 1 if rows.counts is None else np.maximum(rows.counts, 1)
