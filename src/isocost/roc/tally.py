@@ -263,5 +263,5 @@ def _merge_classes(zeros: Floats, ones: Floats) -> tuple[Floats, Floats]:
 @stands_in_for(_merge_classes)
 def _merge_classes_in_numpy(zeros: Floats, ones: Floats) -> tuple[Floats, Floats]:
     both = np.concatenate([zeros, ones])
-    order, codes = both.argsort(kind="stable"), np.arange(len(both)) >= len(zeros)
+    order, codes = both.argsort(kind="stable"), np.repeat([0, 1], [len(zeros), len(ones)])
     return _count_in_order_in_numpy(both[order], codes, _NO_WEIGHTS, order, 2)

@@ -9,7 +9,6 @@ from isocost.base.arrays import Array, Floats, Ints
 from isocost.base.kernels import kernel, list_kernel, stands_in_for
 
 NOBODY = 65535
-OCTAVES = 32
 MACRO_F1, WEIGHTED_F1, MATTHEWS = range(3)
 
 _BLOCK_ROWS = 1 << 15  # shorter runs of each column defeat the processor's prefetching
@@ -150,84 +149,6 @@ def _switch_points_in_numpy(
     best, second, leader, runner = (each.take(rows) for each in ranks)
     led = leader == action
     return np.where(led, second, best) - (column.take(rows) + offset), np.where(led, runner, leader)
-
-
-@kernel
-def bucket_of(step: float, finest: float, bits: int) -> int:
-    """Buckets on a log scale on both sides of zero, read off the float's bits: no range is needed."""
-    half, size = OCTAVES << bits, np.float64(abs(step)).view(np.int64) - np.float64(finest).view(np.int64)
-    rank = min(max(int(size) >> (52 - bits), 0), half - 1)
-    return half - 1 - rank if step < 0 else half + rank
-
-
-@kernel
-def bucket_gains(
-    column: Floats,
-    offset: float,
-    action: int,
-    best: Floats,
-    second: Floats,
-    leader: Ints,
-    runner: Ints,
-    loss: Floats,
-    loss_rows: Ints,
-    weights: Floats,
-    finest: float,
-    bits: int,
-) -> tuple[Ints, Floats, Floats]:
-    """Each row's bucket, the loss saved at each bucket edge, and the most that a point in each can save."""
-    buckets, others = np.empty(len(best), np.uint16), np.empty(len(best), np.uint16)
-    for row in range(len(best)):
-        step, others[row] = switch_point(
-            column[row] + offset, action, best[row], second[row], leader[row], runner[row]
-        )
-        buckets[row] = bucket_of(step, finest, bits)
-    count = 2 * OCTAVES << bits
-    sums, own = np.zeros(2 * count), loss[action]
-    for row in range(len(buckets)):
-        gain = loss[others[row], loss_rows[row]] - own[loss_rows[row]]
-        gain = gain * weights[row] if len(weights) else gain
-        at = np.uint64(2) * buckets[row]
-        sums[at] += gain
-        sums[at + np.uint64(1)] += abs(gain)
-    edges, bounds = np.zeros(count + 1), np.empty(count)
-    for bucket in range(count):
-        edges[bucket + 1] = edges[bucket] + sums[2 * bucket]
-        bounds[bucket] = edges[bucket] + (sums[2 * bucket] + sums[2 * bucket + 1]) / 2
-    return buckets, edges, bounds
-
-
-@kernel
-def promising_rows(
-    buckets: Ints, edges: Floats, bounds: Floats, first: int, last: int, wanted: float, rounding: float
-) -> tuple[Ints, float, float, bool, bool]:
-    """The rows from the first to the last bucket that can reach the best edge, or `wanted` if that is less.
-
-    Also that level, the loss saved before those rows, and whether rows of the nearest filled bucket below
-    and above were added, which only mark the ends of gaps.
-    """
-    best_edge = -np.inf
-    for edge in range(first + 1, last + 1):
-        best_edge = max(best_edge, edges[edge])
-    wanted = min(wanted, best_edge)
-    while first < last and bounds[first] < wanted - rounding:
-        first += 1
-    while first < last and bounds[last] < wanted - rounding:
-        last -= 1
-    before, after = np.uint16((first - 1) & NOBODY), np.uint16(last + 1)
-    down = up = np.uint16(NOBODY)
-    for row in range(len(buckets)):  # the differences wrap round, so the least are the nearest outside
-        down, up = min(down, np.uint16(before - buckets[row])), min(up, np.uint16(buckets[row] - after))
-    below, above = down < first, up < NOBODY // 2
-    low = np.uint16(first - 1 - int(down) if below else first)
-    width, size = np.uint16((last + 1 + int(up) if above else last) - low), 0
-    for row in range(len(buckets)):
-        size += int(np.uint16(buckets[row] - low) <= width)
-    rows, count = np.empty(size + 1, np.uint32), 0
-    for row in range(len(buckets)):
-        rows[np.uint32(count)] = row
-        count += int(np.uint16(buckets[row] - low) <= width)
-    return rows[:size], wanted, edges[low], bool(below), bool(above)
 
 
 @kernel

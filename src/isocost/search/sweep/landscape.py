@@ -11,6 +11,7 @@ from isocost.goal.objectives import MacroF1, Matthews, WeightedF1, share
 from isocost.goal.requirements import ROUNDING
 from isocost.goal.totals import count_confusion
 from isocost.rule.rule import Rule
+from isocost.rule.stages.offsets import TIE
 from isocost.search.problem.problem import Outcome, Problem
 from isocost.search.sweep import kernels
 from isocost.search.sweep.levers import Levers
@@ -96,6 +97,11 @@ class Landscape:
         return self.loss is not None and not self.problem.requirements
 
     @lazy
+    def losses(self) -> tuple[Floats, Ints, Floats]:
+        assert self.loss is not None
+        return self.loss, self.loss_rows, self.weights
+
+    @lazy
     def rounding(self) -> float:
         """Differences of merit up to this are rounding errors."""
         if self.loss is None:
@@ -130,12 +136,18 @@ class Landscape:
         return self.problem.outcome(self.rule.with_offsets(offsets), self._decide)
 
     def _decide(self, rule: Rule) -> Ints:
-        def decide(rows: slice) -> Ints:
-            columns = self.values[:, rows]
-            blocks = self.problem.scores.take(rows).blocks(len(columns))
-            return np.concatenate([rule.as_offsets.choose(columns[:, block].T) for block in blocks])
+        """Only rows that are nearly tied need the rule's own, slower way of choosing."""
+        stage, (best, second, leader, runner) = rule.as_offsets, self.empty_ranks()
+        kernels.rank_rows(self.values, stage.offsets, best, second, leader, runner)
+        close = kernels.rows_within(best, second, 2 * TIE * (max(best.max(), -best.min()) + stage.scale))
+        if len(close):
+            leader[close] = stage.choose(self.values.take(close, axis=1).T)
+        return leader
 
-        return np.concatenate(in_threads(decide, self.problem.parts()))
+    def empty_ranks(self) -> tuple[Floats, Floats, Ints, Ints]:
+        """Room for each row's two highest values, and the actions that have them."""
+        rows = len(self)
+        return np.empty(rows), np.empty(rows), np.empty(rows, np.uint16), np.empty(rows, np.uint16)
 
     def confusion(self, decisions: Ints) -> Floats:
         counts = count_confusion(
@@ -181,8 +193,7 @@ class Landscape:
         return self.weights[rows] if len(self.weights) else np.ones(len(rows))
 
     def _running_loss_saved(self, action: int, order: Ints, others: Ints) -> Floats:
-        assert self.loss is not None
-        return kernels.running_gains(order, others, action, self.loss, self.loss_rows, self.weights, 0.0)
+        return kernels.running_gains(order, others, action, *self.losses, 0.0)
 
     @lazy
     def _owners(self) -> Ints:

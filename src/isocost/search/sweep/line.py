@@ -1,6 +1,6 @@
 """The line sweep: hold every offset but one, and find that one's best value exactly."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,17 +8,13 @@ from isocost.base.arrays import Floats, Ints
 from isocost.roc.ordering import in_order
 from isocost.rule.stages.offsets import TIE
 from isocost.search.sweep import kernels
+from isocost.search.sweep.additive import Line, additive_gap
 from isocost.search.sweep.landscape import Landscape
 
 SAME_POINT = 1e-9  # switch points this close, relative to the values' scale, are never split
 
-_FEW_ROWS = 1_000  # sorting these is quicker than bucketing them
 _FINEST_BUCKET = 2.0**-14
 _TIE_BREAK = 1e-14
-
-
-# One action's values, offset and code, and each row's two best values and actions.
-Line: TypeAlias = tuple[Floats, float, int, Floats, Floats, Ints, Ints]
 
 
 class Gap(NamedTuple):
@@ -39,8 +35,8 @@ class Sweep:
     def __init__(self, landscape: Landscape, offsets: Floats) -> None:
         self.landscape, self.offsets = landscape, offsets.copy()
         self._tie_breaks = _TIE_BREAK * landscape.scale * np.arange(len(offsets))  # the first name wins
-        rows = len(landscape)
-        self._ranks = (np.empty(rows), np.empty(rows), np.empty(rows, np.uint16), np.empty(rows, np.uint16))
+        self._ranks = landscape.empty_ranks()
+        self._grid = _FINEST_BUCKET * landscape.scale, min(7, max(len(landscape).bit_length() // 2 - 3, 0))
         self.reset(offsets)
 
     @property
@@ -61,7 +57,7 @@ class Sweep:
 
     def move(self, action: int, step: float) -> None:
         self.offsets[action] = self._origin(action) + step
-        self._size = max(self._size, abs(self.offsets[action]))
+        self._size = max(self._size, abs(float(self.offsets[action])))
         kernels.rerank_rows(self.landscape.values, self.offsets - self._tie_breaks, action, *self._ranks)
 
     def best_gap(self, action: int, target: float, low: float = -np.inf, high: float = np.inf) -> Gap:
@@ -69,14 +65,14 @@ class Sweep:
         landscape = self.landscape
         line = (
             landscape.values[action],
-            self._origin(action) - self._tie_breaks[action],
+            self._origin(action) - float(self._tie_breaks[action]),
             action,
             *self._ranks,
         )
-        search = (
-            self._search_buckets if landscape.additive and len(landscape) > _FEW_ROWS else self._search_sorted
-        )
-        return search(action, line, target, low, high)
+        if not landscape.additive:
+            return self._search_sorted(action, line, target, low, high)
+        limits = low, high, target, self._tolerance, landscape.rounding
+        return Gap(*additive_gap(line, landscape.losses, self._grid, *limits))
 
     def step_into(self, gap: Gap, target: float, reach: float) -> float:
         """A step inside the gap: its middle, but no further than `reach` from the end nearest `target`."""
@@ -108,27 +104,3 @@ class Sweep:
         if abs(nearer) > 1e-13:
             return Gap(low, high, nearer > 0, nearer > 0)
         return Gap(low, high, merit > present + rounding, merit >= present - rounding and low < high)
-
-    def _search_buckets(self, action: int, line: Line, target: float, low: float, high: float) -> Gap:
-        """Sort only the buckets whose bound reaches the best bucket edge."""
-        landscape, rounding = self.landscape, self.landscape.rounding
-        assert landscape.loss is not None
-        prices = (landscape.loss, landscape.loss_rows, landscape.weights)
-        grid = (_FINEST_BUCKET * landscape.scale, min(7, len(landscape).bit_length() // 2 - 3))
-        buckets, edges, bounds = kernels.bucket_gains(*line, *prices, *grid)
-        ends, present = (
-            (kernels.bucket_of(low, *grid), kernels.bucket_of(high, *grid)),
-            edges[len(bounds) // 2],
-        )
-        merit = np.inf
-        while True:  # again only if the best edge split a tie
-            rows, wanted, start, below, above = kernels.promising_rows(
-                buckets, edges, bounds, *ends, merit, rounding
-            )
-            steps, others = kernels.switch_points(rows, *line)
-            order, steps = in_order(steps)
-            merits = kernels.running_gains(rows.take(order), others.take(order), action, *prices, start)
-            limits = (max(low, steps[0]) if below else low, min(high, steps[-1]) if above else high)
-            *gap, merit = kernels.best_gap(steps, merits, *limits, target, self._tolerance, rounding)
-            if merit >= wanted - rounding:
-                return Gap(gap[0], gap[1], merit > present + rounding, merit >= present - rounding)
