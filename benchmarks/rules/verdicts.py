@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from joblib import Parallel, delayed
 from scipy.special import expit, logit, softmax
 
 import isocost
@@ -97,6 +98,10 @@ class Setting:
         odds = FALSE_ALARM / amounts if self.miss == "amount" else 1 / (self.miss or 1)
         return self.merit((scores >= (self.baseline or odds / (1 + odds))).astype(int))
 
+    @property
+    def loss_today(self):
+        return (1 if self.miss is None else 0) - self.merit_today
+
     def true_gain(self, rule):
         _, scores, amounts = self.population
         return self.merit(rule.predict(scores, {"amount": amounts})) - self.merit_today
@@ -133,7 +138,10 @@ SETTINGS = [
 
 
 def measure(setting, runs, method="auto"):
-    """The shares of runs whose interval covers the true gain, that claim a false gain, and a real one."""
+    """The shares of runs whose interval covers the true gain, that claim a false gain, and a real one.
+
+    Then the mean true gain, as a share of today's cost or of what the metric lacks of 1.
+    """
     found = []
     for seed in range(runs):
         try:
@@ -141,8 +149,9 @@ def measure(setting, runs, method="auto"):
         except isocost.InputError:  # such as a sample without a positive row
             continue
         gain, truth = result.gain, setting.true_gain(result.rule)
-        claimed, real = result.verdict.startswith("Use"), truth > 1e-12
-        found.append([gain.low - 1e-12 <= truth <= gain.high + 1e-12, claimed and not real, claimed and real])
+        claimed, real = result.advice.use, truth > 1e-12
+        covers = gain.low - 1e-12 <= truth <= gain.high + 1e-12
+        found.append([covers, claimed and not real, claimed and real, truth / setting.loss_today])
     return np.mean(found, axis=0), len(found)
 
 
@@ -151,12 +160,15 @@ def main():
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--method", default="auto")
     parser.add_argument("--only", default="", help="settings whose name holds this text")
+    parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
-    print_header("Setting", "Runs", "Coverage", "False claims", "Real gains claimed")
-    for setting in SETTINGS:
-        if options.only in setting.name:
-            shares, runs = measure(setting, options.runs, options.method)
-            print_row(setting.name, runs, *(f"{share:.1%}" for share in shares))
+    print_header("Setting", "Runs", "Coverage", "False claims", "Real gains claimed", "True gain")
+    settings = [each for each in SETTINGS if options.only in each.name]
+    jobs = (delayed(measure)(each, options.runs, options.method) for each in settings)
+    for setting, (found, runs) in zip(
+        settings, Parallel(options.jobs, return_as="generator")(jobs), strict=True
+    ):
+        print_row(setting.name, runs, *(f"{share:.1%}" for share in found))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Regenerate report.png: the top of a report on the breast cancer data that scikit-learn ships.
+"""Regenerate report.png: the top of a report on generated payments, against the threshold in use.
 
 Needs the ``test`` extra, and Chromium on the PATH. Run it as ``python docs/images/make_report.py``.
 """
@@ -8,11 +8,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 from playwright.sync_api import sync_playwright
-from sklearn.datasets import load_breast_cancer
-from sklearn.model_selection import cross_val_predict
-from sklearn.naive_bayes import GaussianNB
 
 import isocost
 
@@ -20,12 +18,12 @@ WIDTH = 1200
 
 
 def assessment():
-    X, y = load_breast_cancer(return_X_y=True)
-    classes = ["malignant", "benign"]
-    scores = cross_val_predict(GaussianNB(), X, y, method="predict_proba")
-    costs = isocost.Costs([[0, 20], [1, 0]], classes)
-    labels = [classes[code] for code in y]
-    return isocost.assess(labels, scores, classes=classes, positive="malignant", objective=costs)
+    rng = np.random.default_rng(0)
+    fraud = rng.random(20_000) < 0.04
+    scores = 1 / (1 + np.exp(-(2.5 * rng.normal(size=len(fraud)) + 6.25 * fraud - 4.5)))
+    costs = isocost.Costs([[0, 8], [120, 0]], ["legit", "fraud"])
+    labels = np.where(fraud, "fraud", "legit")
+    return isocost.assess(labels, scores, positive="fraud", objective=costs, baseline=0.8)
 
 
 def screenshot(page_path):
@@ -42,7 +40,7 @@ def screenshot(page_path):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         page_path = Path(folder) / "report.html"
-        assessment().report(page_path, title="naive Bayes on breast cancer biopsies")
+        assessment().report(page_path, title="card payments")
         picture = screenshot(page_path).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
     picture.save(Path(__file__).with_name("report.png"), optimize=True)
 

@@ -15,12 +15,12 @@ def setting(name):
 
 @pytest.mark.parametrize("name", ["Right scores: 1% positives", "Right scores: a miss costs a lognormal"])
 def test_right_scores_get_no_false_claim_and_an_interval_that_covers(name):
-    (coverage, false, _), _ = measure(setting(name), 25)
+    (coverage, false, *_), _ = measure(setting(name), 25)
     assert (coverage >= 0.92, false) == (True, 0)
 
 
 def test_a_real_gain_in_heavy_tailed_costs_is_found():
-    (coverage, _, found), _ = measure(setting("against a threshold of 0.7"), 15)
+    (coverage, _, found, _), _ = measure(setting("against a threshold of 0.7"), 15)
     assert min(coverage, found) >= 0.9
 
 

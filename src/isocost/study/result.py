@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from isocost.assess.compare.standings import records_frame
+from isocost.assess.diagnosis.study import Diagnosis
 from isocost.base.arrays import Array
 from isocost.base.lazy import lazy
 from isocost.base.text import capitalised, json_number, listing, number
@@ -116,6 +117,11 @@ class Evaluation(Figures, Displayed):
             "Model evaluation", [headline, tiles, auc, *self.tables(), *self.notes, OnPage(self._page)]
         )
 
+    @lazy
+    def diagnosis(self) -> Diagnosis | None:
+        """For two classes: sensitivity, specificity, predictive values and likelihood ratios."""
+        return Diagnosis.of(self.decisions, self.rows_in_words)
+
     def details(self) -> str:
         """The tables of the summary."""
         return as_text(Document("", self.tables()))
@@ -155,6 +161,9 @@ class Evaluation(Figures, Displayed):
         return [
             Section("Its decisions", made(self.plots(), "metrics", "classes")),
             Section("Its scores", made(self.plots(), "roc", "cost", "threshold", "reliability")),
+            Section(
+                "As a diagnostic test", [] if self.diagnosis is None else self.diagnosis.document().blocks
+            ),
             self.pictures.explorer("Try another threshold"),
             Section("The rule", self.rule_blocks()),
             self.method(),

@@ -65,7 +65,13 @@ def _since_tuning(found: CheckFindings) -> str:
     change = f"a change of {with_interval(found.since_tuning)}"
     few = found.too_few and not found.learned.requirements
     cases = f" Only {counted(found.cases, 'row is', 'rows are')} outside the commonest class." if few else ""
-    return f"Since tuning, {found.goal.title} went from {then} to {now}, {change}.{cases}"
+    tuned = {each.requirement: each.value for each in found.rule.record.requirements}
+    required = "".join(
+        f"; {each.condition.name} from {number(value)} to {number(each.value.value)}"
+        for each in found.learned.requirements[:MOST_IN_WORDS]
+        if (value := tuned.get(each.requirement)) is not None
+    )
+    return f"Since tuning, {found.goal.title} went from {then} to {now}, {change}{required}.{cases}"
 
 
 def _mix(found: CheckFindings) -> str:
