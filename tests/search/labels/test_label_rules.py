@@ -141,3 +141,12 @@ def test_a_table_too_large_to_use_whole_gives_nearly_the_same_rule(monkeypatch):
     monkeypatch.setattr("isocost.search.labels.cells._ALL_UP_TO", 1000)
     monkeypatch.setattr("isocost.search.labels.cells._LEAST_SAMPLE", 20_000)
     assert isocost.tune(y, p, objective="macro_f1").value == pytest.approx(whole, abs=0.01)
+
+
+@pytest.mark.parametrize("spread", [1, 4, 8])
+def test_biases_of_any_size_are_learned(spread):
+    y, p = tagged(3000, 60, rarest=0.01)
+    biased = logit(p) + spread * np.random.default_rng(spread).normal(size=60)
+    rule = isocost.tune(y[:1500], biased[:1500], kind="logit", objective="micro_f1")
+    best = max(f1_score(y[1500:], p[1500:] >= cut, average="micro") for cut in (0.25, 0.3, 0.35))
+    assert f1_score(y[1500:], rule.predict(biased[1500:]), average="micro") > best - 0.015

@@ -16,11 +16,12 @@ from isocost.inputs.rows import Rows
 from isocost.rule.label_model import LabelModel, expit
 from isocost.search.labels.cells import Cells
 
-_MOST_STEPS = 25
+_MOST_STEPS = 40
 _SETTLED = 0.02  # log likelihood, for each of a hundred parameters
-_FIRST_WIDTHS = np.array(
-    [0.4, 0.15, 1.0, 0.5]
-)  # own bias, own slope, shared bias and slope, the other weights
+# Of a label's own bias and slope, of the shared ones, and of the other weights.
+_FIRST_WIDTHS = np.array([0.4, 0.15, 1.0, 0.5])
+_WIDEST = 25 * _FIRST_WIDTHS
+_LONGEST_OWN_STEPS = np.array([[3.0], [1.0]])
 _DOUBT = 0.25  # how many parameters' worth of evidence those widths count for
 
 
@@ -145,10 +146,12 @@ class _Newton:
         within = np.array([across[0, 0], across[1, 0], design.sums(curvature * centred**2)])
         own_slopes = np.array([design.sums(residuals), design.sums(residuals * centred)])
         for _ in range(4):
-            a, b, c = within + np.array([1 / self.widths[0], 0, 1 / self.widths[1]])[:, None]
+            pull = own_slopes - self.own / self.widths[:2, None]
+            # Where a label's scores are far off, its curvature is tiny and a plain step would overshoot.
+            damping = 1 / self.widths[:2, None] + np.abs(pull) / _LONGEST_OWN_STEPS
+            (a, c), b = within[::2] + damping, within[1]
             inverse = np.array([[c, -b], [-b, a]]) / (a * c - b * b)
             solved = np.einsum("ijl,jsl->isl", inverse, across)
-            pull = own_slopes - self.own / self.widths[:2, None]
             reduced = (
                 joint - np.tensordot(across, solved, ([0, 2], [0, 2])) + np.diag(1 / self.widths[self.group])
             )
@@ -157,15 +160,8 @@ class _Newton:
                 slopes - self.shared / self.widths[self.group] - np.einsum("isl,il->s", solved, pull)
             )
             own_step = np.einsum("ijl,jl->il", inverse, pull) - np.einsum("isl,s->il", solved, step)
-            used, self.widths = (
-                self.widths,
-                self._likeliest(
-                    step,
-                    own_step,
-                    spread.diagonal(),
-                    np.einsum("iil->il", inverse) + np.einsum("isl,isl->il", solved, spread @ solved),
-                ),
-            )
+            own_doubt = np.einsum("iil->il", inverse) + np.einsum("isl,isl->il", solved, spread @ solved)
+            used, self.widths = self.widths, self._likeliest(step, own_step, spread.diagonal(), own_doubt)
         self.widths = used
         own_part = np.log((a * c - b * b) * used[0] * used[1]).sum()
         self.narrowing = (own_part + np.linalg.slogdet(reduced * used[self.group])[1]) / 2
@@ -178,4 +174,4 @@ class _Newton:
         )
         own_known = (1 - own_doubt / self.widths[:2, None]).sum(axis=1)
         known = np.append(own_known, np.bincount(self.group, 1 - doubt / self.widths[self.group])[2:])
-        return cast(Floats, (squares + _DOUBT * _FIRST_WIDTHS**2) / (known.clip(0) + _DOUBT))
+        return np.minimum((squares + _DOUBT * _FIRST_WIDTHS**2) / (known.clip(0) + _DOUBT), _WIDEST**2)
