@@ -5,6 +5,7 @@ python -m benchmarks.rules.requirements [holding] [letters] [gap] [coverage] [sp
 
 import argparse
 import warnings
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -21,21 +22,25 @@ from benchmarks.harness import (
     timed,
     timed_warm,
 )
+from isocost.search.constrain.refusal import readings_of
 from isocost.search.problem.reading import read_problem
+from isocost.search.tune import learn
 from tests.twins import class_rows, every_weighting
 
 CONFIDENCE, SHARE, SEPARATION = 0.9, 0.3, 2.0
 
 
-def holding(runs=200):
+def holding(runs=150):
     """Without a confidence. Each rule is tuned on a few rows and measured on the rest of 100,000."""
     zone = {"objective": "coverage", "reject": "grey"}
-    print_header("Classes", "Goal", "Rows", "Method", "Refused", "Held", "Objective")
+    print_header("Classes", "Goal", "Rows", "Refused", "Held", "Objective", "With ascent")
     for classes, sizes, require, options in [
         (2, (300, 3_000), ["recall >= 0.9"], {}),
         (2, (300, 3_000), ["fpr <= 0.05"], {"objective": "recall"}),
         (2, (300, 3_000), ["precision >= 0.75"], {"objective": "recall"}),
         (2, (300, 3_000), ["sensitivity >= 0.9", "specificity >= 0.9"], zone),
+        (2, (3_000,), ["precision >= 0.4"], {"objective": "recall", "priors": {1: 0.05}}),
+        (2, (1_000,), ["npv >= 0.95"], {"objective": "specificity"}),
         (5, (500, 5_000), ["recall[2] >= 0.9"], {}),
         (5, (500, 5_000), ["precision[1] >= 0.9"], {"objective": "macro_f1"}),
         (5, (500, 5_000), ["accuracy >= 0.95"], {"objective": "coverage"}),
@@ -43,7 +48,7 @@ def holding(runs=200):
     ]:
         y, scores = binary_scores(100_000) if classes == 2 else class_scores(100_000, classes, skewed=True)
         for rows in sizes:
-            print_holding(y, scores, rows, runs // (1 if classes == 2 else 2), require=require, **options)
+            print_holding(y, scores, rows, runs // (1 if classes == 2 else 3), require=require, **options)
 
 
 def letters(data, runs=40):
@@ -55,7 +60,7 @@ def letters(data, runs=40):
     X, y = utils.shuffle(table.drop("class").to_numpy(), table["class"].to_numpy(), random_state=0)
     X, y = preprocessing.scale(X), np.unique(y, return_inverse=True)[1]
     scores = linear_model.LogisticRegression(max_iter=200).fit(X[:5_000], y[:5_000]).predict_proba(X[5_000:])
-    print_header("Classes", "Goal", "Rows", "Method", "Refused", "Held", "Objective")
+    print_header("Classes", "Goal", "Rows", "Refused", "Held", "Objective", "With ascent")
     for more in ({}, {"confidence": 0.95}):
         print_holding(
             y[5_000:], scores, 2_000, runs, require=["accuracy >= 0.95"], objective="coverage", **more
@@ -65,16 +70,22 @@ def letters(data, runs=40):
 def print_holding(y, scores, rows, runs, **options):
     """Each rule is measured on all the rows that it was not tuned on."""
     problem = read_problem(y, scores, **options)
-    parts = [np.random.default_rng(run).choice(len(y), rows, replace=False) for run in range(runs)]
-    goal = f"{options.get('objective', 'accuracy')}; {', '.join(options['require'])}"
-    for method in ["auto"] if "confidence" in options else ["auto", "ascent"]:
-        rules = [attempt(y[part], scores[part], method=method, **options) for part in parts]
-        others = (problem.take(np.delete(np.arange(len(y)), part)) for part in parts)
-        outcomes = [new.outcome(rule) for new, rule in zip(others, rules, strict=True) if rule is not None]
-        held, value = np.mean([(not each.shortfall, each.value) for each in outcomes] or [(0, 0)], axis=0)
-        name = f"{method}, with confidence" if "confidence" in options else method
-        cells = f"{rows:,}", name, runs - len(outcomes), f"{held:.0%}", f"{value:.3f}"
-        print_row(len(np.unique(y)), goal, *cells)
+
+    def outcomes(method):
+        for run in range(runs):
+            tuning, new = map(problem.take, np.split(np.random.default_rng(run).permutation(len(y)), [rows]))
+            with suppress(isocost.InfeasibleError):
+                rule = learn(tuning.with_search(method=method))
+                yield all(each.met for each in readings_of(new, rule)), new.outcome(rule).value
+
+    found = list(outcomes("auto"))
+    held, value = np.mean(found or [(0, 0)], axis=0)
+    plain = (
+        "" if "confidence" in options else "{:.0%}, {:.3f}".format(*np.mean(list(outcomes("ascent")), axis=0))
+    )
+    more = [f"{name}={options[name]}" for name in ("by", "priors", "confidence") if name in options]
+    goal = "; ".join([problem.goal.title, *options["require"], *more, *["counts"] * ("counts" in options)])
+    print_row(problem.shape[0], goal, f"{rows:,}", runs - len(found), f"{held:.0%}", f"{value:.3f}", plain)
 
 
 def gap(problems=100):

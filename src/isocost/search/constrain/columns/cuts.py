@@ -60,7 +60,7 @@ class SegmentCutSolver(ColumnSolver):
         exact = adds_up or objective.ratio_tables(problem.totals) is not None
         confusion, best = problem.confusion(self.free_decisions), None
         for _ in range(_MOST_SLOPES):
-            merit = None if exact or self._chances is not None else self._merit(menu)
+            merit = None if exact or self.has_forecast else self._merit(menu)
             choice, proven = Chooser(menu, limits, self._gains(menu, confusion), merit).choose()
             if adds_up or merit is not None:
                 return choice, proven
@@ -71,10 +71,11 @@ class SegmentCutSolver(ColumnSolver):
         return choice, False
 
     def _gains(self, menu: Menu, confusion: Floats) -> Floats:
-        if self._chances is None:
+        if not self.has_forecast:
             return menu.observed_gains(confusion)
         slopes, (lower, upper) = self.problem.objective.slopes(confusion), self._ladder
-        return menu.gains((slopes[:, upper] - slopes[:, lower]) @ self._chances)
+        chances = chances_of(self.problem.take(menu.examples), self.free)
+        return menu.smooth_gains((slopes[:, upper] - slopes[:, lower]) @ chances)
 
     def _merit(self, menu: Menu) -> Callable[[Ints], Floats]:
         problem, size = self.problem, self.problem.shape[0] * self.problem.shape[1]
@@ -165,7 +166,3 @@ class SegmentCutSolver(ColumnSolver):
         others = [each.column for each in goal.over_columns if (each.column,) != goal.by]
         cells = len(problem) * sum(len(problem.rows.keys[column].names) for column in others)
         return problem.search.method != "auto" and cells <= _MOST_CELLS
-
-    @lazy
-    def _chances(self) -> Floats | None:
-        return chances_of(self.problem, self.free) if self.has_forecast else None

@@ -13,6 +13,7 @@ import numpy as np
 from isocost.base.arrays import Flags, Floats, Ints
 from isocost.goal.objectives import share
 from isocost.goal.requirements import ROUNDING, ColumnRequirement, Requirement
+from isocost.goal.totals import count_confusion
 from isocost.search.constrain.margins import allowance, evidence_units
 from isocost.search.problem.problem import Problem
 
@@ -64,6 +65,12 @@ class Limit:
 
     def sums(self, problem: Problem, decisions: Ints) -> Floats:
         size = len(self.present)
+        if size * problem.shape[0] * problem.shape[1] < len(problem):  # one pass over the rows
+            cells = self.groups * problem.shape[0] + problem.codes
+            table = count_confusion(
+                cells, decisions, problem.weights, (size * problem.shape[0], problem.shape[1])
+            )
+            return np.array(self.requirement.measure.counts(table.reshape(size, *problem.shape)))
         return np.array(
             [np.bincount(self.groups, each, size) for each in self.counted(problem, decisions)], float
         )

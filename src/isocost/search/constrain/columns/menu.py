@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from isocost.base.arrays import Flags, Floats, Ints
+from isocost.base.arrays import Array, Flags, Floats, Ints
 from isocost.inputs.labels import code_type
 from isocost.roc.ordering import in_order
 from isocost.search.constrain.columns.limits import Limit
@@ -57,7 +57,9 @@ class Menu:
         passed = np.bincount(self.unit, self.above < cuts[self.unit]).astype(np.intp)
         self.present = self.firsts[:-1] + passed
         self._bins = np.empty(len(line), np.intp)  # the first option under which each row is below the cut
-        self._bins[order] = np.repeat(np.arange(len(places)), np.diff(places, prepend=0))
+        counts = np.diff(places, prepend=0)
+        self._bins[order] = np.repeat(np.arange(len(places)), counts)
+        self.examples = order.take(places - (counts + 1) // 2, mode="clip")  # a row from each bin's middle
         self._sums: dict[object, Floats] = {}
 
     def __len__(self) -> int:
@@ -91,7 +93,16 @@ class Menu:
     def gains(self, values: Floats) -> Floats:
         """`values` has what each row gains by the upper decision."""
         weights = self.problem.weights
-        passed = np.bincount(self._bins, values if weights is None else values * weights, len(self)).cumsum()
+        return self._given_up(
+            np.bincount(self._bins, values if weights is None else values * weights, len(self))
+        )
+
+    def smooth_gains(self, values: Floats) -> Floats:
+        """The same, from values for the `examples` alone."""
+        return self._given_up(values * np.bincount(self._bins, self.problem.weights, len(self)))
+
+    def _given_up(self, by_bin: Array) -> Floats:
+        passed = by_bin.cumsum()
         gains: Floats = passed[self.firsts[self.unit]] - passed
         return gains
 

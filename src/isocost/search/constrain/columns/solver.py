@@ -19,11 +19,11 @@ class ColumnSolver(Solver):
         else:
             rule = self.search(limits, errors)
             decisions = problem.decide(rule)
-        met = not any(each.missed_by(problem, decisions) for each in self.limits(0.0))
         cleared = [not each.missed_by(problem, decisions) for each in limits]
+        met = all(cleared) or not any(each.missed_by(problem, decisions) for each in self.limits(0.0))
         margins = zip(self._margins if errors else [(e, False) for e in self._plain], cleared, strict=False)
         narrow = tuple(str(each.requirement) for (each, enough), clear in margins if not (enough and clear))
-        return Found(rule, met and all(cleared), problem.confusion(decisions), met, narrow)
+        return Found(rule, all(cleared), problem.confusion(decisions), met, narrow)
 
     @abstractmethod
     def search(self, limits: list[Limit], errors: float) -> Rule: ...
