@@ -12,8 +12,17 @@ import numpy as np
 from isocost.base.arrays import Ints
 from isocost.base.errors import InputError, Option
 from isocost.estimators.examples import Examples, rows_of_whole
-from isocost.estimators.nesting import has_folds, is_pairwise, needs_partition, parameter_name, parts_of
+from isocost.estimators.nesting import (
+    has_folds,
+    is_pairwise,
+    needs_partition,
+    parameter_name,
+    parts_of,
+    samplers_before,
+)
 from isocost.estimators.own import fresh, is_bare, is_own
+from isocost.inputs.labels import encode_labels
+from isocost.inputs.score_input import class_codes
 from isocost.stats.dealing import Part
 from isocost.stats.splits import Scheme, Splits
 
@@ -30,6 +39,7 @@ class Fitter:
     names: Mapping[str, str]
     seed: int
     routed: bool = False  # whether scikit-learn's metadata routing gave the names
+    numbered: bool = False  # whether the model gets each class's position in place of the class
 
     @classmethod
     def of(cls, model: Any, seed: int) -> "Fitter":
@@ -65,8 +75,16 @@ class Fitter:
         params = {
             self.names[name]: column for name, column in columns if name in self.names and column is not None
         }
-        with _given_folds(splitting, examples, self.seed):
-            model.fit(examples.X, examples.y, **{**params, **examples.params})
+        y, params = examples.y, {**params, **examples.params}
+        if self.numbered:
+            y = rows.codes
+            params |= {
+                name: [(X, class_codes(*encode_labels(own), examples.classes)) for X, own in sets]
+                for name, sets in params.items()
+                if name.endswith("eval_set") and sets
+            }
+        with _given_folds(model, splitting, examples, self.seed):
+            model.fit(examples.X, y, **params)
         return model
 
     def _splitting_parts(self, model: Any, examples: Examples) -> Iterator[Any]:
@@ -74,18 +92,20 @@ class Fitter:
         rows = examples.rows
         if rows.groups is None and rows.time is None and rows.counts is None:
             return
+        told: list[Any] = []  # a TunedClassifier sees to the parts inside it
         for part, same_rows in parts_of(model):
-            told = is_own(part) and "groups" in self.names
-            if not has_folds(part) or told or (self.routed and hasattr(part.cv, "split")):
+            if is_own(part) and "groups" in self.names:
+                told += [each for each, _ in parts_of(part)]
+            if (
+                not has_folds(part)
+                or any(part is each for each in told)
+                or (self.routed and hasattr(part.cv, "split"))
+            ):
                 continue
-            if same_rows and not is_own(part):
+            if (same_rows or samplers_before(part, model)) and not is_own(part):
                 yield part
             elif rows.groups is not None or rows.time is not None:
-                warnings.warn(
-                    f"{type(part).__name__} gets other rows than the model does, so its own folds cannot "
-                    "follow groups or time. Make it the outermost part.",
-                    stacklevel=2,
-                )
+                _warn_of_folds(part)
 
     def _with_every_class(self, examples: Examples) -> Examples:
         """XGBoost refuses labels with a gap, so each class that a fold lacks gets a row without weight."""
@@ -136,25 +156,64 @@ class Trial:
 
 
 @contextmanager
-def _given_folds(parts: list[Any], examples: Examples, seed: int) -> Iterator[None]:
+def _given_folds(model: Any, parts: list[Any], examples: Examples, seed: int) -> Iterator[None]:
     """The parts get their own `cv` back, so that the fitted model can be fitted again on other rows."""
     schemes = [part.cv for part in parts]
     for part in parts:
-        part.cv = _folds_for(part, examples, seed)
+        samplers = samplers_before(part, model)
+        part.cv = (
+            _Resampled(part, part.cv, samplers, examples, seed)
+            if samplers
+            else _folds_for(part, part.cv, examples, seed)
+        )
     yield
     for part, scheme in zip(parts, schemes, strict=True):
         part.cv = scheme
 
 
-def _folds_for(part: Any, examples: Examples, seed: int) -> list[tuple[Ints, Ints]]:
+@dataclass(frozen=True, eq=False)
+class _Resampled:
+    """A splitter of the rows that `samplers` hand on. Which those are is known only once they have run."""
+
+    part: Any
+    cv: Any
+    samplers: list[Any]
+    examples: Examples
+    seed: int
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> list[tuple[Ints, Ints]]:
+        examples = self.examples
+        if all(hasattr(sampler, "sample_indices_") for sampler in self.samplers):
+            for sampler in self.samplers:
+                examples = examples.take(Part(sampler.sample_indices_))
+            return _folds_for(self.part, self.cv, examples, self.seed)
+        from sklearn.model_selection import check_cv
+
+        if examples.rows.groups is not None or examples.rows.time is not None:
+            _warn_of_folds(self.part)  # a made-up row, such as SMOTE's, has no group and no time
+        return list(check_cv(self.cv, y, classifier=True).split(X, y))
+
+    def get_n_splits(self, X: Any, y: Any = None, groups: Any = None) -> int:
+        return len(self.split(X, y))
+
+
+def _warn_of_folds(part: Any) -> None:
+    warnings.warn(
+        f"{type(part).__name__} gets other rows than the model does, so its own folds cannot follow groups "
+        "or time. Make it the outermost part.",
+        stacklevel=2,
+    )
+
+
+def _folds_for(part: Any, cv: Any, examples: Examples, seed: int) -> list[tuple[Ints, Ints]]:
     rows = examples.rows
     if rows.time_ranks is not None and needs_partition(part):  # the nearest that it can take: whole periods
-        ranks, folds = rows.time_ranks, part.cv if isinstance(part.cv, int) else 5
+        ranks, folds = rows.time_ranks, cv if isinstance(cv, int) else 5
         periods = np.sort(ranks).searchsorted(ranks) * folds // len(rows) if ranks.any() else None
         examples = replace(
             examples, rows=replace(rows, time=None, groups=periods if rows.groups is None else rows.groups)
         )
-    return inner_splits(examples, part.cv, seed).pairs()
+    return inner_splits(examples, cv, seed).pairs()
 
 
 def _expanded(examples: Examples, model: Any) -> Examples:

@@ -20,6 +20,22 @@ def unwrapped(model: Any) -> Any:
     return unwrapped(model.best_estimator_) if hasattr(model, "best_estimator_") else model
 
 
+def numbers_its_classes(model: Any) -> bool:
+    """Whether it is XGBoost, alone or at the end of a pipeline or search, which takes only 0, 1, 2..."""
+    if is_frozen(model):
+        return False
+    model = last_step(model)
+    if hasattr(model, "refit") and hasattr(model, "estimator"):
+        return numbers_its_classes(model.estimator)
+    return type(model).__module__.startswith("xgboost.")
+
+
+def samplers_before(part: Any, model: Any) -> list[Any]:
+    """If `part` ends the pipeline `model`, the steps that change its rows."""
+    steps = [step for _, step in getattr(model, "steps", ())]
+    return list(filter(_resamples, steps)) if steps and steps[-1] is part else []
+
+
 def is_pairwise(model: Any) -> bool:
     """Whether X has a column for each row, as a precomputed kernel does."""
     return hasattr(model, "__sklearn_tags__") and bool(model.__sklearn_tags__().input_tags.pairwise)

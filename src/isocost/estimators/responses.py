@@ -73,7 +73,11 @@ def _check_margins(estimator: Any) -> None:
         )
         raise InputError(f"{type(estimator).__name__} gives no scores. {way}")
     inner = estimator
-    while (deeper := last_step(unwrapped(getattr(inner, "estimator_", inner)))) is not inner:
+    while (
+        deeper := last_step(
+            unwrapped(getattr(inner, "final_estimator_", getattr(inner, "estimator_", inner)))
+        )
+    ) is not inner:
         inner = deeper
     if getattr(inner, "decision_function_shape", "") == "ovo" and len(estimator.classes_) > 2:
         raise InputError(

@@ -13,7 +13,7 @@ from isocost.base.atomic import FilePath
 from isocost.estimators.examples import Examples, count_rows, read_goal, read_target, rows_of_whole
 from isocost.estimators.fitting import Fitter, Trial, inner_splits
 from isocost.estimators.many import PartlyFitted, label_response, many_examples
-from isocost.estimators.nesting import is_frozen
+from isocost.estimators.nesting import is_frozen, numbers_its_classes
 from isocost.estimators.own import Model, save_model
 from isocost.estimators.responses import Response, best_response, scores_of
 from isocost.goal.goal import Goal
@@ -22,6 +22,7 @@ from isocost.goal.search import Search
 from isocost.inputs.aliases import Column, Data, Label
 from isocost.inputs.labels import label_array
 from isocost.inputs.score_input import read_scores
+from isocost.inputs.scores import ScoreFormat
 from isocost.rule.rule import Rule
 from isocost.stats.dealing import Part
 from isocost.stats.splits import Scheme, Splits, read_scheme
@@ -108,6 +109,7 @@ class TunedClassifier(Model):
         from isocost.search.tune import learn
 
         search, goal = Search.read(vars(self)), examples.goal
+        fitter = replace(fitter, numbered=numbers_its_classes(fitter.model) and not goal.format.multilabel)
         kept, scored, response = self._held_out(examples, fitter)
         goal = replace(goal, format=structs.replace(goal.format, kind=response.kind))
         with rows_of_whole(scored):
@@ -129,7 +131,9 @@ class TunedClassifier(Model):
         self._check_fitted()
         if self.rule_.format.multilabel:
             return label_response(self.estimator_, X).values
-        return scores_of(self.estimator_, X, self.rule_.classes, self.rule_.format.kind)
+        return scores_of(
+            self.estimator_, X, _as_known_to(self.estimator_, self.rule_.format), self.rule_.format.kind
+        )
 
     def _held_out(self, examples: Examples, fitter: Fitter) -> tuple[Any, Part, Response]:
         """The classifier to keep, if there is to be no refit; the rows scored; and their scores."""
@@ -163,7 +167,12 @@ def _respond(model: Any, examples: Examples) -> Response:
         return label_response(model, examples.X)
     if isinstance(model, int):
         return Response(np.tile(np.equal(declared, model) * 1.0, (len(examples), 1)), "probability")
-    return best_response(model, examples.X, [examples.classes[code] for code in declared])
+    return best_response(model, examples.X, _as_known_to(model, examples.goal.format))
+
+
+def _as_known_to(model: Any, format: ScoreFormat) -> list[Label]:
+    """What the classifier calls the class of each score column."""
+    return [code if numbers_its_classes(model) else format.classes[code] for code in format.declared]
 
 
 def _once_each(splits: Splits, responses: list[Response]) -> tuple[Part, Response]:
