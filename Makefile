@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PEERS := .venv-peers
+TORCH ?= torch==2.13.0
 
-.PHONY: demo test test-torch lint docs peers
+.PHONY: demo test test-lowest test-torch test-warehouses test-old-engines lint docs peers
 
 # First plain class weights, from the compiled search; then the default method, assessed on held-out rows.
 demo: .venv/.product
@@ -16,13 +17,27 @@ test: .venv/.test
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 	NUMBA_DISABLE_JIT=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 -m twin tests
 
+# The README's examples, and the readers, on the lowest version of each dependency that pyproject.toml allows.
+test-lowest: .venv/.uv
+	$(BIN)/uv venv -q --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install -q --python .venv-lowest --resolution lowest-direct -e ".[onnx]" "pytest>=9" "hypothesis>=6.150"
+	.venv-lowest/bin/pytest -q tests/test_docs.py::test_examples[README] tests/test_lowest.py
+
+# The exports on Spark and MariaDB, which it starts. It needs Java and mariadbd.
+test-warehouses: .venv/.warehouses
+	PATH="$(CURDIR)/$(BIN):$$PATH" .ci/warehouses -q
+
+# The exports on SQLite 3.35 and PostgreSQL 12. It needs micromamba.
+test-old-engines: .venv/.test
+	PATH="$(CURDIR)/$(BIN):$$PATH" .ci/old-engines -q
+
 # Real tensors and a real Hugging Face pipeline, in an environment of their own. It downloads a model of 270 MB.
 test-torch:
 	$(PYTHON) -m venv .venv-torch
-	.venv-torch/bin/python -m pip install -q -e ".[test-torch]"
-	.venv-torch/bin/pytest -q -m heavy tests/inputs
+	.venv-torch/bin/python -m pip install -q "$(TORCH)" -e ".[test-torch]"
+	.venv-torch/bin/pytest -q -m heavy tests/inputs/test_torch.py
 
-lint: .venv/.lint
+lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -43,14 +58,11 @@ $(BIN)/python:
 	$(BIN)/python -m pip install -q -e .
 	touch $@
 
-.venv/.test: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -e ".[test]"
+.venv/.uv: | $(BIN)/python
+	$(BIN)/python -m pip install -q uv
 	touch $@
 
-.venv/.lint: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -e ".[test,lint]"
-	touch $@
-
-.venv/.docs: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -e ".[docs]"
+# Any other name is that of an extra.
+.venv/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[$*]"
 	touch $@

@@ -73,6 +73,7 @@ class Dialect:
     may_hold_text: bool = False  # it casts any text to a number, such as '' to 0
     may_misread_names: bool = False  # SQLite takes an unknown name in double quotes as text
     folds_case: bool = True
+    has_maps: bool = False  # Spark compiles a long CASE for a minute, or runs out of memory
 
     def name(self, name: str) -> str:
         if not name:
@@ -120,7 +121,12 @@ DIALECTS: dict[str, Dialect] = {
         as_text="CONVERT({} USING utf8mb4) COLLATE utf8mb4_bin",
     ),
     "spark": Dialect(
-        "lambdas", _spark_name, _escaping("'", "$"), double="DOUBLE", as_text="CAST({} AS STRING)"
+        "lambdas",
+        _spark_name,
+        _escaping("'", "$"),
+        double="DOUBLE",
+        as_text="CAST({} AS STRING)",
+        has_maps=True,
     ),
     "bigquery": Dialect(
         "structs", _escaping("`"), _escaping("'"), double="FLOAT64", as_text="CAST({} AS STRING)"

@@ -188,7 +188,7 @@ class Translator:
             [list(map(self._style.number, each)) for each in node.value.T.tolist()],
         )
         if source.operation != "Find" or len(node.value) > _MOST_NAMED:
-            return [taken(place, column) for column in columns]
+            return [taken(self._style, place, column) for column in columns]
         (values,), (places, other) = self(source.arguments[0]), source.value
         return [
             found(self._style, values, {name: each[at] for name, at in places.items()}, each[other])

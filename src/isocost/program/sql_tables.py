@@ -11,13 +11,21 @@ _MOST_BRANCHES = 32
 _MOST_KEYS = 500
 
 
-def taken(place: Sql, values: Sequence[str]) -> Sql:
+def taken(style: Dialect, place: Sql, values: Sequence[str]) -> Sql:
     """The one of `values` in each row's `place`."""
+    if style.has_maps and len(values) > _MOST_BRANCHES:
+        return Sql.of(f"array({', '.join(values)})[CAST(? AS INT)]", place)
     return _searched(place, list(enumerate(values)), None)
 
 
 def found(style: Dialect, key: Sql, values: Mapping[Any, str], other: str) -> Sql:
     """The value of each row's key or whole number, or else `other`."""
+    if style.has_maps and len(values) > _MOST_BRANCHES:
+        entries = ", ".join(f"{style.literal(name)}, {value}" for name, value in values.items())
+        start, end = f"coalesce(try_element_at(map({entries}), ", f"), {other})"
+        if isinstance(next(iter(values)), str):
+            return Sql([start + key.plain() + end], is_column=True)
+        return Sql([f"{start}CAST(", f" AS BIGINT){end}"], (key,))
     if not any(isinstance(name, str) for name in values):
         return _searched(key, sorted(values.items()), other) if values else Sql([other])
     text = key.plain()

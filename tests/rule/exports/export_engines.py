@@ -3,6 +3,7 @@
 import os
 import runpy
 import sqlite3
+import subprocess
 import tempfile
 from contextlib import closing
 from functools import cache
@@ -38,11 +39,21 @@ def on_duckdb(expression, table):
 
 
 def on_sqlite(expression, table):
-    with closing(sqlite3.connect(":memory:")) as connection:
-        connection.execute(_definition(table, "REAL"))
+    """ISOCOST_SQLITE may name another version's program, to run the query in place of Python's own."""
+    with tempfile.TemporaryDirectory() as folder, closing(sqlite3.connect(f"{folder}/db")) as connection:
+        connection.execute("PRAGMA synchronous = off")
+        connection.execute(_definition(table, "REAL").replace("TEMPORARY", "", 1))
         marks = ", ".join("?" * (table.width + 1))
         connection.executemany(f"INSERT INTO scored VALUES ({marks})", table.with_row_index("place").rows())
-        return [row[0] for row in connection.execute(_query(expression))]
+        connection.commit()
+        query = _query(expression)
+        if program := os.environ.get("ISOCOST_SQLITE"):
+            script = f"PRAGMA hard_heap_limit = 1000000000;\nCREATE TABLE result AS {query};"
+            done = subprocess.run([program, f"{folder}/db"], input=script, capture_output=True, text=True)
+            if done.returncode:
+                raise sqlite3.OperationalError(done.stderr)
+            query = "SELECT * FROM result"
+        return [row[0] for row in connection.execute(query)]
 
 
 def on_postgresql(expression, table):
@@ -81,6 +92,8 @@ def _spark():
     settings = {
         "spark.ui.enabled": False,
         "spark.driver.host": "127.0.0.1",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",  # it starts sooner
+        "spark.ui.showConsoleProgress": False,
         "spark.sql.shuffle.partitions": 1,
         "spark.sql.warehouse.dir": tempfile.gettempdir(),
     }

@@ -7,7 +7,7 @@ from scipy.special import logit
 
 import isocost
 from tests.many_labels import NAMES, tagged, top
-from tests.rule.exports.export_engines import PORTABLE, onnx_session, python_module
+from tests.rule.exports.export_engines import SQL_ENGINES, onnx_session, python_module
 
 Y, P = tagged(300, bias=1)
 CASES = {
@@ -21,7 +21,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("target", ["python", "onnx", *PORTABLE])
+@pytest.mark.parametrize("target", ["python", "onnx", *SQL_ENGINES])
 @pytest.mark.parametrize("case", CASES)
 def test_exports_give_the_rules_labels(case, target):
     scores, options = CASES[case]
@@ -34,5 +34,5 @@ def test_exports_give_the_rules_labels(case, target):
     else:
         table = pl.DataFrame(scores, schema=NAMES)
         columns = re.split(r"(?<= AS .\w{3}.),", isocost.to_sql(rule, target))
-        given = np.array([PORTABLE[target](column, table) for column in columns]).T
+        given = np.array([SQL_ENGINES[target](column, table) for column in columns]).T
     assert (given == rule.predict(scores)).all()
