@@ -117,6 +117,7 @@ SETTINGS = [
     Setting("Right scores: 0.5% positives in use, a miss costs 50", share=0.5, in_use=0.005, miss=50),
     Setting("Right scores: groups of 5, a miss costs 10", miss=10, visits=5),
     Setting("Right scores: 10 classes", classes=10),
+    Setting("Right scores: 30 rows", 30),
     Setting("Too high: accuracy", shift=1.5),
     Setting("Slightly high: accuracy", shift=0.6),
     Setting("Too high: 60 rows", 60, shift=2.5),
@@ -132,6 +133,7 @@ SETTINGS = [
     Setting("Too high: 0.5% positives in use, a miss costs 50", share=0.5, in_use=0.005, miss=50, shift=2),
     Setting("F1, 2% positives", share=0.02, objective="f1"),
     Setting("Balanced accuracy, 2% positives", share=0.02, objective="balanced_accuracy"),
+    Setting("Biased: 4 classes, 100 rows, MCC", 100, classes=4, objective="mcc", shift=2),
     Setting("Biased: 10 classes", classes=10, shift=1.5),
     Setting("Biased: 10 classes, macro-F1", classes=10, objective="macro_f1", shift=1.5),
 ]

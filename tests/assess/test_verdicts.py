@@ -27,7 +27,7 @@ def test_a_real_gain_in_heavy_tailed_costs_is_found():
 def test_a_saved_rule_that_changes_nothing_gets_no_credit_for_what_the_folds_did():
     y, scores = [0, 0, 0, 0, 1, 1, 1, 1], [0.1, 0.2, 0.3, 0.4, 0.6, 0.7, 0.8, 0.9]
     result = isocost.assess(y, scores, method="exact", cv=4, require="rate <= 0.5")
-    assert (result.advice, result.gain.low, result.gain.high) == (Advice.SAME, 0, 0)
+    assert (result.advice, result.gain.value) == (Advice.SAME, 0)
     assert result.verdict.startswith("Keep the default")
     assert result.decisions.tolist() == y
 
@@ -96,3 +96,19 @@ def test_what_simplifying_costs_is_measured_on_held_out_rows(scored):
     )
     assert simple.gain_over("full").value < 0
     assert "Simplifying costs" in str(simple)
+
+
+def test_rules_that_agree_on_these_rows_only_may_differ_on_the_next():
+    y, scores = [0, 0, 1, 1] * 5, [0.1, 0.2, 0.8, 0.9] * 5
+    same, near = (
+        isocost.check(isocost.Rule.from_threshold(0.4), y, scores, baseline=cut) for cut in (0.4, 0.7)
+    )
+    assert (same.gain, near.gain) == (isocost.Interval(0, 0, 0), isocost.Interval(0, -0.05, 0.05))
+
+
+def test_a_gain_in_f1_at_a_rare_mix_doubts_a_sample_without_false_alarms():
+    rows = {"y": [0, 0, 1, 1], "scores": [0.1, 0.6, 0.6, 0.9], "priors": {1: 0.005}, "baseline": 0.5}
+    rule = isocost.Rule.from_threshold(0.8, objective="f1")
+    none = isocost.check(rule, **rows, counts=[480, 20, 340, 160])
+    rows |= {"y": [*rows["y"], 0], "scores": [*rows["scores"], 0.9]}
+    assert none.gain.low < isocost.check(rule, **rows, counts=[480, 19, 340, 160, 1]).gain.value

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+import numpy as np
+
 from isocost.assess.findings import Findings
 from isocost.assess.trial import Trial
 from isocost.base.lazy import lazy
@@ -78,7 +80,8 @@ class AssessFindings(Findings):
             [e for e in self.learned.requirements if not e.met],
             self.reference.meets_requirements,
         )
-        if self.gain.low == self.gain.high == 0 and not self.changed:
+        saved = (self.saved or self.ledger).decided
+        if not self.changed and np.array_equal(saved["learned"], saved[self.against]):
             return Advice.NEITHER_MEETS if missed else Advice.SAME
         if missed:
             if all(each.within_chance for each in missed) and (self.helps or self._nearer()):

@@ -8,6 +8,7 @@ import numpy as np
 from isocost.assess.diagnosis.delong import Area
 from isocost.assess.diagnosis.study import Diagnosis
 from isocost.base.arrays import Floats
+from isocost.base.envelope import as_plain
 from isocost.base.lazy import lazy
 from isocost.base.text import counted
 from isocost.goal.goal import Goal
@@ -102,7 +103,22 @@ class Findings:
 
     def gain_over(self, name: str) -> Interval:
         """The same over any of the rules `tested`."""
-        return self.decisions_of("learned").gain_over(self.decisions_of(name))
+        distinct = name == self.against and not self.is_the_same_rule
+        return self.decisions_of("learned").gain_over(self.decisions_of(name), distinct=distinct)
+
+    @property
+    def other_rule(self) -> Rule | None:
+        """What the gain is over, unless that is a column of decisions."""
+        return self.default_rule if self.against == "default" else self.baseline_rule
+
+    @property
+    def is_the_same_rule(self) -> bool:
+        """Whether the rule is known to decide any row at all as the other does."""
+        ours, theirs = self.rule, self.other_rule
+        if theirs is None or ours.cuts is None or theirs.cuts is None:
+            return theirs is not None and _content(ours) == _content(theirs)
+        same_actions = ours.cuts.choices == theirs.cuts.choices
+        return same_actions and np.allclose(ours.thresholds, theirs.thresholds, rtol=1e-12, atol=0)
 
     @property
     def total_gain(self) -> Interval | None:
@@ -197,6 +213,10 @@ class Findings:
         names = [label_text(action) for action in self.rule.actions]
         found = [(names[a], names[b], float(self.moves[a, b])) for a, b in np.argwhere(self.moves) if a != b]
         return sorted(found, key=lambda line: -line[2])
+
+
+def _content(rule: Rule) -> object:
+    return as_plain([rule.stage.to_saved(), rule.recalibration])
 
 
 def _ends(interval: Interval) -> tuple[float, float, float]:

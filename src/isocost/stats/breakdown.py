@@ -109,7 +109,9 @@ def _slice(
     signs = {
         name: _direction(own[last], rest, each, figures[last][name], sure) for name, each in measures.items()
     }
-    gain = own[last].gain_over(own[first])
+    gain = own[last].gain_over(
+        own[first], distinct=not np.array_equal(tested[first].codes, tested[last].codes)
+    )
     harmed = gain.high < 0 and own[last].gain_over(own[first], confidence=sure).high < 0
     rows = round(own[last].rows.observations / rest.repeats)
     return Slice(value, rows, figures, gain, {name: sign for name, sign in signs.items() if sign}, harmed)

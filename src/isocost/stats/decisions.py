@@ -22,6 +22,7 @@ from isocost.goal.objectives import (
     OneSided,
     UserFunction,
     bind_objective,
+    share,
 )
 from isocost.goal.requirements import Proportion, is_proportion, parse_proportion
 from isocost.goal.totals import count_confusion, mix_factors
@@ -125,11 +126,17 @@ class Decisions:
         exactly = interval.low == interval.high  # then rounding must not leave the value outside it
         return Interval(value, value, value, confidence) if exactly else replace(interval, value=value)
 
-    def gain_over(self, other: "Decisions", measure: Any = None, confidence: float = 0.95) -> Interval:
-        """How much better these decisions are than others on the same rows. For a cost, that is a saving."""
+    def gain_over(
+        self, other: "Decisions", measure: Any = None, confidence: float = 0.95, *, distinct: bool = False
+    ) -> Interval:
+        """How much better these decisions are than others on the same rows. For a cost, that is a saving.
+
+        Rules that are `distinct` may differ on the next row, even if they agree on all of these.
+        """
         found, (theirs, ours) = read_measure(self.goal, measure), _merged([other, self])
         if np.array_equal(theirs.codes, ours.codes):
-            return Interval(0.0, 0.0, 0.0, confidence)
+            reach = ours._stake_of_a_row(found) if distinct and len(ours.rows) else 0.0
+            return Interval(0.0, 0.0 - reach, reach, confidence)
         change = _interval(found, [theirs, ours], confidence)
         return -change if isinstance(found, MeanCost) else change
 
@@ -190,6 +197,19 @@ class Decisions:
             for (label, action), formula in measure.costs.formulas.items():
                 values += self.rows.numbers[formula.text][rows] * ((labels == label) & (decided == action))
         return values
+
+    def _stake_of_a_row(self, measure: Measure) -> float:
+        """About the most that another decision for one row of usual weight and amount could change."""
+        sample, table = self._sample(), _table(measure)
+        weights = sample.class_weights * self.repeats
+        if table is None or not self.is_mean(measure):
+            scale = abs(self.value(measure)) if isinstance(measure, UserFunction) else 1.0
+            return scale * float(share(weights, sample.class_mass).max())
+        if isinstance(measure, MeanCost) and measure.costs is not None:
+            table = table.copy()
+            for cell, formula in measure.costs.formulas.items():
+                table[cell] += np.average(self.rows.numbers[formula.text], weights=self.mass)
+        return float((np.ptp(table, axis=1) * weights).max() / sample.mass.sum())
 
     def _sample(self, *, fixed_mix: bool = False, balanced: bool = False) -> Sample:
         rows, classes = self.rows, len(self.goal.objective.classes)

@@ -18,6 +18,7 @@ from isocost.stats.merging import combined
 Metric: TypeAlias = Callable[[Floats], Floats]
 
 _DRAWS, _FEWEST_DRAWS, _DRAWN_CELLS = 2_000, 500, 500_000
+_FEW_CLASSES = 6
 _SUREST_QUANTILE = 0.98  # the draws cannot place a rarer one, so this one is stretched
 _FEWEST_BLOCKS, _MOST_BLOCKS, _JACKKNIFE_CELLS = 30, 150, 10_000_000
 
@@ -51,7 +52,8 @@ class Replicates:
         if errors is not None:
             level = min(confidence, _SUREST_QUANTILE)
             stretch = t_quantile(np.inf, confidence) / t_quantile(np.inf, level)
-            ends.extend(value + stretch * np.quantile(errors, [(1 - level) / 2, (1 + level) / 2]))
+            tails = zip(errors, ((1 - level) / 2, (1 + level) / 2), strict=True)
+            ends.extend(value + stretch * float(np.quantile(each, tail)) for each, tail in tails)
         if errors is None or self.sample.groups is not None:
             reach = self._jackknife_reach(confidence, rng)
             ends.extend([value - reach, value + reach])
@@ -61,22 +63,22 @@ class Replicates:
     def _cells(self) -> int:
         return self.sample.classes * self.actions
 
-    def _bootstrap_errors(self, rng: np.random.Generator) -> Floats | None:
-        """Plausible values of the truth less the estimate, or None when the matrix is too large to draw.
+    def _bootstrap_errors(self, rng: np.random.Generator) -> list[Floats] | None:
+        """For each end, plausible values of the truth less the estimate; None if the matrix is too large.
 
-        This is the Bayesian bootstrap. A few imagined rows stand for what a small sample missed.
+        This is the Bayesian bootstrap. Imagined rows stand for what a small sample missed.
         """
         draws = min(_DRAWS, _DRAWN_CELLS // max(self._cells, len(self._seen.counts) // 2))
         if draws < _FEWEST_DRAWS:
             return None
-        imagined = self._imagined_mistakes() if len(self.decided) == 1 else self._imagined_changes()
-        seen, unseen = (
+        imagined = [self._imagined_mistakes()] if len(self.decided) == 1 else self._most_telling_rows()
+        seen, *unseen = (
             self._matrices(kinds, rng.standard_gamma(kinds.counts, (draws, len(kinds.counts))))
-            for kinds in (self._seen, imagined)
+            for kinds in (self._seen, *imagined)
         )
-        plain, doubted = self._measure(seen), self._measure(seen + unseen)
-        defined = np.isfinite(plain) & np.isfinite(doubted)
-        return doubted[defined] - plain[defined].mean() if defined.any() else None
+        plain, doubted = self._measure(seen), [self._measure(seen + each) for each in unseen]
+        defined = np.isfinite([plain, *doubted]).all(axis=0)
+        return [doubted[end][defined] - plain[defined].mean() for end in (0, -1)] if defined.any() else None
 
     @lazy
     def _seen(self) -> _Kinds:
@@ -103,18 +105,25 @@ class Replicates:
         counts = np.full(len(labels), 1 / (len(classes) * max(len(actions) - 1, 1)))
         return _Kinds(labels, [np.tile(actions, len(classes))], counts, self._class_weights[labels])
 
-    def _imagined_changes(self) -> _Kinds:
-        """Two more changed decisions: one that was right before, and one that is right after."""
-        seen = self._seen
-        changed = seen.decided[0] != seen.decided[1]
-        before, after = (codes[changed] for codes in seen.decided)
-        if self.sample.classes == self.actions and self.own_action.min() >= 0:
-            labels = np.argsort(self.own_action)[np.stack([before, after])]
-        else:
-            labels = np.unique(seen.labels)[:, None].repeat(len(before), axis=1)
-        counts = np.tile(2 / len(labels) * seen.counts[changed] / seen.counts[changed].sum(), len(labels))
-        decided = [np.tile(codes, len(labels)) for codes in (before, after)]
-        return _Kinds(labels.ravel(), decided, counts, self._class_weights[labels.ravel()])
+    def _most_telling_rows(self) -> list[_Kinds]:
+        """For each end of a difference, the one row that would pull it furthest that way, as in means.py.
+
+        It is decided as some row was, and has any class or, of many, one that either rule names for it.
+        """
+        seen, classes = self._seen, np.unique(self._seen.labels)
+        pairs = np.unique(np.stack(seen.decided), axis=1)
+        labels = classes[:, None].repeat(pairs.shape[1], axis=1)
+        if len(classes) > _FEW_CLASSES:
+            named = np.full(self.actions, classes[0])
+            named[self.own_action[self.own_action >= 0]] = np.flatnonzero(self.own_action >= 0)
+            labels = named[pairs]
+        labels, decided = labels.reshape(-1, 1), np.tile(pairs, len(labels))[..., None]
+        ones = _Kinds(labels, list(decided), np.ones(labels.shape), self._class_weights[labels])
+        values = self._measure(self._matrices(seen, seen.counts[None]) + self._matrices(ones, ones.counts))
+        order = np.argsort(np.nan_to_num(values))
+        return [
+            _Kinds(labels[at], list(decided[:, at]), np.ones(1), ones.weights[at]) for at in order[[0, -1]]
+        ]
 
     def _jackknife_reach(self, confidence: float, rng: np.random.Generator) -> float:
         """From leaving out one block of groups, or of observations, at a time."""

@@ -70,11 +70,13 @@ def _reason(summary: Summary, advice: Advice) -> str:
     missed = [each.requirement for each in found.learned.requirements if not each.met]
     misses = missed[0] if len(missed) == 1 else f"{len(missed)} requirements"
     has, meets = f"It has {summary.values()}.", "it meets the requirements on held-out rows"
+    reached = number(found.learned.value.value)
+    here = "" if found.is_the_same_rule else " on these rows"
     return {
         Advice.BETTER: f"it has {figures}",
         Advice.UNCLEAR: f"the learned rule is not clearly better, with {figures}",
         Advice.WORSE: f"the learned rule does worse, with {figures}",
-        Advice.SAME: f"learning changes nothing ({summary.measure} {number(found.learned.value.value)}).",
+        Advice.SAME: f"learning changes nothing{here} ({summary.measure} {reached}).",
         Advice.MEETS_REQUIREMENTS: f"{meets}, and the {other} does not. {has}",
         Advice.GUARANTEED: f"it carries the guarantee. {has}",
         Advice.NEARLY_MEETS: f"on held-out rows it is just short of {misses}, which could be chance. {has}",

@@ -98,8 +98,7 @@ class Summary:
     def rules(self, *, ours_first: bool) -> list[Block]:
         """Both rules in words. The one to use comes first, and is set off."""
         found = self.found
-        other = found.default_rule if found.against == "default" else found.baseline_rule
-        pair = [(self.ours, found.rule), (self.other, other)]
+        pair = [(self.ours, found.rule), (self.other, found.other_rule)]
         typical = found.rule.record.amounts  # so that both rules' cuts are shown at the same amounts
         pair = [(title, rule and rule.recording(amounts=typical)) for title, rule in pair]
         first, second = (_described(*each) for each in (pair if ours_first else pair[::-1]))
