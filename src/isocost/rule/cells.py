@@ -4,10 +4,12 @@ import numpy as np
 
 from isocost.base.arrays import Floats, Ints
 from isocost.base.envelope import Strict
-from isocost.inputs.scores import Axis, ScoreFormat, Scores
+from isocost.inputs.scores import Axis, ScoreFormat, Scores, softmax
 
 # A runner-up this far behind, 1,000 to 1, is lost when scores are rounded, so it is not told apart.
 FAR_BEHIND = 6.9
+
+_MOST_TRAIT_CLASSES = 30
 
 
 class Cells(Strict, frozen=True):
@@ -39,6 +41,31 @@ class Cells(Strict, frozen=True):
         second[lead > FAR_BEHIND] = classes
         return [top * self.bands + edges.searchsorted(lead), second + self.bands * classes]
 
+    def trait_count(self, classes: int) -> int:
+        if self.axis:
+            return min(classes, _MOST_TRAIT_CLASSES) + 2
+        return 3 + 2 * classes * (classes <= _MOST_TRAIT_CLASSES)
+
+    def traits(self, scores: Scores, cells: Ints) -> Floats:
+        """(traits, rows): bounded functions of the scores, whose means tell when the scores change.
+
+        With an axis, they are waves over the bands. Without one: how sure a row is, in three ways; and, for
+        few classes, each one's probability and centred log probability.
+        """
+        classes = len(scores.format.classes)
+        if self.axis:
+            places = np.pi * (np.arange(self.bands) + 0.5) / self.bands
+            waves: Floats = np.cos(np.outer(np.arange(self.trait_count(classes)) + 1, places))
+            return waves.take(cells, axis=1)
+        chances = softmax(scores.log(-100.0)).T + np.exp(-FAR_BEHIND)
+        log = np.log(chances)
+        chances *= np.exp(self.bias)[:, None]
+        chances /= chances.sum(axis=0)
+        sureness = np.array([np.square(chances).sum(axis=0), np.sqrt(chances).sum(axis=0), log.mean(axis=0)])
+        return (
+            np.vstack([sureness, chances, log - sureness[2]]) if classes <= _MOST_TRAIT_CLASSES else sureness
+        )
+
     def views(self, format: ScoreFormat) -> list[Ints]:
         """Ways of pooling the cells for a test: each cell's pool, or -1. Few pools make a keener test."""
         classes = len(format.classes)
@@ -48,6 +75,10 @@ class Cells(Strict, frozen=True):
         first = cells < self.bands * classes
         pools = [(first, cells), (first, cells % self.bands), (~first, cells - self.bands * classes)]
         return [np.where(kept, pool, -1) for kept, pool in pools]
+
+
+# For many labels: the distances from each label's cut, in log odds.
+LABEL_CELLS = Cells(None, (-4.0, -2.0, -1.0, 0.0, 1.0, 2.0))
 
 
 def leaders(scores: Scores, bias: Floats) -> tuple[Ints, Ints, Floats]:

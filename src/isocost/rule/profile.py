@@ -11,9 +11,10 @@ from isocost.base.envelope import Strict, expect
 from isocost.base.errors import InputError
 from isocost.base.lazy import lazy
 from isocost.inputs.scores import ScoreFormat, Scores, softmax
-from isocost.rule.cells import Cells
+from isocost.rule.cells import LABEL_CELLS, Cells
 from isocost.rule.recalibration import Recalibration
 
+Trait = Annotated[float, msgspec.Meta(ge=-1e3, le=1e3)]
 Amount = Annotated[float, msgspec.Meta(ge=0, le=2.0**53)]
 
 
@@ -26,9 +27,9 @@ class SavedProfile(Strict, frozen=True):
     shares: list[tuple[int, int, Amount]]  # a cell, a class, and the share of that class's rows in that cell
     recalibration: Recalibration | None  # gives probabilities for the tuning rows' mix
     assumed: tuple[Amount, ...]  # the mean of those probabilities on the tuning rows
-    restless: tuple[
-        Amount, ...
-    ]  # the share of the other classes' rows in which each class's score is not near 0
+    restless: tuple[Amount, ...]  # the share of the other classes' rows in which its score is not near 0
+    means: tuple[tuple[Trait, ...], ...]  # of the cells' traits, in each class
+    spreads: tuple[Amount, ...]  # the variance of each trait, with the classes weighted equally
 
 
 class Profile:
@@ -40,6 +41,8 @@ class Profile:
     @classmethod
     def from_saved(cls, saved: SavedProfile, format: ScoreFormat) -> "Profile":
         count, cells = len(format.classes), saved.cells
+        if format.multilabel:
+            return LabelProfile.checked(saved, count)
         expect(
             len(saved.mix) == len(saved.sizes) == len(saved.assumed) == len(saved.restless) == count,
             "profile's classes",
@@ -52,6 +55,8 @@ class Profile:
         expect(list(cells.edges) == sorted(set(cells.edges)), "profile's cells")
         inside = (0 <= cell < cells.count(count) and 0 <= code < count for cell, code, _ in saved.shares)
         expect(saved.shares and all(inside), "profile's cells")
+        traits = [len(line) for line in (*saved.means, saved.spreads)]
+        expect(traits == [cells.trait_count(count)] * (count + 1), "profile's traits")
         if saved.recalibration is not None:
             saved.recalibration.check(count)
         return cls(np.array(saved.mix), lambda: saved)
@@ -71,12 +76,21 @@ class Profile:
         return np.maximum(self.saved.assumed, 1e-12)
 
     @lazy
+    def means(self) -> Floats:
+        """(classes, traits)"""
+        return np.array(self.saved.means)
+
+    @lazy
     def table(self) -> Floats:
         """(cells, classes): how each class's rows are spread over the cells."""
         cells, codes, shares = zip(*self.saved.shares, strict=True)
-        table = np.zeros((self.saved.cells.count(len(self.mix)), len(self.mix)))
+        table = np.zeros((self._cell_count, len(self.mix)))
         table[cells, codes] = shares
         return table
+
+    @property
+    def _cell_count(self) -> int:
+        return self.saved.cells.count(len(self.mix))
 
     def probabilities(self, scores: Scores, floor: float) -> Floats:
         """(rows, classes), at the tuning rows' mix. A raw score that has no curve gets those of its band."""
@@ -87,6 +101,25 @@ class Profile:
             return by_band[self.saved.cells.of(scores)[0]]
         log = scores.log(floor)
         return softmax(log if recalibration is None else recalibration.apply(log))
+
+
+class LabelProfile(Profile):
+    """For many labels. The cell ``2 * band + has it`` holds a share of all the rows, for each label.
+
+    The bands lie around each label's cut. `mix` has each label's share of the rows, and `sizes` one number.
+    """
+
+    @classmethod
+    def checked(cls, saved: SavedProfile, count: int) -> "LabelProfile":
+        profile = cls(np.array(saved.mix), lambda: saved)
+        expect(len(saved.mix) == count and len(saved.sizes) == 1, "profile's labels")
+        inside = (0 <= cell < profile._cell_count and 0 <= code < count for cell, code, _ in saved.shares)
+        expect(saved.shares and all(inside) and saved.cells == LABEL_CELLS, "profile's cells")
+        return profile
+
+    @property
+    def _cell_count(self) -> int:
+        return 2 * LABEL_CELLS.bands
 
 
 def needed(profile: Profile | None) -> Profile:

@@ -10,16 +10,20 @@ from isocost.base.arrays import Floats, Ints
 from isocost.goal.objectives import share
 from isocost.inputs.aliases import Column, ScoreTable
 from isocost.inputs.frames import check_length
+from isocost.inputs.many.ragged import sparse_part
 from isocost.inputs.rows import Rows, read_rows
 from isocost.inputs.score_input import read_scores, read_truth
 from isocost.inputs.scores import Scores, softmax
-from isocost.rule.cells import FAR_BEHIND, Cells, leaders
-from isocost.rule.profile import Profile, SavedProfile
+from isocost.rule.cells import FAR_BEHIND, LABEL_CELLS, Cells, leaders
+from isocost.rule.drift.label_digest import HAS, LACKS, LabelDigest
+from isocost.rule.profile import LabelProfile, Profile, SavedProfile
 from isocost.rule.rule import Rule
 from isocost.rule.stages.cuts import cut_between
+from isocost.rule.stages.labels import LabelCuts
 from isocost.search.problem.problem import Problem
 
 _WHOLE_CELLS = 1 << 17  # a table up to this size is kept whole
+_LABEL_CELLS = 1 << 21
 _ROWS, _ROWS_PER_CLASS = 8_000, 2_000
 _LEAST_ROWS_IN_A_BAND = 5
 _LEVELS = 1 / (1 + np.exp(np.linspace(6, -6, 33)))  # closest together in the tails, where requirements lie
@@ -45,11 +49,31 @@ def profile_of(problem: Problem, totals: Floats | None = None) -> Profile:
     return Profile(totals / totals.sum(), partial(_worked_out, sample, totals, problem.scores.floor))
 
 
+def label_profile_of(problem: Problem, stage: LabelCuts) -> Profile:
+    """As `profile_of`, for many labels."""
+    rows, stored = problem.rows, sparse_part(problem.scores)
+    width = len(stage.cuts) if stored is None else len(stored.codes) // len(rows) + 1
+    index = _evenly(len(rows), max(_LABEL_CELLS // width, _ROWS_PER_CLASS))
+    sample, scores = replace(rows, numbers={}, keys={}, time=None).take(index), problem.scores.take(index)
+    mix = rows.label_sets.totals(rows.mass) / (len(rows) if rows.mass is None else rows.mass.sum())
+
+    def worked_out() -> SavedProfile:
+        digest = LabelDigest.of(stage, scores, sample, np.ones(len(index), bool))
+        table = digest.weight[0][:, :, [LACKS, HAS]].reshape(len(mix), -1).T / digest.sums[0, 0]
+        size = _independent_rows(replace(sample, labels=np.zeros(len(index), np.intp)), 1)
+        shares = zip(*(each.tolist() for each in table.nonzero()), _short(table[table > 0]), strict=True)
+        return SavedProfile(
+            tuple(mix.tolist()), _short(size), LABEL_CELLS, list(shares), None, (), (), (), ()
+        )
+
+    return LabelProfile(mix, worked_out)
+
+
 def _sample(problem: Problem) -> Ints:
     """An even sample, in which each class that would be short of rows is sampled on its own."""
     codes, classes = problem.codes, problem.shape[0]
     index, least = _evenly(len(codes), _ROWS), max(min(_ROWS_PER_CLASS, 4 * _ROWS // classes), 20)
-    short = np.bincount(codes[index], minlength=classes) < least // 2
+    short = np.bincount(codes[index], minlength=classes) < min(least // 2, _ROWS // (2 * classes) + 10)
     if not short.any():
         return index
     rare = np.flatnonzero(codes == short.argmax() if short.sum() == 1 else short.take(codes))
@@ -79,7 +103,11 @@ def _worked_out(sample: Problem, totals: Floats, floor: float) -> SavedProfile:
         sample = sample.with_rows(weights=factors if rows.weights is None else factors * rows.weights)
     mass = np.ones(len(rows)) if sample.rows.mass is None else sample.rows.mass
     cells, by_class = _cells(sample, mass), np.bincount(rows.codes, mass, classes)
-    places = np.concatenate([cell * classes + rows.codes for cell in cells.of(sample.scores)])
+    own = cells.of(sample.scores)
+    traits, in_class = cells.traits(sample.scores, own[0]), mass / by_class[rows.codes]
+    means = np.array([np.bincount(rows.codes, trait * in_class, classes) for trait in traits]).T
+    spreads = (traits.T - means[by_class > 0].mean(axis=0)).T ** 2 @ in_class / in_class.sum()
+    places = np.concatenate([cell * classes + rows.codes for cell in own])
     filled, places = np.unique(places, return_inverse=True)
     shares = np.bincount(places, np.resize(mass, len(places))) / by_class[filled % classes]
     ordered = sample.format.single and classes > 2
@@ -93,6 +121,8 @@ def _worked_out(sample: Problem, totals: Floats, floor: float) -> SavedProfile:
         recalibration=None if ordered else fit_recalibration(sample),
         assumed=(),
         restless=_short(_restless(sample)),
+        means=tuple(tuple(line) for line in means.round(4).tolist()),
+        spreads=_short(spreads),
     )
     probabilities = Profile(totals / totals.sum(), lambda: saved).probabilities(sample.scores, floor)
     return structs.replace(saved, assumed=_short(mass @ probabilities / mass.sum()))
@@ -160,6 +190,14 @@ def with_reference(
     It is for rules that have no profile of tuning rows: those of format version 1, from
     `Rule.from_threshold`, or tuned without labels. The decisions do not change.
 
+    Parameters
+    ----------
+    rule : Rule
+    y, scores : array-like
+        The true classes and the scores of rows from a time when the rule worked well.
+    sample_weight, counts : array-like, optional
+        As for `isocost.tune`.
+
     Examples
     --------
     >>> import isocost
@@ -171,4 +209,8 @@ def with_reference(
     labels = read_truth(y, rule.format)
     check_length(checked, "scores", len(labels))
     rows = read_rows(len(labels), {"sample_weight": sample_weight, "counts": counts}, labels=labels)
-    return replace(rule, profile=profile_of(Problem(rows, checked, rule.goal, rule.search)))
+    problem = Problem(rows, checked, rule.goal, rule.search)
+    many = rule.format.multilabel
+    return replace(
+        rule, profile=label_profile_of(problem, rule.as_label_cuts) if many else profile_of(problem)
+    )

@@ -1,50 +1,68 @@
 """The `Digest` of a table of any size, in one pass."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from isocost.assess.monitor.monitoring import AnyDigest
 from isocost.assess.monitor.watch import Watch, check_slices
 from isocost.base.errors import InputError, Option
 from isocost.inputs.frames import EPOCH
 from isocost.inputs.rows import Reads
+from isocost.rule.drift.adapting import digest_to_adapt
 from isocost.rule.drift.digest import Digest
+from isocost.rule.profile import needed
+from isocost.rule.rule import Rule
 from isocost.streaming.opening import open_chunks
 from isocost.streaming.passes.checked import Checked, CheckedChunks
 from isocost.streaming.passes.deciding import Decider
 from isocost.tables.options import ReadOptions
 from isocost.tables.parsing.times import is_time
+from isocost.tables.roles.label_sets import has_labels
 from isocost.tables.roles.scores import Roles
 from isocost.tables.table import FileTable
 
 
 def digest_of_table(
     watch: Watch, table: Any, named: Mapping[str, Any], scores: Sequence[str], reading: ReadOptions | None
-) -> tuple[Digest, tuple[str, ...]]:
+) -> tuple[AnyDigest, tuple[str, ...]]:
     """With the reader's notes. `named` may name the columns "label", "time", "sample_weight" and "counts"."""
-    for option, name in named.items():
-        if name is not None and not isinstance(name, str):
-            raise InputError("For a file or a Dask frame, ", Option(option), " is the name of a column.")
-    chunks, time = open_chunks(table, reading), named.get("time")
+    roles, time, chunks = _roles(named, scores), named.get("time"), open_chunks(table, reading)
     first = chunks.first()
     dated = time is not None and _holds_dates(first, time)
     if time is not None and not dated:
         watch.refuse_length()
-    roles = Roles(
-        label=named.get("label"),
-        scores=tuple(scores),
-        weight=named.get("sample_weight"),
-        counts=named.get("counts"),
-        time=time if dated else None,
-    )
-    key = None if dated else time
+    roles, key = replace(roles, time=time if dated else None), None if dated else time
     reads = watch.reads | Reads(keys=() if key is None else (key,))
     checked = CheckedChunks.for_rule(watch.rule, chunks, roles, reads, keeps_unlabelled=True)
-    work = partial(_digest, watch, Decider.of(watch.rule, checked), key)
+    work = partial(_digest, watch, Decider.of(watch.rule, checked), key, roles.label)
     return reduce(_added, checked.map(work, "Reading the scores")), tuple(first.notes)
+
+
+def table_to_adapt(
+    rule: Rule, table: Any, named: Mapping[str, Any], scores: Sequence[str], reading: ReadOptions | None
+) -> Digest:
+    """`digest_to_adapt` for a table. `named` may name the columns "sample_weight" and "counts"."""
+    _ = needed(rule.profile).saved  # once, and not in each worker
+    roles, chunks = _roles(named, scores), open_chunks(table, reading)
+    checked = CheckedChunks.for_rule(rule, chunks, roles, Reads(keys=rule.stage.by), keeps_unlabelled=True)
+    return checked.total(partial(_to_adapt, rule), "Reading the scores")
+
+
+def _to_adapt(rule: Rule, chunk: Checked) -> Digest:
+    return digest_to_adapt(rule, chunk.scores, chunk.rows)
+
+
+def _roles(named: Mapping[str, Any], scores: Sequence[str]) -> Roles:
+    for option, name in named.items():
+        if name is not None and not isinstance(name, str):
+            raise InputError("For a file or a Dask frame, ", Option(option), " is the name of a column.")
+    columns = (scores,) if isinstance(scores, str) else tuple(scores)
+    return Roles(named.get("label"), columns, weight=named.get("sample_weight"), counts=named.get("counts"))
 
 
 def _holds_dates(first: FileTable, name: str) -> bool:
@@ -52,16 +70,21 @@ def _holds_dates(first: FileTable, name: str) -> bool:
     return column.dtype.is_temporal() or (column.dtype == pl.String and bool(is_time(column).all()))
 
 
-def _digest(watch: Watch, decide: Decider, key: str | None, chunk: Checked) -> Digest:
+def _digest(watch: Watch, decide: Decider, key: str | None, label: str | None, chunk: Checked) -> AnyDigest:
     rows, periods = chunk.rows, None if key is None else chunk.rows.keys[key]
     if rows.time is not None:  # in days
         periods = watch.periods(
             np.datetime64(EPOCH, "s") + np.rint(rows.time * 86_400).astype("timedelta64[s]")
         )
+    if watch.rule.format.multilabel:
+        labelled = np.zeros(len(rows), bool)
+        if label is not None:  # here a blank has not arrived, and [] is a row with no label
+            labelled = has_labels(chunk.chunk, label) & chunk.chunk.column(label).is_not_null().to_numpy()
+        return watch.label_digest(chunk.scores, rows, periods, labelled)
     with chunk.located():
         return watch.digest(chunk.scores, rows, periods, decide(chunk))
 
 
-def _added(total: Digest, more: Digest) -> Digest:
+def _added(total: Any, more: AnyDigest) -> Any:
     check_slices(len(total.names))
     return total + more

@@ -3,28 +3,25 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import date
 from typing import Any
 
 import numpy as np
 
-from isocost.assess.monitor.monitoring import Monitoring
+from isocost.assess.monitor.monitoring import AnyDigest, Monitoring
 from isocost.assess.monitor.watch import Length, Watch
+from isocost.base.arrays import Flags
 from isocost.base.atomic import FilePath
 from isocost.base.errors import InputError
-from isocost.goal.goal import Goal
 from isocost.goal.options import Metric
 from isocost.inputs.aliases import Column, Data, ScoreTable
-from isocost.inputs.frames import as_column
+from isocost.inputs.frames import as_column, check_length
 from isocost.inputs.keys import Key, read_key
 from isocost.inputs.rows import named_columns, read_rows, read_time
-from isocost.inputs.score_input import class_codes, read_scores
+from isocost.inputs.score_input import class_codes, read_scores, read_truth
+from isocost.inputs.scores import ScoreFormat
 from isocost.rule.drift.adapting import adapted
-from isocost.rule.drift.digest import Digest
 from isocost.rule.rule import Rule
-from isocost.rule.stages.cuts import Cuts
-from isocost.rule.stages.offsets import Offsets
 from isocost.tables.options import ReadOptions
 
 _ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
@@ -62,7 +59,7 @@ def monitor(
     period : {"hour", "day", "week", "month", "year"}, optional
         How dates are pooled. By default, by the day.
     by : str, optional
-        A column whose segments are also shown apart.
+        A column whose segments are also shown apart. By default, that of a requirement over a column.
     sample_weight, counts : array-like or column name, optional
         As for `isocost.tune`. Give weights if the rule was tuned with them.
     objective : optional
@@ -86,8 +83,7 @@ def monitor(
     """
     if not isinstance(rule, Rule):
         raise InputError(f"monitor needs a rule from tune; got {type(rule).__name__}.")
-    goal = rule.goal if objective is None else rule.goal.judged_by(objective)
-    watch = Watch(rule, goal, by, period)
+    watch = Watch.of(rule, objective, by, period)
     given = {"label": y, "time": time, "sample_weight": sample_weight, "counts": counts}
     if not is_table(scores):
         return Monitoring.of(_digest_in_memory(watch, scores, given, data), watch, false_alarms)
@@ -108,7 +104,14 @@ def adapt_large(
 ) -> Rule:
     """`Rule.adapt` on a file, a folder or a Dask DataFrame that need not fit in memory.
 
-    The other arguments are as for `monitor`.
+    Parameters
+    ----------
+    rule : Rule
+    table : path, or Dask DataFrame
+    sample_weight, counts : str, optional
+        The names of columns that hold what `isocost.tune` takes.
+    columns, reading : optional
+        As for `monitor`.
 
     Examples
     --------
@@ -119,35 +122,51 @@ def adapt_large(
     >>> adapt_large(rule, path).adaptation.finding
     'unchanged'
     """
-    from isocost.streaming.digests import digest_of_table
+    from isocost.streaming.digests import table_to_adapt
 
-    # The mix depends on the scores alone, so a rule that reads nothing else stands in.
-    plain = replace(
-        rule,
-        stage=Cuts("score", (), (0,)) if rule.format.takes_cuts else Offsets(np.zeros(len(rule.classes))),
-    )
-    watch = Watch(plain, Goal.read(rule.format, {}), None, None)
+    rule.format.refuse_many("adapt")
     named = {"sample_weight": sample_weight, "counts": counts}
-    return adapted(rule, digest_of_table(watch, table, named, columns, reading)[0])
+    return adapted(rule, table_to_adapt(rule, table, named, columns, reading))
 
 
 def is_table(scores: object) -> bool:
     return isinstance(scores, str | os.PathLike) or hasattr(scores, "__dask_graph__")
 
 
-def _digest_in_memory(watch: Watch, scores: Any, given: dict[str, Any], data: Data | None) -> Digest:
+def _digest_in_memory(watch: Watch, scores: Any, given: dict[str, Any], data: Data | None) -> AnyDigest:
     checked, table = read_scores(scores, watch.rule.format), scores if data is None else data
     size, classes = len(checked), watch.rule.format.classes
     named = named_columns(table, [name for name in given.values() if isinstance(name, str)])
     given = {option: named[value] if isinstance(value, str) else value for option, value in given.items()}
     y, time, labels = given.pop("label"), given.pop("time"), None
+    periods = None if time is None else _periods(watch, time, size)
+    if watch.rule.format.multilabel:
+        sets, labelled = (
+            (None, np.zeros(size, bool)) if y is None else _label_sets(y, watch.rule.format, size)
+        )
+        rows = read_rows(size, given, labels=sets, reads=watch.reads, beside=table)
+        return watch.label_digest(checked, rows, periods, labelled)
     if y is not None:
         seen = read_key(y, "y", size)
         labels = class_codes((*seen.names, classes[0]), seen.codes, classes).astype(np.intp)
         labels[seen.codes == len(seen.names)] = len(classes)
     rows = read_rows(size, given, labels=labels, reads=watch.reads, beside=table)
-    periods = None if time is None else _periods(watch, time, size)
     return watch.digest(checked, rows, periods, watch.rule.decide(checked, rows))
+
+
+def _label_sets(y: Any, format: ScoreFormat, size: int) -> tuple[Any, Flags]:
+    """Many labels, and which rows have them: not those that are None, or missing in every column."""
+    labelled = np.ones(size, bool)
+    if len(getattr(y, "shape", ())) < 2:
+        rows = y.to_list() if hasattr(y, "to_list") else list(y)
+        labelled = np.array([not (row is None or (isinstance(row, float) and row != row)) for row in rows])
+        filler = rows[labelled.argmax()] if labelled.any() else []
+        y = [row if known else filler for row, known in zip(rows, labelled, strict=True)]
+    elif not hasattr(y, "tocsr") and (blank := np.isnan(np.asarray(y, float)).all(axis=1)).any():
+        labelled, y = ~blank, y.fillna(0) if hasattr(y, "fillna") else np.nan_to_num(np.asarray(y, float))
+    sets = read_truth(y, format)
+    check_length(sets, "y", size)
+    return sets, labelled
 
 
 def _periods(watch: Watch, time: Column, size: int) -> Key:

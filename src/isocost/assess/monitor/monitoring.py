@@ -1,12 +1,15 @@
 """The result of `isocost.monitor`."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self, cast
+from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 
-from isocost.assess.monitor.figures import Period, period_of
+from isocost.assess.monitor.figures import Figures
+from isocost.assess.monitor.label_figures import LabelFigures
+from isocost.assess.monitor.period import Period
 from isocost.assess.monitor.watch import WHOLE, Slice, Watch, check_slices
 from isocost.base.arrays import Floats
 from isocost.base.errors import InputError, Option
@@ -21,7 +24,10 @@ from isocost.goal.search import is_number
 from isocost.inputs.aliases import Backend, Frame, Label
 from isocost.inputs.frames import to_frame
 from isocost.rule.drift.digest import Digest
+from isocost.rule.drift.label_digest import LabelDigest
 from isocost.stats.intervals import Interval
+
+AnyDigest: TypeAlias = Digest | LabelDigest
 
 HORIZON = 52  # the chance of a false alarm is spread over at least this many periods
 
@@ -50,9 +56,19 @@ class Monitoring(Displayed):
         The same for each segment of each period. Alarms are about whole periods only.
     whole : Period
         All the rows together.
+
+    Examples
+    --------
+    >>> import isocost
+    >>> scores = np.linspace(0, 1, 500)
+    >>> rule = isocost.tune(np.random.default_rng(0).random(500) < scores, scores)
+    >>> result = isocost.monitor(rule, scores)
+    >>> result.alarm, round(result.estimate.value, 1)
+    (False, 0.8)
     """
 
     goal: Goal
+    levels: list[tuple[str, float]]  # of the requirements
     whole: Period
     periods: list[Period]
     segments: list[Period]
@@ -60,7 +76,7 @@ class Monitoring(Displayed):
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, digest: Digest, watch: Watch, false_alarms: float, notes: tuple[str, ...] = ()) -> Self:
+    def of(cls, digest: AnyDigest, watch: Watch, false_alarms: float, notes: tuple[str, ...] = ()) -> Self:
         if not (is_number(false_alarms) and 0 < false_alarms < 1):
             raise InputError(
                 Option("false_alarms"), f" must be between 0 and 1, such as 0.05; got {false_alarms!r}."
@@ -69,19 +85,14 @@ class Monitoring(Displayed):
             raise InputError("There are no rows to monitor.")
         check_slices(len(digest.names))
         names = cast(tuple[Slice, ...], digest.names)
-
-        def figures(part: Digest, level: float) -> list[Period]:
-            found = [
-                period_of(cast(Slice, name), each, watch, level) for name, each in part.by_slice().items()
-            ]
-            return sorted(found, key=lambda period: period.name.order())
-
-        by_period = digest.renamed([Slice(name.period, None) for name in names])
-        periods = figures(by_period, false_alarms / max(len(by_period.names), HORIZON))
-        whole = (
-            periods if len(periods) == 1 else figures(digest.renamed([Slice(WHOLE, None)] * len(names)), 0)
-        )
-        return cls(watch.goal, whole[0], periods, figures(digest, 0) if watch.by else [], false_alarms, notes)
+        level = false_alarms / max(len({name.period for name in names}), HORIZON)
+        periods, segments = _periods(digest, watch, level)
+        if len(periods) > 1:
+            pooled = [Slice(WHOLE, name.segment if watch.levels else None) for name in names]
+            whole = _periods(digest.renamed(pooled), watch, 0.0)[0]
+        else:
+            whole = periods
+        return cls(watch.goal, watch.levels, whole[0], periods, segments, false_alarms, watch.notes + notes)
 
     @property
     def estimate(self) -> Interval:
@@ -100,7 +111,7 @@ class Monitoring(Displayed):
 
     @property
     def _measures(self) -> list[str]:
-        return [self.goal.title, *map(str, self.goal.requirements)]
+        return [self.goal.title, *(text for text, _ in self.levels)]
 
     def _record(self, period: Period) -> dict[str, Any]:
         record: dict[str, Any] = {"period": period.name.period}
@@ -154,7 +165,10 @@ class Monitoring(Displayed):
             f" in {len(alarms):,} of {count:,} periods, first in {alarms[0].name.period}" if count > 1 else ""
         )
         where = f"in {latest.name.period}, " if count > 1 else ""
-        return Headline(f"Alarm{since}", f"{where}{latest.reason} {_ADVICE[str(latest.alarm)]}", "doubt")
+        advice = _ADVICE[
+            "labels" if self.goal.format.multilabel and latest.alarm == "mix" else str(latest.alarm)
+        ]
+        return Headline(f"Alarm{since}", f"{where}{latest.reason} {advice}", "doubt")
 
     def _label_notes(self) -> list[str]:
         selected = [each.name.period for each in self.periods if each.labels == "selected"]
@@ -167,10 +181,18 @@ class Monitoring(Displayed):
         return [note] if selected else []
 
     def _classes(self, most: int) -> list[int]:
-        return _worth_showing(np.array([each.value for each in self.whole.mix]), most)
+        return self._worth_showing(np.array([each.value for each in self.whole.mix]), most)
+
+    def _worth_showing(self, shares: Floats, most: int) -> list[int]:
+        """Of a few classes or actions, all but the commonest, whose share follows; of many, the commonest."""
+        order: list[int] = np.argsort(-shares, kind="stable").tolist()
+        return order[1:] if len(order) <= most + 1 and not self.goal.format.multilabel else order[:most]
 
     def _table(self, periods: list[Period], caption: str) -> Table:
-        classes, actions = self._classes(_MOST_SHOWN - 2), _worth_showing(self.whole.shares, _MOST_SHOWN - 1)
+        classes, actions = (
+            self._classes(_MOST_SHOWN - 2),
+            self._worth_showing(self.whole.shares, _MOST_SHOWN - 1),
+        )
         with_real, by_segment = any(each.labelled for each in periods), periods is self.segments
         heading = ["period", "segment" if by_segment else "alarm", "rows", "drift"]
         heading += [f"decided {self.goal.objective.actions[place]}" for place in actions]
@@ -210,9 +232,7 @@ class Monitoring(Displayed):
             real, name = np.array([each.real[place] for each in periods]), capitalised(self._measures[place])
             lines = [band("estimated", [each.estimated[place] for each in periods])]
             lines += [Line("real", x, real, joined=False)] if np.isfinite(real).any() else []
-            return over_time(
-                name, name, lines, {"required": self.goal.requirements[place - 1].level} if place else None
-            )
+            return over_time(name, name, lines, {"required": self.levels[place - 1][1]} if place else None)
 
         drift = np.array([each.drift for each in periods])
         alarms = [
@@ -224,7 +244,7 @@ class Monitoring(Displayed):
         ]
         rates = [
             Line(str(actions[at]), x, np.array([each.shares[at] for each in periods]))
-            for at in _worth_showing(self.whole.shares, _MOST_LINES)
+            for at in self._worth_showing(self.whole.shares, _MOST_LINES)
         ]
         plots: Plots = {
             "objective": partial(measure, 0),
@@ -270,7 +290,22 @@ class Monitoring(Displayed):
         return Document("Monitoring", blocks)
 
 
-def _worth_showing(shares: Floats, most: int) -> list[int]:
-    """Of a few classes or actions, all but the commonest, whose share follows; of many, the commonest."""
-    order: list[int] = np.argsort(-shares, kind="stable").tolist()
-    return order[1:] if len(order) <= most + 1 else order[:most]
+def _periods(digest: AnyDigest, watch: Watch, level: float) -> tuple[list[Period], list[Period]]:
+    """The figures of each period, and of each segment in it."""
+    kind: Any = LabelFigures if isinstance(digest, LabelDigest) else Figures
+    names, periods, segments = cast(tuple[Slice, ...], digest.names), [], []
+    parts: defaultdict[str, dict[Slice, Any]] = defaultdict(dict)
+    if names[0].segment is not None:
+        for seed, (name, part) in enumerate(_in_order(digest), 1):
+            parts[name.period][name] = kind(part, watch, seed)
+        digest = digest.renamed([Slice(name.period, None) for name in names])
+    for name, part in _in_order(digest):
+        own = parts.pop(name.period, {})  # and so lets go of their rows
+        periods.append(kind(part, watch).period(name, level, list(own.values())))
+        segments += [figures.period(segment, 0.0, ()) for segment, figures in own.items()]
+    return periods, segments
+
+
+def _in_order(digest: AnyDigest) -> list[tuple[Slice, AnyDigest]]:
+    parts = [(cast(Slice, name), part) for name, part in digest.by_slice().items()]
+    return sorted(parts, key=lambda pair: pair[0].order())

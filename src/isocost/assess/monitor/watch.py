@@ -7,14 +7,18 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from isocost.base.arrays import Array, Ints
+from isocost.base.arrays import Array, Flags, Ints
 from isocost.base.errors import InputError, Option, check_choice
+from isocost.base.lazy import lazy
 from isocost.goal.goal import Goal
+from isocost.goal.options import Metric
+from isocost.goal.requirements import Bound, ColumnRequirement
 from isocost.inputs.keys import Key, read_key
 from isocost.inputs.labels import Label, label_text
 from isocost.inputs.rows import Reads, Rows
 from isocost.inputs.scores import Scores
 from isocost.rule.drift.digest import Digest
+from isocost.rule.drift.label_digest import LabelDigest
 from isocost.rule.profile import needed
 from isocost.rule.rule import Rule
 
@@ -48,11 +52,40 @@ class Watch:
     goal: Goal
     by: str | None
     length: Length | None
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         needed(self.rule.profile)
         if self.length is not None:
             check_choice(Option("period"), self.length, get_args(Length))
+
+    @classmethod
+    def of(cls, rule: Rule, objective: Metric | None, by: str | None, length: Length | None) -> "Watch":
+        """By default, the segments are those of the rule's first requirement over a column."""
+        goal, notes = rule.goal if objective is None else rule.goal.judged_by(objective), []
+        if not goal.format.multilabel:
+            by = by or next((each.column for each in goal.over_columns), None)
+            others = dict.fromkeys(each.column for each in goal.over_columns if each.column != by)
+            notes = [f"To see the requirements over {column}, monitor by that column." for column in others]
+        elif goal.label_objective.by_row:
+            notes = [f"The rule's {goal.title} cannot be estimated label by label, so micro F1 is shown."]
+            goal = goal.judged_by("micro_f1")
+        return cls(rule, goal, by, length, tuple(notes))
+
+    @lazy
+    def over_segments(self) -> tuple[ColumnRequirement, ...]:
+        return tuple(each for each in self.goal.over_columns if each.column == self.by)
+
+    @property
+    def bounds(self) -> tuple[Bound, ...]:
+        """The requirements that are watched, with one class on a row."""
+        return (*self.goal.requirements, *self.over_segments)
+
+    @property
+    def levels(self) -> list[tuple[str, float]]:
+        """The text and the level of each requirement that is watched."""
+        watched = self.goal.label_limits.each if self.goal.format.multilabel else self.bounds
+        return [(str(each), each.level) for each in watched]
 
     @property
     def reads(self) -> Reads:
@@ -77,25 +110,39 @@ class Watch:
 
     def digest(self, scores: Scores, rows: Rows, periods: Key | None, decisions: Ints) -> Digest:
         """A row whose label has not arrived has the code ``len(classes)``."""
-        periods = periods or Key((WHOLE,), np.zeros(len(rows), np.intp))
-        segments = rows.keys[self.by] if self.by else Key((), np.zeros(len(rows), np.intp))
-        width = len(segments.names) + 1
-        pairs = read_key(periods.codes * width + segments.codes, "time", len(rows))
-        check_slices(len(pairs.names))
-        names = [
-            Slice(_name(periods, int(pair) // width), self.by and _name(segments, int(pair) % width))
-            for pair in pairs.names
-        ]
-        costs = self.goal.objective.costs
+        (names, slices), costs, segments = (
+            self._slices(rows, periods),
+            self.goal.objective.costs,
+            self.rule.segments,
+        )
         return Digest.of(
             needed(self.rule.profile).saved.cells,
             scores,
             rows,
             names=names,
-            slices=pairs.codes,
+            slices=slices,
             decisions=decisions,
             amounts=None if costs is None else costs.amounts(rows),
+            segments=None if segments is None else segments.places(rows),
         )
+
+    def label_digest(self, scores: Scores, rows: Rows, periods: Key | None, labelled: Flags) -> LabelDigest:
+        return LabelDigest.of(self.rule.as_label_cuts, scores, rows, labelled, *self._slices(rows, periods))
+
+    def _slices(self, rows: Rows, periods: Key | None) -> tuple[list[Slice], Ints]:
+        periods = periods or Key((WHOLE,), np.zeros(len(rows), np.intp))
+        if self.by is None:
+            check_slices(len(periods.names))
+            blanks = bool(len(rows) and periods.codes.max() == len(periods.names))
+            return [
+                Slice(_name(periods, code), None) for code in range(len(periods.names) + blanks)
+            ], periods.codes
+        segments = rows.keys[self.by]
+        width = len(segments.names) + 1
+        pairs = read_key(periods.codes * width + segments.codes, "time", len(rows))
+        check_slices(len(pairs.names))
+        places = (divmod(int(pair), width) for pair in pairs.names)
+        return [Slice(_name(periods, period), _name(segments, at)) for period, at in places], pairs.codes
 
 
 def check_slices(count: int) -> None:

@@ -8,34 +8,45 @@ import numpy as np
 from msgspec import structs
 
 from isocost.base.errors import InputError
-from isocost.base.text import counted, listing, percent
+from isocost.base.text import counted, percent
+from isocost.goal.objectives import share
+from isocost.inputs.rows import Rows
+from isocost.inputs.scores import Scores
 from isocost.rule.drift.conditions import Conditioned
-from isocost.rule.drift.digest import Digest
+from isocost.rule.drift.digest import MASS, Digest
 from isocost.rule.drift.estimate import Estimate
+from isocost.rule.drift.explanation import Explanation
 from isocost.rule.profile import needed
 from isocost.rule.record import Adaptation, Finding
 
 AnyRule = TypeVar("AnyRule", bound=Conditioned)
 
-_MOVED, _UNEXPLAINED = 0.05, 0.01  # the p-values below which each is taken as shown
+_MOVED, _UNEXPLAINED = 0.05, 0.003  # the p-values below which each is taken as shown
 _MOST_NAMED = 3
+
+
+def digest_to_adapt(rule: Conditioned, scores: Scores, rows: Rows) -> Digest:
+    """`rows` has the columns that the rule differs by."""
+    places = None if rule.segments is None else rule.segments.places(rows)
+    return Digest.of(needed(rule.profile).saved.cells, scores, rows, segments=places)
 
 
 def adapted(rule: AnyRule, digest: Digest) -> AnyRule:
     if not len(digest):
         raise InputError("There are no rows to estimate the class mix from.")
-    estimate = Estimate(digest, needed(rule.profile), rule.floor, rule.goal.priors)
-    rows = counted(digest.observations, "unlabelled row")
+    estimate = Estimate(as_in_tuning(rule, digest), needed(rule.profile), rule.floor, rule.goal.priors)
+    explanation, rows = Explanation(estimate), counted(digest.observations, "unlabelled row")
     finding: Finding
-    if estimate.p_explained < _UNEXPLAINED:
-        finding = "unexplained"
-        note = f"Not adapted: {unexplained(estimate, rows)} Get labels for some new rows, and tune again."
+    is_explained, has_moved = explanation.p_value >= _UNEXPLAINED, estimate.p_same_mix < _MOVED
+    if fault := (has_moved and explanation.doubt(rows)) if is_explained else explanation.fault(rows):
+        finding, note = "unexplained", f"Not adapted: {fault} Get labels for some new rows, and tune again."
         warnings.warn(note, stacklevel=3)
-    elif estimate.p_same_mix >= _MOVED:
+    elif not has_moved:
         finding, note = "unchanged", f"Left as it was: {rows} show no clear change in the class mix."
     else:
-        start = estimate.profile.assumed * (estimate.profile.mix > 0) if rule.goal.priors is None else None
-        finding, note = "adapted", f"The mix was estimated from {rows}: {largest_moves(estimate)}."
+        start = estimate.profile.assumed * estimate.known if rule.goal.priors is None else None
+        sized = "" if rule.segments is None else ", with the segments at their sizes in tuning"
+        finding, note = "adapted", f"The mix was estimated from {rows}{sized}: {largest_moves(estimate)}."
         rule = rule.for_mix(replace(rule.goal, priors=estimate.mix), start)
     mix, low, high = (tuple(each.tolist()) for each in (estimate.mix, *estimate.mix_bounds()))
     earlier = rule.record.notes[: -1 if rule.record.adaptation else None]
@@ -43,12 +54,13 @@ def adapted(rule: AnyRule, digest: Digest) -> AnyRule:
     return replace(rule, record=structs.replace(rule.record, notes=(*earlier, note), adaptation=adaptation))
 
 
-def unexplained(estimate: Estimate, rows: str) -> str:
-    if estimate.stuck:
-        return (
-            f"the score for {listing(estimate.stuck)} is the same in all of {rows}, so that column is broken."
-        )
-    return f"no class mix explains the scores of {rows}, so the model or its inputs have changed."
+def as_in_tuning(rule: Conditioned, digest: Digest) -> Digest:
+    """A rule by segment already allows for one segment growing, so that must not count as a new mix."""
+    if rule.segments is None or rule.segments.sizes is None:
+        return digest
+    places, sizes = digest.segments, np.append(rule.segments.sizes, 0.0)
+    factors = share(sizes, np.bincount(places, digest.sums[MASS], len(sizes)))[places]
+    return digest.reweighted(factors) if factors.any() else digest
 
 
 def largest_moves(estimate: Estimate) -> str:

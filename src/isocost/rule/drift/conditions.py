@@ -19,8 +19,10 @@ from isocost.rule.drift.recutting import best_cuts
 from isocost.rule.profile import Profile, needed
 from isocost.rule.recalibration import Recalibration
 from isocost.rule.record import Record, requirement_results
+from isocost.rule.stages.capacity import Capacity
 from isocost.rule.stages.cuts import Cuts, action_ladder, cheapest_bands
 from isocost.rule.stages.offsets import Offsets
+from isocost.rule.stages.segments import Segments
 from isocost.rule.stages.short import shortest
 from isocost.rule.stages.stage import Basis, Stage
 
@@ -43,6 +45,12 @@ class Conditioned(Basis):
         """The class mix that the rule is set for."""
         stated = self.goal.priors
         return self.profile.mix if stated is None and self.profile is not None else stated
+
+    @property
+    def segments(self) -> Segments | None:
+        """The stage that differs by segment, if there is one."""
+        stage = self.stage.inner if isinstance(self.stage, Capacity) else self.stage
+        return stage if isinstance(stage, Segments) else None
 
     def for_mix(self, goal: Goal, start: Floats | None = None) -> Self:
         """`goal` has the new mix. `start` is the mix that the probabilities assume, if not the rule's own."""

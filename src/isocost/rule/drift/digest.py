@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
+from isocost.base.lazy import lazy
 from isocost.goal.costs import Amounts
 from isocost.inputs.rows import Rows
 from isocost.inputs.scores import Scores
@@ -27,6 +28,7 @@ class Digest:
     names: tuple[Hashable, ...]  # of the slices
     scores: Scores
     strata: Ints  # (4, rows): the slice, the cell, the decision, and 0 for no label or else 1 + its code
+    extras: Ints  # (2, rows): the row's second cell, if it has one, and its segment in a rule by segment
     sums: Floats  # (sums, rows)
     sampled: bool = False  # whether any rows were left out
 
@@ -41,17 +43,19 @@ class Digest:
         slices: Ints | None = None,
         decisions: Ints | None = None,
         amounts: Amounts | None = None,
+        segments: Ints | None = None,
     ) -> "Digest":
         """A label that has not arrived has the code ``len(classes)``."""
-        strata = np.zeros((4, len(rows)), np.int32)
+        lines, (cell, *second) = np.zeros((6, len(rows)), np.int32), cells.of(scores)
         labels = (
             None
             if rows.labels is None
             else (rows.labels.astype(np.int32) + 1) % (len(scores.format.classes) + 1)
         )
-        known = (slices, cells.of(scores)[0], decisions, labels)
-        for line, column in zip(strata, known, strict=True):
-            line[:] = 0 if column is None else column
+        known = (slices, cell, decisions, labels, second[0] if second else None, segments)
+        for line, column in zip(lines, known, strict=True):
+            if column is not None:
+                line[:] = column
         values = [values for _, values in sorted((amounts or {}).items())]
         sums = np.ones((AMOUNTS + len(values), len(rows)))
         if rows.mass is not None:
@@ -59,24 +63,39 @@ class Digest:
             sums[SQUARES] = rows.mass * (1 if rows.weights is None else rows.weights)
         for line, amount in zip(sums[AMOUNTS:], values, strict=True):
             line[:] = sums[MASS] * amount
-        digest = cls(tuple(names), scores, strata, sums)
+        digest = cls(tuple(names), scores, lines[:4], lines[4:], sums)
         return (digest if sums[MASS].all() else digest.take(np.flatnonzero(sums[MASS]))).thinned()
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def take(self, index: Ints) -> "Digest":
-        return replace(
-            self, scores=self.scores.take(index), strata=self.strata[:, index], sums=self.sums[:, index]
-        )
+        strata, extras = self.strata.take(index, axis=1), self.extras.take(index, axis=1)
+        sums = self.sums.take(index, axis=1)
+        return Digest(self.names, self.scores.take(index), strata, extras, sums, self.sampled)
+
+    def reweighted(self, factors: Floats) -> "Digest":
+        """With each row's weight times its factor. It no longer holds amounts."""
+        sums = self.sums[:AMOUNTS] * factors ** np.array([[1], [0], [2]])
+        return replace(self, sums=sums).take(np.flatnonzero(factors))
+
+    @property
+    def segments(self) -> Ints:
+        segments: Ints = self.extras[1]
+        return segments
+
+    @property
+    def cells(self) -> list[Ints]:
+        """As `Cells.of`."""
+        return [self.strata[1]] if self.scores.format.takes_cuts else [self.strata[1], self.extras[0]]
 
     def __add__(self, other: "Digest") -> "Digest":
         strata = np.hstack([self.strata, other.strata])
         strata[0, len(self) :] += len(self.names)
         scores = replace(self.scores, values=np.concatenate([self.scores.values, other.scores.values]))
-        return Digest(
-            (), scores, strata, np.hstack([self.sums, other.sums]), self.sampled or other.sampled
-        ).renamed(self.names + other.names)
+        extras, sums = np.hstack([self.extras, other.extras]), np.hstack([self.sums, other.sums])
+        both = Digest((), scores, strata, extras, sums, self.sampled or other.sampled)
+        return both.renamed(self.names + other.names)
 
     def renamed(self, names: Sequence[Hashable]) -> "Digest":
         """With a new name for each slice. Slices of one name are merged."""
@@ -127,7 +146,12 @@ class Digest:
     def observations(self) -> int:
         return round(float(self.sums[COUNT].sum()))
 
-    @property
+    @lazy
     def independent_rows(self) -> float:
         """How many rows of equal weight would be as informative as all that were digested."""
         return float(self.sums[MASS].sum() ** 2 / self.sums[SQUARES].sum())
+
+    @lazy
+    def informative_rows(self) -> float:
+        """The same for figures that rest on the sample, and not on the strata's exact sums."""
+        return min(self.independent_rows, len(self) / 2) if self.sampled else self.independent_rows

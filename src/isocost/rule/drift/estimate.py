@@ -1,4 +1,4 @@
-"""The class mix of unlabelled rows, and whether a new mix is all that has happened to them."""
+"""The class mix of unlabelled rows, and whether it has moved."""
 
 import math
 from dataclasses import dataclass
@@ -9,14 +9,13 @@ import numpy as np
 from isocost.base.arrays import Floats
 from isocost.base.lazy import lazy
 from isocost.goal.objectives import share
-from isocost.inputs.labels import Label
+from isocost.rule.drift.chi_squared import chi_squared_tail, distance
 from isocost.rule.drift.digest import MASS, Digest
 from isocost.rule.profile import Profile
 
 _PRIOR_ROWS = 0.5  # for each class
 _MOST_ROUNDS = 200
-_RESTLESS_ROWS = 30
-_TOLERANCE = 0.05  # a cell's share may be off by this part of itself, however many rows show it
+_UNSEEN_SPREAD = 0.02  # for rare kinds of row that one sample happens to lack
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,123 +38,105 @@ class Estimate:
         return self.profile.probabilities(self.digest.scores, self.floor) / self.profile.assumed
 
     @lazy
-    def _open(self) -> Floats:
-        """1 for each class whose scores are known."""
+    def known(self) -> Floats:
+        """1 for each class that had tuning rows."""
         return 1.0 * (self.profile.sizes > 0)
 
     @lazy
-    def mix(self) -> Floats:
-        """By expectation-maximisation (Saerens, Latinne and Decaestecker, 2002)."""
-        prior = _PRIOR_ROWS / self.digest.independent_rows * self._open
-        return most_likely_mix(self._likelihoods, self.weights, prior, self.profile.assumed * self._open)
+    def _usual(self) -> Floats:
+        """What the estimate comes to if nothing has changed."""
+        return self.profile.assumed if self.stated is None else self.stated
 
     @lazy
-    def probabilities(self) -> Floats:
-        """(rows, classes), at the estimated mix."""
-        joint = self._likelihoods * self.mix + 1e-300
+    def _prior(self) -> Floats:
+        return _PRIOR_ROWS / self.digest.independent_rows * self.known
+
+    def chances_at(self, mix: Floats) -> Floats:
+        """(rows, classes)"""
+        joint = self._likelihoods * (mix + 1e-150)
         joint /= joint.sum(axis=1, keepdims=True)
         return joint
 
     @lazy
+    def likeliest(self) -> Floats:
+        """By expectation-maximisation (Saerens, Latinne and Decaestecker, 2002)."""
+        return most_likely_mix(
+            self._likelihoods, self.weights, self._prior, self.profile.assumed * self.known
+        )
+
+    @lazy
+    def likeliest_chances(self) -> Floats:
+        return self.chances_at(self.likeliest)
+
+    @lazy
+    def chances(self) -> Floats:
+        """(rows, classes). Noise moves a weak model's likeliest mix far, so a faint change counts in part."""
+        statistic, freedom = self._change
+        keenest = float(np.square(self.moves).max()) / (1 + 2 * math.log(max(self.known.sum() - 1, 1)))
+        trust = 1 - 1 / max(statistic / freedom, keenest, 1.0)
+        return self.chances_at(self._usual ** (1 - trust) * self.likeliest**trust * self.known)
+
+    @lazy
+    def mix(self) -> Floats:
+        mix: Floats = self.weights @ self.chances * self.known + self._prior / 4
+        return mix / float(mix.sum())
+
+    @lazy
     def errors(self) -> Floats:
         """The standard error of each class's share, from these rows and from the tuning rows, both finite."""
-        chances, mix, sizes = (
-            self.probabilities,
-            np.maximum(self.mix, 1e-12),
-            np.maximum(self.profile.sizes, 1),
-        )
+        chances, mix = self.likeliest_chances, np.maximum(self.likeliest, 1e-12)
+        rows, sizes = self.digest.independent_rows, np.maximum(self.profile.sizes, 1)
         weighted = chances * self.weights[:, None]
         joint = weighted.T @ chances
-        noise = (joint - np.outer(mix, mix)) / self.digest.independent_rows
+        noise = (joint - np.outer(mix, mix)) / rows
         noise += (weighted * (chances @ (mix / sizes))[:, None]).T @ chances - (joint / sizes) @ joint
         # `joint / mix` is the soft confusion matrix, through which noise in the scores reaches the mix.
         undo = np.linalg.inv(joint / mix + 1e-6 * np.eye(len(mix)))
-        binomial = mix * (1 - mix) / self.digest.independent_rows
-        errors: Floats = np.sqrt(np.maximum(np.einsum("ij,ij->i", undo @ noise, undo), binomial))
+        errors: Floats = np.sqrt(
+            np.maximum(np.einsum("ij,ij->i", undo @ noise, undo), mix * (1 - mix) / rows)
+        )
         return errors
 
     def mix_bounds(self, confidence: float = 0.95) -> tuple[Floats, Floats]:
         reach = NormalDist().inv_cdf((1 + confidence) / 2)
-        return self.mix_at(-reach), self.mix_at(reach)
+        return np.minimum(self.mix_at(-reach), self.mix), np.maximum(self.mix_at(reach), self.mix)
 
     def mix_at(self, errors: Floats | float) -> Floats:
-        """Each class's share, so many standard errors from its estimate."""
-        shares: Floats = np.sin((_angle(self.mix) + errors * self._angle_errors).clip(0, np.pi / 2)) ** 2
-        return shares
+        """Each class's share, so many standard errors from the likeliest."""
+        return from_angle(angle(self.likeliest) + errors * self._angle_errors)
 
     @lazy
     def _angle_errors(self) -> Floats:
-        """On the scale of `_angle`, where a share's error does not depend on its size."""
-        return share(self.errors, 2 * np.sqrt(self.mix * (1 - self.mix)))
+        return share(self.errors, 2 * np.sqrt(self.likeliest * (1 - self.likeliest)))
 
     @lazy
     def moves(self) -> Floats:
         """How far each class's share is from the one that the rule is set for, in standard errors."""
-        if self.stated is not None:
-            return share(_angle(self.mix) - _angle(self.stated), self._angle_errors) * self._open
-        usual, sizes = self.profile.assumed, self.profile.sizes
-        tuning_rows = np.where(sizes > 0, share(sizes, self.profile.mix), 1.0)
-        errors = np.sqrt(self._angle_errors**2 + 1 / (4 * tuning_rows))
-        moves: Floats = (_angle(self.mix) - _angle(usual)) / errors * self._open
-        return moves
+        counted = share(self.profile.mix, self.profile.sizes) if self.stated is None else 0.0
+        errors = np.sqrt(self._angle_errors**2 + counted / 4)
+        usual = (self._usual + self._prior) / (1 + self._prior.sum())
+        gaps = angle(self.likeliest) - angle(self.likeliest.clip(*np.sort([usual, self._usual], axis=0)))
+        return share(gaps, errors) * self.known
+
+    @lazy
+    def _change(self) -> tuple[float, float]:
+        """Hotelling's statistic for the mean probabilities. It sees a change that no one class shows."""
+        usual, chances = self._usual, self.chances_at(self._usual)
+        mean = self.weights @ chances
+        scale = 1 / self.digest.informative_rows + float(usual**2 @ share(1.0, self.profile.sizes))
+        spread = (chances.T * self.weights) @ chances - np.outer(mean, mean)
+        sharpness = np.trace(spread) / (mean @ (1 - mean) + 1e-12)
+        unseen = (_UNSEEN_SPREAD + len(mean) / len(self.digest)) * (usual + mean)
+        unseen += sharpness * (usual - mean).clip(0)
+        return distance(mean - usual, spread * scale, np.diag(unseen * scale + 1e-12))
 
     @property
     def p_same_mix(self) -> float:
         """The p-value of "the mix is as the rule assumes": by the largest move, and by all together."""
-        classes, largest = int(self._open.sum()), math.erfc(np.abs(self.moves).max() / math.sqrt(2))
+        classes, largest = int(self.known.sum()), math.erfc(np.abs(self.moves).max() / math.sqrt(2))
         if classes <= 2:
             return largest
-        return min(2 * classes * largest, 2 * chi_squared_tail(float(self.moves @ self.moves), classes), 1.0)
-
-    @lazy
-    def cell_shares(self) -> Floats:
-        cells, count = self.profile.saved.cells, len(self.profile.table)
-        shares: Floats = np.sum(
-            [np.bincount(each, self.weights, count) for each in cells.of(self.digest.scores)], axis=0
-        )
-        return shares
-
-    @property
-    def drift(self) -> float:
-        """The share of the rows that would have to change cells for the scores to look as they did."""
-        usual = self.profile.table @ (self.profile.mix if self.stated is None else self.stated)
-        pools = self.profile.saved.cells.views(self.digest.scores.format)[
-            int(self.digest.scores.format.takes_cuts)
-        ]
-        return float(np.abs(np.bincount(pools + 1, self.cell_shares - usual)[1:]).sum() / 2)
-
-    @lazy
-    def stuck(self) -> list[Label]:
-        """The classes whose score is the same in every row, though it would vary at any mix."""
-        scores = self.digest.scores
-        if scores.format.single:
-            return []
-        constant = (scores.values == scores.values[0]).all(axis=0).take(scores.order)
-        restless = np.array(self.profile.saved.restless) * len(scores) > _RESTLESS_ROWS
-        return [scores.format.classes[code] for code in np.flatnonzero(constant & restless)]
-
-    @lazy
-    def p_explained(self) -> float:
-        """The p-value of "some mix of the tuning rows' classes would give these scores"."""
-        if self.stuck:
-            return 0.0
-        table, sizes, seen = self.profile.table, np.maximum(self.profile.sizes, 1), self.cell_shares
-        smooth = table + 0.5 / len(table) / sizes
-        mix = most_likely_mix(smooth, seen / seen.sum(), 1e-9 * self._open, self.mix)
-        rows = min(self.digest.independent_rows, len(self.digest) / 2 if self.digest.sampled else math.inf)
-        views = self.profile.saved.cells.views(self.digest.scores.format)
-        p_values = []
-        for pools in views:
-            new, old, spread, mass = (
-                np.bincount(pools + 1, each)[1:]
-                for each in (seen, table @ mix, smooth @ (mix**2 / sizes), smooth @ mix)
-            )
-            # Square roots of counts have the same variance at any size. The offset tames the smallest.
-            scale = 1 / rows + spread / mass
-            gaps = np.sqrt(new + 0.375 * scale) - np.sqrt(old + 0.375 * scale)
-            statistic = float((4 * gaps**2 / (scale + _TOLERANCE**2 * old)).sum())
-            p_values.append(chi_squared_tail(statistic, int(np.count_nonzero(new + old)) - 1))
-        return min(len(views) * min(p_values), 1.0)
+        return min(2 * classes * largest, 2 * chi_squared_tail(*self._change), 1.0)
 
 
 def most_likely_mix(likelihoods: Floats, weights: Floats, prior: Floats, start: Floats) -> Floats:
@@ -171,20 +152,18 @@ def most_likely_mix(likelihoods: Floats, weights: Floats, prior: Floats, start: 
         twice = improved(once)
         step, bend = once - mix, twice - 2 * once + mix
         reach = max(math.sqrt((step @ step) / (bend @ bend + 1e-300)), 1.0)
-        if reach * np.abs(share(step, np.sqrt(once))).max() < 1e-5:
+        if reach * (np.abs(step) / np.sqrt(once + 1e-300)).max() < 1e-5:
             return twice
         mix = improved(np.maximum(mix + 2 * reach * step + reach**2 * bend, twice / 10))
     return mix
 
 
-def chi_squared_tail(statistic: float, freedom: float) -> float:
-    """By Wilson and Hilferty's cube root, which errs on the safe side, and saves loading SciPy."""
-    if freedom < 1:
-        return 1.0
-    spread = 2 / (9 * freedom)
-    return math.erfc(((statistic / freedom) ** (1 / 3) - 1 + spread) / math.sqrt(2 * spread)) / 2
-
-
-def _angle(shares: Floats) -> Floats:
+def angle(shares: Floats) -> Floats:
+    """The scale on which a share's error does not depend on its size."""
     angles: Floats = np.arcsin(np.sqrt(shares.clip(0, 1)))
     return angles
+
+
+def from_angle(angles: Floats) -> Floats:
+    shares: Floats = np.sin(angles.clip(0, np.pi / 2)) ** 2
+    return shares

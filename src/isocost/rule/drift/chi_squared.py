@@ -1,0 +1,38 @@
+"""Tests of whether some gaps are only noise."""
+
+import math
+
+import numpy as np
+
+from isocost.base.arrays import Floats
+
+
+def distance(gaps: Floats, noise: Floats, allowance: Floats) -> tuple[float, float]:
+    """A chi-squared statistic and its freedom, by Satterthwaite's rule.
+
+    `noise` is the covariance of `gaps`. Directions in which `allowance` is large count for little.
+    """
+    solved = np.linalg.solve(noise + allowance, np.column_stack([gaps, noise]))
+    mean, spread = float(np.trace(solved[:, 1:])), float(np.vdot(solved[:, 1:], solved[:, 1:].T))
+    if mean < 1:  # the noise is swamped, so the allowance alone is the measure
+        return float(gaps @ solved[:, 0]), 1.0
+    return float(gaps @ solved[:, 0]) * mean / spread, mean**2 / spread
+
+
+def root_gaps(new: Floats, old: Floats, scale: Floats | float, tolerance: float) -> Floats:
+    """Each cell's part of a chi-squared statistic, where the gap in a share s has the variance s × `scale`.
+
+    Square roots of counts have the same variance at any size, and the offset tames the smallest. A share may
+    be off by the part `tolerance` of itself, however many rows show it.
+    """
+    gaps = np.sqrt(new + 0.375 * scale) - np.sqrt(old + 0.375 * scale)
+    parts: Floats = 4 * gaps**2 / (scale + tolerance**2 * old)
+    return parts
+
+
+def chi_squared_tail(statistic: float, freedom: float) -> float:
+    """By Wilson and Hilferty's cube root, which errs on the safe side, and saves loading SciPy."""
+    if freedom < 1:
+        return 1.0
+    spread = 2 / (9 * freedom)
+    return math.erfc(((max(statistic, 0) / freedom) ** (1 / 3) - 1 + spread) / math.sqrt(2 * spread)) / 2
