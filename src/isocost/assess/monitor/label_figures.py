@@ -17,8 +17,12 @@ from isocost.rule.drift.estimate import angle, from_angle
 from isocost.rule.drift.explanation import CELL_TOLERANCE
 from isocost.rule.drift.label_digest import FIRST_GIVEN, HAS, LABELLED, LACKS, MASS, LabelDigest
 from isocost.rule.profile import needed
+from isocost.stats.intervals import Interval
 
-_BORROWED_ROWS = 2.0  # each label's positives are drawn this far towards those of all the labels
+_UNSEEN_ROWS = 0.02
+_UNSEEN_MISTAKES = 0.25
+_TOGETHER = 1.4
+_BORROWED_ROWS = 1.0  # each label's positives are drawn this far towards those of all the labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +45,7 @@ class LabelFigures:
             shares=self._expected[:, :, 1].sum(axis=1),
             drift=float(np.abs(self._new - self._old).sum(axis=1).max() / 2),
             mix=period.intervals(mix, from_angle(angle(mix) - reach), from_angle(angle(mix) + reach)),
-            estimated=period.around(
-                self._measures(self._expected[None])[:, 0], self._measures(self._drawn())
-            ),
+            estimated=self._estimated(),
             labelled=round(float(self.digest.sums[0, LABELLED])),
             labels=labels,
             real=self._real(known),
@@ -81,6 +83,9 @@ class LabelFigures:
         rows = self._tuning * self._tuning_rows + 1e-9
         typical = (rows / rows.sum(axis=1, keepdims=True)).mean(axis=0)
         rows += _BORROWED_ROWS * typical
+        rows[:, FIRST_GIVEN:, 0] += (
+            _UNSEEN_MISTAKES  # a cut set on a few rows looks better on them than it is
+        )
         by_class: Floats = rows / rows.sum(axis=1, keepdims=True)
         return by_class
 
@@ -109,14 +114,24 @@ class LabelFigures:
         joint = self._by_class * np.column_stack([1 - mix, mix])[:, None]
         return _by_decision(joint * (self._new / joint.sum(axis=2))[:, :, None])
 
-    def _drawn(self) -> Floats:
+    def _estimated(self) -> list[Interval]:
+        """The mean over whole numbers of rows: with a rare label's expected counts, F would come out high."""
         expected, rng = self._expected, np.random.default_rng(self.seed)
-        sizes = expected / self._scale + 0.25
-        drawn = rng.gamma(sizes, size=(period.draws_for(expected.size), *expected.shape))
-        drawn[:, :, 1] *= np.exp(rng.standard_normal(drawn.shape[:2]) * self._unsure_odds)[:, :, None]
-        taken = rng.gamma(expected.sum(axis=1) * self.digest.independent_rows, size=drawn[:, :, 0].shape)
-        drawn *= share(taken, drawn.sum(axis=2))[:, :, None]
-        return drawn
+        shape = (period.draws_for(expected.size), *expected.shape)
+        drawn = rng.gamma(expected * self._tuning_rows + _UNSEEN_ROWS, size=shape)
+        drawn[:, :, 1] *= rng.lognormal(0.0, self._unsure_odds, shape[:2])[:, :, None]
+        taken = np.rint(expected.sum(axis=1) * min(self.digest.independent_rows, 1e15)).astype(np.int64)
+
+        def counted(weights: Floats) -> Floats:
+            having = rng.binomial(taken, share(weights[:, :, 1], weights.sum(axis=2)))
+            return self._measures(np.stack([taken - having, having], axis=2).astype(float))
+
+        plain, draws = counted(np.broadcast_to(expected, shape)), counted(drawn)
+        means = share(np.nansum(plain, axis=1), np.isfinite(plain).sum(axis=1), np.nan)
+        draws = np.where(np.isnan(draws), means[:, None], draws)
+        # The labels are drawn one by one, but real ones go wrong together.
+        wider = means[:, None] + _TOGETHER * (draws - np.median(draws, axis=1, keepdims=True))
+        return period.around(means, wider.clip(0, None if self.watch.goal.objective.name == "cost" else 1))
 
     @lazy
     def _unsure_odds(self) -> Floats:

@@ -7,16 +7,16 @@ import numpy as np
 from isocost.base.arrays import Floats
 
 
-def distance(gaps: Floats, noise: Floats, allowance: Floats) -> tuple[float, float]:
+def distance(gaps: Floats, noise: Floats, allowance: Floats, most_scaling: float) -> tuple[float, float]:
     """A chi-squared statistic and its freedom, by Satterthwaite's rule.
 
     `noise` is the covariance of `gaps`. Directions in which `allowance` is large count for little.
+    The rule would scale away an allowance that is large in every direction, so `most_scaling` limits it.
     """
     solved = np.linalg.solve(noise + allowance, np.column_stack([gaps, noise]))
     mean, spread = float(np.trace(solved[:, 1:])), float(np.vdot(solved[:, 1:], solved[:, 1:].T))
-    if mean < 1:  # the noise is swamped, so the allowance alone is the measure
-        return float(gaps @ solved[:, 0]), 1.0
-    return float(gaps @ solved[:, 0]) * mean / spread, mean**2 / spread
+    factor = min(mean / (spread + 1e-300), most_scaling)
+    return float(gaps @ solved[:, 0]) * factor, max(mean**2 / (spread + 1e-300), 1.0)
 
 
 def root_gaps(new: Floats, old: Floats, scale: Floats | float, tolerance: float) -> Floats:

@@ -120,15 +120,9 @@ class Estimate:
 
     @lazy
     def _change(self) -> tuple[float, float]:
-        """Hotelling's statistic for the mean probabilities. It sees a change that no one class shows."""
-        usual, chances = self._usual, self.chances_at(self._usual)
-        mean = self.weights @ chances
-        scale = 1 / self.digest.informative_rows + float(usual**2 @ share(1.0, self.profile.sizes))
-        spread = (chances.T * self.weights) @ chances - np.outer(mean, mean)
-        sharpness = np.trace(spread) / (mean @ (1 - mean) + 1e-12)
-        unseen = (_UNSEEN_SPREAD + len(mean) / len(self.digest)) * (usual + mean)
-        unseen += sharpness * (usual - mean).clip(0)
-        return distance(mean - usual, spread * scale, np.diag(unseen * scale + 1e-12))
+        """It sees a change that weak scores pin on no one class."""
+        scale = 1 / self.digest.informative_rows + float(self._usual**2 @ share(1.0, self.profile.sizes))
+        return mean_distance(self.chances_at(self._usual), self.weights, self._usual, scale)
 
     @property
     def p_same_mix(self) -> float:
@@ -137,6 +131,15 @@ class Estimate:
         if classes <= 2:
             return largest
         return min(2 * classes * largest, 2 * chi_squared_tail(*self._change), 1.0)
+
+
+def mean_distance(chances: Floats, weights: Floats, mix: Floats, scale: float) -> tuple[float, float]:
+    """Hotelling's `distance` of the mean probabilities from `mix`. `scale` is 1 over the number of rows."""
+    mean = weights @ chances
+    spread = (chances.T * weights) @ chances - np.outer(mean, mean)
+    sharpness = np.trace(spread) / (mean @ (1 - mean) + 1e-12)
+    unseen = (_UNSEEN_SPREAD + len(mix) / len(weights)) * (mix + mean) + sharpness * (mix - mean).clip(0)
+    return distance(mean - mix, spread * scale, np.diag(unseen * scale + 1e-12), most_scaling=1.4)
 
 
 def most_likely_mix(likelihoods: Floats, weights: Floats, prior: Floats, start: Floats) -> Floats:

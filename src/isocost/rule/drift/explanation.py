@@ -14,6 +14,7 @@ from isocost.rule.drift.estimate import Estimate, most_likely_mix
 CELL_TOLERANCE = 0.05
 
 _TRAIT_TOLERANCE = 0.03  # of a trait's spread within a class
+_LEEWAY = 3  # the standard errors by which a share may differ from the likeliest
 _RESTLESS_ROWS = 30
 _LEAST_VOUCHING_ROWS = 8
 
@@ -111,9 +112,10 @@ class Explanation:
             by_class * unsure
         ) @ by_class.T
         noise = within + (traits * weights) @ traits.T / digest.informative_rows
-        moves = (profile.means - usual).T * np.minimum(3 * estimate.errors, 0.3) * estimate.known
+        moves = (profile.means - usual).T * np.minimum(_LEEWAY * estimate.errors, 0.3) * estimate.known
         # Few new rows show too little spread, and that of the tuning rows makes up for it.
         unseen = (0.002 + len(traits) / len(digest)) * (unsure.sum() + 1 / digest.informative_rows)
         floor = unseen * np.array(profile.saved.spreads) + 0.01 * np.diag(noise) + 1e-6
         allowance = moves @ moves.T + _TRAIT_TOLERANCE**2 / unsure.sum() * within + np.diag(floor)
-        return chi_squared_tail(*distance(mean - usual, noise, allowance))
+        noise += moves @ moves.T / _LEEWAY**2
+        return chi_squared_tail(*distance(mean - usual, noise, allowance, most_scaling=3.0))
