@@ -25,12 +25,11 @@ from isocost.inputs.rows import Reads, Rows, read_rows
 from isocost.inputs.score_input import read_scores
 from isocost.inputs.scores import Scores, softmax
 from isocost.rule.by_amount import ByAmount
-from isocost.rule.drift.adapting import adapted
+from isocost.rule.drift.adapting import adapted, digest_to_adapt
 from isocost.rule.drift.conditions import Conditioned
-from isocost.rule.drift.digest import Digest
 from isocost.rule.given import given_cuts, given_goal
 from isocost.rule.history import history
-from isocost.rule.profile import Profile, needed
+from isocost.rule.profile import Profile
 from isocost.rule.record import Adaptation, Certificate
 from isocost.rule.saved import RULE_FORMAT, RULE_VERSION, SavedRule, migrated
 from isocost.rule.stages.capacity import Capacity
@@ -177,12 +176,17 @@ class Rule(Conditioned, Displayed):
         return self.for_costs(costs)
 
     def adapt(
-        self, scores: ScoreTable, *, sample_weight: Column | None = None, counts: Column | None = None
+        self,
+        scores: ScoreTable,
+        data: Data | None = None,
+        *,
+        sample_weight: Column | None = None,
+        counts: Column | None = None,
     ) -> "Rule":
         """The rule for the class mix that these unlabelled scores show. `adaptation` says what was found.
 
         The decisions stay as they are if the mix has not clearly changed; and, with a warning, if no mix
-        explains the scores.
+        explains the scores. A rule that differs by segment reads those columns as `predict` does.
 
         Examples
         --------
@@ -196,8 +200,9 @@ class Rule(Conditioned, Displayed):
         """
         self.format.refuse_many("adapt")
         checked = read_scores(scores, self.format)
-        rows = read_rows(len(checked), {"sample_weight": sample_weight, "counts": counts})
-        return adapted(self, Digest.of(needed(self.profile).saved.cells, checked, rows))
+        given = {"data": scores if data is None else data, "sample_weight": sample_weight, "counts": counts}
+        rows = read_rows(len(checked), given, reads=Reads(keys=self.stage.by))
+        return adapted(self, digest_to_adapt(self, checked, rows))
 
     def save(self, path: FilePath) -> None:
         """Write the rule as versioned JSON, which `isocost.load` reads."""

@@ -23,6 +23,7 @@ from isocost.search.labels.aims import best_for_rows, expected_cuts
 from isocost.search.labels.calibrate import evidence_for_weight
 from isocost.search.labels.sweep import Sweep
 from isocost.search.problem.problem import Problem
+from isocost.search.profiling import label_profile_of
 
 _MOST_NAMED = 8
 
@@ -52,7 +53,8 @@ def learn_labels(problem: Problem) -> Rule:
     proven = problem.search.method != "auto" and not objective.by_row and goal.confidence is None
     family = "cuts on each label's score" + (", given each row's ranking" if stage.is_ranked else "")
     default = totals_of(default_stage(goal, problem.scores), problem).value(objective)
-    return Rule(goal, LOWEST_LOGIT, None, stage, problem.search).recording(
+    profile = label_profile_of(problem, stage)
+    return Rule(goal, LOWEST_LOGIT, None, stage, problem.search, profile=profile).recording(
         *_notes(problem, found, totals),
         rows=problem.rows.observations,
         value=value,
