@@ -20,6 +20,11 @@ def distorted(truth, *, power=2.0):
     return softmax(power * np.log(truth) + np.linspace(0, 3, truth.shape[1]), axis=1)
 
 
+def leaking(truth):
+    """Each class's score also carries some of its neighbour's."""
+    return softmax(np.log(truth) + 0.6 * np.log(np.roll(truth, 1, axis=1)), axis=1)
+
+
 def two_classes(rows, seed=0, *, bias=0.0):
     """Labels, scores whose log odds are too high by `bias`, and the true probabilities."""
     rng = np.random.default_rng(seed)

@@ -9,7 +9,7 @@ from scipy.special import softmax
 from sklearn import metrics
 
 import isocost
-from tests.search.auto.calibration_cases import calibrated, distorted, draw, regret
+from tests.search.auto.calibration_cases import calibrated, distorted, draw, leaking, regret
 
 COSTS = np.array([[0, 1, 8], [4, 0, 1], [9, 2, 0]])
 
@@ -31,10 +31,10 @@ def test_undoes_temperature_and_bias(classes):
 
 def test_learns_what_no_class_weights_can():
     y, truth = calibrated(3_000, 4)
-    swapped = truth[:, [1, 0, 2, 3]]
-    rule = isocost.tune(y, swapped)
-    assert regret(truth, isocost.tune(y, swapped, method="ascent").predict(swapped)) > 0.1
-    assert regret(truth, rule.predict(swapped)) < 0.015
+    scores = leaking(truth)
+    rule = isocost.tune(y, scores)
+    assert regret(truth, isocost.tune(y, scores, method="ascent").predict(scores)) > 0.04
+    assert regret(truth, rule.predict(scores)) < 0.015
     assert "matrix" in str(rule)
 
 
@@ -228,7 +228,7 @@ def test_one_group_counts_as_one_row(classes):
 
 def test_a_saved_rule_decides_alike_alone_and_in_a_batch(tmp_path):
     y, truth = calibrated(1_000, 4)
-    scores = truth[:, [1, 0, 2, 3]]
+    scores = leaking(truth)
     rule = isocost.tune(y, scores, objective="macro_f1")
     rule.save(tmp_path / "rule.json")
     loaded = isocost.load(tmp_path / "rule.json")

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.optimize import isotonic_regression
 from scipy.special import expit, logit
@@ -156,7 +156,11 @@ def test_any_scores_give_a_rising_recalibration_that_can_be_saved(kind, data, tm
     y, scores = (np.repeat(column, 10) for column in zip(*rows, strict=True))
     objective = data.draw(st.sampled_from(["accuracy", "mcc", "f1"]))
     path = tmp_path_factory.getbasetemp() / "rule.json"
-    isocost.tune(y, scores, classes=[False, True], kind=kind, objective=objective).save(path)
+    try:
+        isocost.tune(y, scores, classes=[False, True], kind=kind, objective=objective).save(path)
+    except isocost.InputError as error:
+        assume("against the labels" not in str(error))
+        raise
     rule, rising = isocost.load(path), np.sort(scores)
     assert (np.diff(rule.predict_proba(rising)[:, 1]) >= -1e-12).all()
     assert (np.diff(rule.predict(rising).astype(int)) >= 0).all()

@@ -9,11 +9,11 @@ from isocost.goal.objectives import Objective
 from isocost.inputs.rows import Rows
 from isocost.search.calibrate.blocks import Block
 from isocost.search.calibrate.descent import QuasiNewton, Slope, descend
-from isocost.search.calibrate.evidence import design_effect
 from isocost.search.calibrate.logistic import weigh_accounts
 from isocost.search.calibrate.matrix import _LEAST_CHANCE, _Part, _Regression
 from isocost.search.calibrate.quadratic import Quadratic
 from isocost.search.problem.reading import read_problem
+from isocost.search.problem.worth import design_effect
 from tests.search.auto.calibration_cases import calibrated
 
 

@@ -2,17 +2,20 @@
 
 import numpy as np
 
+from isocost.base.arrays import Floats
 from isocost.rule.rule import Rule
 from isocost.rule.stages.cuts import Cuts, cheapest_bands, cut_between, least_cost_cuts
 from isocost.search.auto.aim import Aim
-from isocost.search.calibrate.evidence import Calibration, copies
+from isocost.search.calibrate.evidence import Calibration
 from isocost.search.calibrate.recalibrate import in_use, shift_to_mix_in_use
 from isocost.search.calibrate.two import TwoClassCalibration
 from isocost.search.problem.problem import Problem
+from isocost.search.problem.worth import copies
 
 _ERRORS_FOR_95 = 1.96
 _ERRORS_TO_SHARPEN = 2.5  # a cut is judged on the rows that chose it, so it has much to clear
 _LEAST_ROWS_TO_SHARPEN = 400
+_TRIFLE = 0.04  # in log odds; the cost of such a move is of its square's order
 
 
 def expected_cuts(problem: Problem, calibration: Calibration, aim: Aim) -> Cuts:
@@ -25,9 +28,29 @@ def expected_cuts(problem: Problem, calibration: Calibration, aim: Aim) -> Cuts:
         bias = np.zeros(2) if shift is None else np.array(shift.bias)
         return least_cost_cuts(format, axis, aim.costs * np.exp(bias - bias.max())[:, None])
     choices, targets = targets_of(problem, aim)
-    crossings = map(calibration.crossing, targets)
-    return Cuts.of(
-        axis, [format.from_log_odds(at, axis) if np.isfinite(at) else at for at in crossings], choices
+    cuts = on_axis(problem, calibration.crossings(np.array(targets)))
+    for cut in problem.default_rule.as_cuts.cuts:  # to the last bit
+        cuts[np.isclose(cuts, cut, rtol=1e-9, atol=1e-12 * (format.kind != "probability"))] = cut
+    return Cuts.of(axis, cuts.tolist(), choices)
+
+
+def drawn_to_default(problem: Problem, calibration: TwoClassCalibration, aim: Aim) -> TwoClassCalibration:
+    """The curve, through each cut of the default rule that it misses by a trifle."""
+    format, default = problem.format, problem.default_rule.as_cuts
+    for place in format.log_odds(np.array(default.cuts), default.axis).tolist():
+        for target in targets_of(problem, aim)[1] if calibration.findings else ():
+            if 1e-9 < abs(calibration.log_odds(place) - target) < _TRIFLE and calibration.spans(place):
+                calibration = calibration.through(place, target, format.ladder[1])
+    return calibration
+
+
+def on_axis(problem: Problem, log_odds: Floats) -> Floats:
+    """As `ScoreFormat.from_log_odds`, but what is infinite stays so."""
+    if problem.format.kind != "probability":
+        return log_odds
+    odds = np.exp(log_odds.clip(-745, 709))
+    return np.where(
+        np.isfinite(log_odds), odds if problem.scores.axis == "odds" else odds / (1 + odds), log_odds
     )
 
 
@@ -68,7 +91,7 @@ def _better_place(problem: Problem, calibration: TwoClassCalibration, target: fl
     The standard error counts the mistakes that the curve expects, also where none happened.
     """
     format, axis, table = problem.format, problem.scores.axis, calibration.table
-    even, crossing = 1 / (1 + np.exp(-target)), calibration.crossing(target)
+    even, crossing = 1 / (1 + np.exp(-target)), calibration.crossings(np.array(target))
     saved = np.append(0.0, np.cumsum(even * table.counts[0] - (1 - even) * table.counts[1]))
     edges = [int(saved.argmax()), int(table.points.searchsorted(crossing))]
     low, high = np.r_[-np.inf, table.scores, np.inf][[min(edges), max(edges) + 1]]
@@ -89,4 +112,4 @@ def _better_place(problem: Problem, calibration: TwoClassCalibration, target: fl
     if saved[best] - saved[now] <= _ERRORS_TO_SHARPEN * np.sqrt(variance):
         return None
     place = float(format.log_odds(np.array(cut_between(format, axis, scores[best - 1], scores[best])), axis))
-    return place if calibration.knots[0] < place < calibration.knots[-1] else None
+    return place if calibration.spans(place) else None

@@ -1,5 +1,7 @@
 """The default method: weigh what may be wrong with the scores, then decide for the best expectation."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
@@ -8,39 +10,51 @@ from isocost.goal.objectives import Coverage
 from isocost.rule.rule import Rule
 from isocost.rule.stages.offsets import Offsets
 from isocost.search.auto.aim import Aim, row_forecast, table_forecast, take_aim
-from isocost.search.auto.cuts import expected_cuts, sharpened, with_interval
-from isocost.search.calibrate.evidence import Calibration, weight_unit
+from isocost.search.auto.cuts import drawn_to_default, expected_cuts, sharpened, with_interval
+from isocost.search.calibrate.evidence import Calibration
 from isocost.search.calibrate.recalibrate import calibrate, in_use
 from isocost.search.calibrate.two import TwoClassCalibration
 from isocost.search.problem.problem import Problem
+from isocost.search.problem.worth import weight_unit
 
 _NEGLIGIBLE = 0.01  # of the expected cost of mistakes
 _COMPARED_ROWS = 2_000
-_FEW_ROWS = 200
+_FEW_ROWS, _FEW_GROUPS = 200, 8
+_SEARCHED = "The rule comes from a direct search: the objective has no steady slopes."
 
 
-def fit_auto(problem: Problem) -> Rule:
-    """The rule that is expected to do best on new rows. Its notes say what was learned."""
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """The rule that is expected to do best on new rows, and what it rests on."""
+
+    rule: Rule  # its notes say what was learned
+    calibration: Calibration
+    aim: Aim
+    searched: bool  # whether the rule departs from the aim
+
+
+def make_plan(problem: Problem) -> Plan:
     calibration = calibrate(problem)
     aim = take_aim(problem, calibration)
     if problem.takes_cuts and isinstance(calibration, TwoClassCalibration):
         calibration = sharpened(problem, calibration, aim)
     serving = (each for each in calibration.simpler if _serves_as_well(problem, each, calibration, aim))
     calibration = next(serving, calibration)
+    if problem.takes_cuts and isinstance(calibration, TwoClassCalibration):
+        calibration = drawn_to_default(problem, calibration, aim)
     rule = _expected_rule(problem, calibration, aim)
-    notes = _notes(problem, rule, calibration, aim)
+    notes, found = _notes(problem, rule, calibration, aim), None
     if not aim.trusted and not isinstance(problem.objective, Coverage):
         from isocost.search.auto.direct import searched
 
-        if (found := searched(problem, rule)) is not None:
-            findings = calibration.findings if found.recalibration == rule.recalibration else ()
-            rule, notes = (
-                found,
-                [*findings, "The rule comes from a direct search: the objective has no steady slopes."],
-            )
+        found = searched(problem, rule)
+    if found is not None:
+        findings = calibration.findings if found.recalibration == rule.recalibration else ()
+        rule, notes = found, [*findings, _SEARCHED]
     if isinstance(calibration, TwoClassCalibration):
         rule = with_interval(problem, rule, calibration, aim)
-    return rule.recording(*notes, *_about_weights(problem))
+    rule = rule.recording(*notes, *_about_weights(problem), *_about_groups(problem))
+    return Plan(rule, calibration, aim, found is not None)
 
 
 def _expected_rule(problem: Problem, calibration: Calibration, aim: Aim) -> Rule:
@@ -103,4 +117,17 @@ def _about_weights(problem: Problem) -> list[str]:
     return [
         f"As weighted, the rows are evidence worth {weights.sum() / weight_unit(problem.rows):.0f} rows. "
         "If the weights say how often each row was seen, give them as counts."
+    ]
+
+
+def _about_groups(problem: Problem) -> list[str]:
+    if (
+        problem.groups is None
+        or problem.goal.by
+        or np.count_nonzero(np.bincount(problem.groups)) > _FEW_GROUPS
+    ):
+        return []
+    return [
+        "The option groups only says which rows are alike as evidence, and all groups get one rule. "
+        "To let the rule differ by that column, give it as the option by."
     ]

@@ -10,9 +10,9 @@ from isocost.base.lazy import lazy
 from isocost.goal.objectives import share
 from isocost.inputs.scores import LOWEST_LOG_PROBABILITY
 from isocost.rule.recalibration import normalise
-from isocost.search.calibrate.evidence import copies, design_effect, weight_unit
 from isocost.search.problem.folds import class_sample
 from isocost.search.problem.problem import Problem
+from isocost.search.problem.worth import copies, design_effect, weight_unit
 
 _BLOCK_CELLS = 1 << 16
 _LEAST_BLOCK_ROWS = 128

@@ -8,8 +8,8 @@ from isocost.base.arrays import Floats, Ints
 from isocost.base.kernels import fixed, in_threads, kernel, stands_in_for
 from isocost.goal.objectives import share
 from isocost.inputs.scores import LOWEST_LOG_PROBABILITY, LOWEST_LOGIT
-from isocost.search.calibrate.evidence import design_effect, weight_unit
 from isocost.search.problem.problem import Problem
+from isocost.search.problem.worth import design_effect, weight_unit
 
 _POINTS = 256  # a power of two, for the bisection
 _SAMPLED_ROWS = 8_000  # of each class
@@ -26,6 +26,12 @@ class LineTable:
     counts: Floats  # (classes from low to high, points), in independent rows' worth of evidence
     certain: tuple[bool, bool]  # whether the first and the last point stand for exact zeros and ones
     design_effect: float
+    places: list[Ints]  # each row's point, in parts
+
+    @property
+    def edges(self) -> Floats:
+        """The cut with this many points below it."""
+        return np.concatenate([[-np.inf], _between(self.scores), [np.inf]])
 
     def ranks(self, places: Floats) -> Floats:
         """From -0.5 at the first point to 0.5 at the last."""
@@ -51,7 +57,7 @@ def read_table(problem: Problem) -> LineTable:
     # A probability of exactly 0 or 1 is seldom much surer than the most extreme of the others.
     points = points.clip(finite.min(initial=-_SURE) - 1, finite.max(initial=_SURE) + 1)
     counts = counts[list(format.ladder)] / weight_unit(problem.rows) / effect
-    return LineTable(scores[first], points, counts, certain, effect)
+    return LineTable(scores[first], points, counts, certain, effect, places)
 
 
 def _spread_scores(problem: Problem, line: Floats) -> Floats:

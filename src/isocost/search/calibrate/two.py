@@ -67,11 +67,14 @@ class TwoClassCalibration(Calibration):
     def log_odds(self, places: Floats) -> Floats:
         return np.interp(places, self.knots, self.heights)
 
-    def crossing(self, log_odds: float) -> float:
-        """Where the curve reaches `log_odds`; infinite if it never does."""
-        return float(np.interp(log_odds, self.heights, self.knots, left=-np.inf, right=np.inf))
+    def spans(self, place: float) -> bool:
+        return bool(self.knots[0] < place < self.knots[-1])
 
-    def through(self, place: float, log_odds: float, positive: int, finding: str) -> "TwoClassCalibration":
+    def crossings(self, log_odds: Floats) -> Floats:
+        """Where the curve reaches `log_odds`; infinite if it never does."""
+        return np.interp(log_odds, self.heights, self.knots, left=-np.inf, right=np.inf)
+
+    def through(self, place: float, log_odds: float, positive: int, *found: str) -> "TwoClassCalibration":
         """The nearest curve that crosses `log_odds` at `place`."""
         below, above = self.knots < place, self.knots > place
         margins = 1e-9 * (1 + np.arange(len(self.knots)))
@@ -80,7 +83,7 @@ class TwoClassCalibration(Calibration):
         knots, heights = np.r_[self.knots[below], place, self.knots[above]], np.r_[lower, log_odds, upper]
         blend = _interpolation(knots, self.knots)
         rough = blend @ self.estimate, blend @ self.covariance @ blend.T
-        findings = self.findings if finding in self.findings else (*self.findings, finding)
+        findings = tuple(dict.fromkeys((*self.findings, *found)))
         return TwoClassCalibration(
             _saved(knots, heights, positive), findings, self.table, knots, heights, *rough
         )

@@ -13,8 +13,11 @@ from isocost.inputs.aliases import Kind
 from isocost.inputs.rows import NOTHING, Reads, Rows, read_rows
 from isocost.inputs.score_input import read_labelled
 from isocost.inputs.scores import Scores
+from isocost.search.problem.misread import refuse_misread
 from isocost.search.problem.problem import Problem
 from isocost.stats.late_labels import refuse_late_labels
+
+MAX_SEGMENTS, _FEW_SEGMENTS = 100_000, 20
 
 
 def read_problem(
@@ -31,7 +34,10 @@ def read_problem(
     goal = Goal.read(checked.format, options)
     rows = read_rows(len(codes), options, labels=codes, reads=goal.reads | also_reads, beside=scores)
     refuse_late_labels(rows, checked.format.classes)
-    return checked_problem(rows, checked, goal, search)
+    problem = checked_problem(rows, checked, goal, search)
+    if not checked.format.multilabel:
+        refuse_misread(problem)  # an estimator's own scores cannot be, so they skip this
+    return problem
 
 
 def checked_problem(rows: Rows, scores: Scores, goal: Goal, search: Search) -> Problem:
@@ -45,4 +51,25 @@ def checked_problem(rows: Rows, scores: Scores, goal: Goal, search: Search) -> P
             raise InputError(
                 Option("priors"), f" gives a share to {names}, but no row has that class. Add rows, or use 0."
             )
+    for column in goal.by:
+        _check_segments(rows, column)
     return problem
+
+
+def _check_segments(rows: Rows, column: str) -> None:
+    key, by = rows.keys[column], Option("by", column)
+    if not key.names:
+        raise InputError(by, " names a column that is blank in every row.")
+    if len(key.names) > min(MAX_SEGMENTS, max(_FEW_SEGMENTS, rows.observations / 2)):
+        raise InputError(
+            by,
+            f" has {len(key.names):,} values in {rows.observations:,} rows: too many to learn anything of "
+            f"each. The limit is {MAX_SEGMENTS:,}, and one for every two rows. Join its values into fewer.",
+        )
+    if rows.groups is not None and len(key.names) > 1 and np.array_equal(rows.groups, key.codes):
+        raise InputError(
+            Option("groups"),
+            " holds out whole groups, as for rows of groups never seen before, so ",
+            by,
+            " on the same column could never apply. Drop one of them.",
+        )

@@ -1,0 +1,121 @@
+"""The default method by segment: the shared rule, on probabilities with a shrunk bias for each segment."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from isocost.base.arrays import Floats, Ints
+from isocost.rule.rule import Rule
+from isocost.rule.stages.by_segment import SegmentCuts, SegmentOffsets
+from isocost.rule.stages.cuts import action_ladder
+from isocost.search.auto.aim import row_forecast
+from isocost.search.auto.cuts import on_axis, targets_of
+from isocost.search.auto.fit import Plan, make_plan
+from isocost.search.auto.ordered import Grades
+from isocost.search.by.biases import Segmentation, class_biases, two_class_shifts
+from isocost.search.calibrate.recalibrate import shift_to_mix_in_use
+from isocost.search.calibrate.two import TwoClassCalibration
+from isocost.search.problem.problem import Problem
+
+_DECIMALS = 3  # of a bias
+_SEGMENTS_AT_ONCE = 256
+_DIFFER = "Each segment is drawn towards the shared rule as far as its rows require."
+_ALIKE = "The rows show no difference between the segments, so all of them get the shared rule."
+
+
+def fit_by_segment(problem: Problem) -> Rule:
+    plan, segments = make_plan(problem), Segmentation.of(problem)
+    bias = _bias(segments, plan) if segments.keys else None
+    if bias is None:
+        return alike(segments, plan.rule).recording(_ALIKE)
+    bias = bias.round(_DECIMALS) + 0.0
+    if not problem.takes_cuts:
+        stage = SegmentOffsets(
+            problem.goal.by, segments.keys, plan.rule.as_offsets, bias=bias, sizes=segments.sizes
+        )
+        rule = replace(plan.rule, stage=stage)
+    else:
+        assert isinstance(plan.calibration, TwoClassCalibration)
+        (choices, targets), (negative, positive) = (
+            _targets(problem, plan),
+            bias.T[list(problem.format.ladder)],
+        )
+        crossings = plan.calibration.crossings(np.array(targets) - (positive - negative)[:, None])
+        rule = with_cuts(segments, plan.rule, on_axis(problem, crossings), choices, bias)
+    if plan.searched and problem.outcome(plan.rule).beats(problem.outcome(rule)):
+        return alike(segments, plan.rule).recording(
+            "Letting the segments differ did not serve the objective."
+        )
+    return rule.recording(_DIFFER, threshold_interval=None)
+
+
+def fit_ordered_by_segment(problem: Problem, shared: Rule, grades: Grades | None) -> Rule:
+    segments, bias = Segmentation.of(problem), None
+    if grades is not None and segments.keys:
+        bias = class_biases(segments, grades.chances.astype(np.float32)[np.concatenate(grades.table.places)])
+    if grades is None or bias is None:
+        return alike(segments, shared).recording(_ALIKE)
+    ladder, expected = action_ladder(problem.objective, problem.format), grades.expected(problem)
+    gains = problem.objective.slopes(expected.outcome(shared).confusion)[:, ladder]
+    if not gains.any():
+        return alike(segments, shared).recording(
+            "The objective has no steady slopes to set segments apart by."
+        )
+    mass = grades.chances * grades.table.counts.sum(axis=0)[:, None] * problem.class_factors
+    blocks = np.array_split(np.exp(bias), len(bias) // _SEGMENTS_AT_ONCE + 1)
+    edges = np.vstack([_best_edges((mass * block[:, None]) @ gains) for block in blocks])
+    return with_cuts(segments, shared, grades.table.edges[edges], ladder).recording(_DIFFER)
+
+
+def alike(segments: Segmentation, shared: Rule) -> Rule:
+    """Every segment with the shared rule."""
+    if shared.cuts is not None:
+        return with_cuts(
+            segments, shared, np.tile(shared.cuts.cuts, (len(segments.keys), 1)), list(shared.cuts.choices)
+        )
+    by = segments.problem.goal.by
+    return replace(shared, stage=SegmentOffsets(by, segments.keys, shared.as_offsets, sizes=segments.sizes))
+
+
+def with_cuts(
+    segments: Segmentation, shared: Rule, cuts: Floats, choices: list[int], bias: Floats | None = None
+) -> Rule:
+    by, facts = segments.problem.goal.by, {"bias": bias, "sizes": segments.sizes}
+    return replace(shared, stage=SegmentCuts.of(by, segments.keys, shared.as_cuts, cuts, choices, **facts))
+
+
+def _bias(segments: Segmentation, plan: Plan) -> Floats | None:
+    problem = segments.problem
+    if np.count_nonzero(problem.sample_totals) < 2:
+        return None
+    if problem.shape[0] > 2:
+        own_mix = plan.rule.recalibration and plan.rule.recalibration.shifted(-shift_to_mix_in_use(problem))
+        return class_biases(segments, row_forecast(problem, own_mix).chances)
+    if not isinstance(plan.calibration, TwoClassCalibration):
+        return None
+    targets = _targets(problem, plan)[1] if problem.takes_cuts and not problem.goal.conditions else []
+    target = targets[0] if len(targets) == 1 and np.isfinite(targets[0]) else None
+    shifts = two_class_shifts(segments, plan.calibration, target)
+    return None if shifts is None else np.outer(shifts, np.eye(2)[problem.format.ladder[1]])
+
+
+def _targets(problem: Problem, plan: Plan) -> tuple[list[int], list[float]]:
+    if not plan.searched:
+        return targets_of(problem, plan.aim)
+    assert isinstance(plan.calibration, TwoClassCalibration)
+    cuts = plan.rule.as_cuts
+    places = problem.format.log_odds(np.array(cuts.cuts), cuts.axis)
+    return list(cuts.choices), plan.calibration.log_odds(places).tolist()
+
+
+def _best_edges(gains: Floats) -> Ints:
+    """From (segments, points, actions) gains: how many points lie below each cut, for the most gain."""
+    steps = np.pad((gains[..., :-1] - gains[..., 1:]).cumsum(axis=1), ((0, 0), (1, 0), (0, 0)))
+    for cut in range(1, steps.shape[2]):
+        steps[..., cut] += np.maximum.accumulate(steps[..., cut - 1], axis=1)
+    edges = [np.full(len(steps), steps.shape[1])]
+    for cut in reversed(range(steps.shape[2])):
+        edges.append(
+            np.where(np.arange(steps.shape[1]) <= edges[-1][:, None], steps[..., cut], -np.inf).argmax(axis=1)
+        )
+    return np.column_stack(edges[:0:-1])

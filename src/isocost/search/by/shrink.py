@@ -1,0 +1,64 @@
+"""Drawing many noisy estimates towards zero, as far as their own spread says."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from isocost.base.arrays import Floats, Ints
+from isocost.search.calibrate.evidence import posterior
+
+_SPREADS = np.array([0, 0.06, 0.125, 0.25, 0.4, 0.65, 1.0, 1.6, 3.0])  # standard deviations
+_EACH = np.eye(len(_SPREADS))
+# An account gives the share of the effects that have each spread: none differ, all do alike, or a few do.
+_ACCOUNTS = np.vstack([_EACH, 0.9 * _EACH[0] + 0.1 * _EACH[5:], 0.85 * _EACH[3] + 0.15 * _EACH[7:]])
+_LOG_PRIORS = np.log(np.append(0.4, np.full(len(_ACCOUNTS) - 1, 0.6 / (len(_ACCOUNTS) - 1))))
+_MOST_STEP = 1.5  # in log odds; a quadratic holds no further
+_MOST_WEIGHED = 4_000
+
+
+@dataclass(eq=False)
+class Effects:
+    """Some numbers for each segment: a sum of effects, one for each way of grouping the segments."""
+
+    groupings: list[Ints]  # each segment's group
+    width: int
+    scale: float = 1.0  # of `_SPREADS`
+    alike: list[float] = field(default_factory=list)  # for each grouping, the weight of "none differ"
+
+    def __post_init__(self) -> None:
+        self._effects = [np.zeros((groups.max() + 1, self.width)) for groups in self.groupings]
+        self.values = np.zeros((len(self.groupings[0]), self.width))
+
+    def improve(self, surplus: Floats, information: Floats, pace: float = 1.0) -> float:
+        """Take a Newton step from the log likelihood's slopes and curvatures. Gives its size."""
+        before, self.alike = self.values, []
+        for groups, effects in zip(self.groupings, self._effects, strict=True):
+            left = surplus - information * (self.values - before)
+            slope, curvature = _by_group(left, groups), _by_group(information, groups)
+            aims, alike = _shrunk((slope + curvature * effects).ravel(), curvature.ravel(), self.scale)
+            step = pace * (aims.reshape(effects.shape) - effects).clip(-_MOST_STEP, _MOST_STEP)
+            effects += step
+            self.values = self.values + step[groups]
+            self.alike.append(alike)
+        return float(np.abs(self.values - before).max())
+
+
+def _by_group(values: Floats, groups: Ints) -> Floats:
+    return np.array([np.bincount(groups, column) for column in values.T], np.float64).T
+
+
+def _shrunk(pulls: Floats, information: Floats, scale: float) -> tuple[Floats, float]:
+    """The mean effects, and the weight of all being 0.
+
+    An effect's log likelihood is ``pull * x - information * x**2 / 2``.
+    """
+    variances = np.square(scale * _SPREADS, dtype=np.float32)[:, None]
+    pulls, growth = pulls.astype(np.float32), 1 + variances * information.astype(np.float32)
+    means = pulls * variances / growth
+    logs = pulls * means / 2
+    likelihoods = np.exp((logs - logs.max(axis=0)).clip(-40)) / np.sqrt(growth)
+    some = likelihoods[:, :: len(pulls) // _MOST_WEIGHED + 1]
+    weights = posterior(np.log(_ACCOUNTS @ some).sum(axis=1) + _LOG_PRIORS)
+    accounts = _ACCOUNTS[weights > 1e-4].astype(np.float32)
+    by_account = (accounts @ (likelihoods * means)) / (accounts @ likelihoods)
+    return weights[weights > 1e-4] @ by_account, float(weights[0])

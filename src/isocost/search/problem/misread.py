@@ -1,0 +1,192 @@
+"""Scores that were read the wrong way round, or in the wrong order, and so must not be learned from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from isocost.base.arrays import Floats, Ints
+from isocost.base.errors import InputError, Option, Words
+from isocost.goal.objectives import share
+from isocost.inputs.scores import softmax
+from isocost.search.problem.problem import Problem
+from isocost.search.problem.worth import design_effect
+
+_ROWS, _ROWS_PER_CLASS, _MOST_CELLS = 2_000, 50, 400_000
+_ERRORS = 4.5  # standard errors. Cross-validated scores of noise vary more than independent ones
+_LEAST_LEAD, _LEAST_REORDERED_LEAD = 0.03, 0.1  # in mean rank, as a share of the rows
+# Leaving a row out lowers its own class's probability by the model's parameters ÷ the rows. That can rank
+# every row wrongly, but it moves only a few rows' worth of probability.
+_LEFT_OUT_ROWS = 15
+_LEAST_WINNERS = 20
+_MOST_NAMED = 12
+
+_WINNER = (
+    "Every score is at least 0.5, as the predicted class's score is. If it is that, give the positive "
+    "class's own probability instead: 1 - score where the other class was predicted."
+)
+
+
+def refuse_misread(problem: Problem) -> None:
+    """Noise is not refused, nor is a weak or biased model."""
+    sample = _sample(problem)
+    if np.count_nonzero(sample.sample_totals) > 1:
+        (_refuse_reversed if problem.format.takes_cuts else _refuse_reordered)(problem, sample)
+
+
+def winner_notes(problem: Problem) -> list[str]:
+    """A probability that starts right at 0.5 may be that of whichever class was predicted."""
+    format, line = problem.format, problem.scores.values
+    single = format.single and format.kind == "probability" and len(line) >= _LEAST_WINNERS
+    return [_WINNER] if single and line[:_LEAST_WINNERS].min() >= 0.5 and 0.5 <= line.min() < 0.6 else []
+
+
+@dataclass(frozen=True, eq=False)
+class _Leads:
+    """How far each class's rows lie above the other rows, in each column: (classes, columns)."""
+
+    size: Floats
+    error: Floats  # its standard error, if the column says nothing
+
+    @classmethod
+    def of(cls, columns: Floats, members: Floats, counts: Floats) -> "_Leads":
+        """`members` is (classes, rows), and says how far each row belongs to each."""
+        centred = columns - counts @ columns / counts.sum()
+        members = members - (members @ counts / counts.sum())[:, None]
+        spreads = (np.square(members) @ counts)[:, None]
+        variances = share(counts @ np.square(centred) / counts.sum(), spreads)
+        return cls(share((members * counts) @ centred, spreads), np.sqrt(variances))
+
+    @property
+    def in_errors(self) -> Floats:
+        return share(self.size, self.error)
+
+
+def _refuse_reversed(problem: Problem, sample: Problem) -> None:
+    format, axis, counts = problem.format, problem.scores.axis, _counts(sample)
+    line, grades = sample.scores.line(axis), np.argsort(format.ladder)[sample.codes][None] * 1.0
+    ranks = _ranks(line, counts)
+    leads = _Leads.of(ranks[:, None], grades, counts)
+    errors = leads.in_errors.item()
+    if errors > -_ERRORS or leads.size.item() * (len(format.classes) - 1) > -_LEAST_LEAD:
+        return
+    if errors > -_ERRORS * np.sqrt(design_effect((grades - grades.mean()) * (ranks - 0.5), sample.rows)):
+        return
+    if format.kind != "raw":
+        chances = softmax(sample.scores.log(problem.scores.floor))[:, [format.ladder[1]]]
+        if _Leads.of(chances, grades, counts).size.item() * problem.rows.observations > -_LEFT_OUT_ROWS:
+            return
+    if not (winner := winner_notes(problem)):
+        raise InputError(*_reversed_words(problem, 0.5 + leads.size.item()))
+    if leads.size.item() < -0.25:  # weaker than that, the best constant decision is a fair answer
+        raise InputError("The scores run against the labels. ", *winner)
+
+
+def _reversed_words(problem: Problem, auc: float) -> list[Words]:
+    format = problem.format
+    low, high = (format.classes[format.ladder[end]] for end in (0, -1))
+    two, lower = len(format.classes) == 2, format.direction == "lower"
+    found = f"The scores run against the labels{f' (AUC {auc:.2f})' if two else ''}: "
+    if not format.single:
+        order = Option("classes", [format.classes[code] for code in format.declared[::-1]])
+        swap: list[Words] = ["Rename them."] if format.columns else ["Pass ", order, "."]
+        return [f"{found}the columns for {low} and {high} seem to be swapped. ", *swap]
+    other = (
+        ("be that of " + str(low), Option("positive", low))
+        if two
+        else ("have the classes reversed", Option("classes", ...))
+    )
+    return [
+        f"{found}{'high' if lower else 'low'} scores go with {high}. If that is as it should be, pass ",
+        Option("direction", "higher" if lower else "lower"),
+        f". Or the score may {other[0]}: then pass ",
+        other[1],
+        ".",
+    ]
+
+
+def _refuse_reordered(problem: Problem, sample: Problem) -> None:
+    """Columns are judged by how they rank the rows, so that no bias towards a class can mislead."""
+    format, counts, codes = problem.format, _counts(sample), np.arange(problem.shape[0])
+    chances, members = (
+        softmax(sample.scores.log(problem.scores.floor)),
+        1.0 * (sample.codes == codes[:, None]),
+    )
+    moved = _Leads.of(chances, members, counts)
+    if (moved.in_errors.max(axis=1) - moved.in_errors.diagonal()).max() < _ERRORS / 2:
+        return
+    ranks = np.column_stack([_ranks(column, counts) for column in chances.T])
+    leads = _Leads.of(ranks, members, counts)
+    errors = leads.in_errors / np.sqrt(design_effect(members * (ranks.T - 0.5), sample.rows))
+    luck = np.sqrt(2 * np.log(len(codes)))  # the best of this many columns, if all are noise
+    if (errors.max(axis=1) - errors.diagonal()).max() < luck + 1:
+        return
+    from scipy.optimize import linear_sum_assignment
+
+    fitting, found, clear = linear_sum_assignment(-errors - 1e-9 * np.eye(len(codes)))[1], codes.copy(), False
+    for cycle in _cycles(fitting):
+        size, error, mass = (
+            (table[cycle, fitting[cycle]] - table[cycle, cycle]).mean()
+            for table in (leads.size, errors, moved.size)
+        )
+        if (
+            size > _LEAST_REORDERED_LEAD
+            and error > luck
+            and mass * problem.rows.observations > _LEFT_OUT_ROWS
+        ):
+            found[fitting[cycle]] = cycle
+            clear |= error > luck + _ERRORS * np.sqrt(2 / len(cycle))
+    if clear:
+        order = [format.classes[found[code]] for code in format.declared]
+        if format.columns is None and len(order) <= _MOST_NAMED:
+            raise InputError(
+                "The columns of the scores seem to be in another order. Pass ",
+                Option("classes", order),
+                ", which fits the labels.",
+            )
+        names = format.columns or [f"column {format.declared.index(code)}" for code in codes]
+        wrong = codes[found != codes]
+        fits = ", ".join(f"{names[code]} fits {format.classes[found[code]]}" for code in wrong[:_MOST_NAMED])
+        fits += f" and so on, for {len(wrong):,} columns" if len(wrong) > _MOST_NAMED else ""
+        way: list[Words] = (
+            ["Rename them."] if format.columns else ["Give their order as ", Option("classes", ...), "."]
+        )
+        raise InputError(f"The columns of the scores seem to be in another order: {fits}. ", *way)
+
+
+def _cycles(permutation: Ints) -> list[Ints]:
+    """Those of two or more."""
+    cycles, left = [], set(np.flatnonzero(permutation != np.arange(len(permutation))).tolist())
+    while left:
+        cycle = [min(left)]
+        while (following := int(permutation[cycle[-1]])) != cycle[0]:
+            cycle.append(following)
+        left -= set(cycle)
+        cycles.append(np.array(cycle))
+    return cycles
+
+
+def _ranks(values: Floats, counts: Floats) -> Floats:
+    """From 0 to 1. Equal values share one."""
+    places = np.unique(values, return_inverse=True)[1]
+    sizes = np.bincount(places, counts)
+    ranks: Floats = ((sizes.cumsum() - sizes / 2) / counts.sum())[places]
+    return ranks
+
+
+def _counts(sample: Problem) -> Floats:
+    return np.ones(len(sample)) if sample.rows.counts is None else sample.rows.counts.astype(np.float64)
+
+
+def _sample(problem: Problem) -> Problem:
+    """With two classes, a rare one is sampled on its own."""
+    classes, size = problem.shape[0], len(problem)
+    wanted = max(min(_ROWS, _MOST_CELLS // classes), classes)
+    if size > wanted:
+        rng = np.random.default_rng(problem.seed)
+        index = rng.choice(size, wanted, replace=False, shuffle=False)
+        sizes = np.bincount(problem.codes[index], minlength=classes)
+        if classes == 2 and sizes.min() < _ROWS_PER_CLASS:
+            rare = np.flatnonzero(problem.codes == int(sizes.argmin()))
+            index = np.union1d(index, rng.choice(rare, min(len(rare), 4 * _ROWS_PER_CLASS), replace=False))
+        problem = problem.take(index)
+    return problem.without_weightless_rows()
