@@ -147,6 +147,7 @@ FAMILIES = {
     "amounts": _grid((1, 30, 1_000), cell={"amounts": True}, classes=(2, 4), share=_SHARES, distortion=_SOME),
     "reject": _grid(_FEW, cell={"reject": 0.2}, classes=(2, 4), share=_SHARES, distortion=_SOME),
     "many classes": _grid(_FEW, classes=(3, 10), signal=(2, 3.5), distortion=[*PLAIN, "wavy", "leaking"]),
+    "raw scores": _grid(share=_SHARES, noise=NOISES, signal=(1, 2.5), ordered=(True,)),
     "ordered": _grid(_FEW, classes=(4,), share=_SHARES, noise=NOISES, signal=(1, 2.5), ordered=(True,)),
     "few rows": _grid(_FEW, (12, 50), classes=(2, 4), share=(0.25,), distortion=PLAIN),
 }

@@ -59,6 +59,7 @@ def test_a_saved_rule_reaches_its_reported_value_on_any_rows(tmp_path_factory, s
         result = isocost.assess(y, scores, data=data, method=method, cv=2, work_limit=1e5, **options)
     except isocost.InputError as refusal:
         known = ("meets recall", "no way to meet", "need probabilities", "ascent")
+        known += ("another order", "against the labels")
         assert any(reason in str(refusal) for reason in known)  # noqa: PT017
         return
     json.dumps(result.to_dict(), allow_nan=False)

@@ -15,6 +15,7 @@ from isocost.search.problem.worth import copies
 _ERRORS_FOR_95 = 1.96
 _ERRORS_TO_SHARPEN = 2.5  # a cut is judged on the rows that chose it, so it has much to clear
 _LEAST_ROWS_TO_SHARPEN = 400
+_FLAT = 1e-6
 _TRIFLE = 0.04  # in log odds; the cost of such a move is of its square's order
 
 
@@ -28,6 +29,9 @@ def expected_cuts(problem: Problem, calibration: Calibration, aim: Aim) -> Cuts:
         bias = np.zeros(2) if shift is None else np.array(shift.bias)
         return least_cost_cuts(format, axis, aim.costs * np.exp(bias - bias.max())[:, None])
     choices, targets = targets_of(problem, aim)
+    middle = calibration.log_odds(calibration.table.points)
+    if np.ptp(middle) < _FLAT and len(middle) > 1:  # even at a tie, a cut would only follow noise
+        return Cuts(axis, (), (choices[int(np.searchsorted(targets, middle[0] - _FLAT))],))
     cuts = on_axis(problem, calibration.crossings(np.array(targets)))
     for cut in problem.default_rule.as_cuts.cuts:  # to the last bit
         cuts[np.isclose(cuts, cut, rtol=1e-9, atol=1e-12 * (format.kind != "probability"))] = cut
