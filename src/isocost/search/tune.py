@@ -22,6 +22,7 @@ from isocost.search.problem.problem import Problem
 from isocost.search.problem.reading import read_problem
 from isocost.search.profiling import profile_of
 from isocost.search.readable import readable
+from isocost.search.unlabelled import tune_unlabelled
 
 _IN_ORDER = (
     *("classes", "positive", "kind", "objective", "method", "require", "confidence", "priors"),
@@ -30,15 +31,15 @@ _IN_ORDER = (
 
 
 @takes(TuneOptions, in_order=_IN_ORDER)
-def tune(y: Column, scores: ScoreTable, *in_order: Any, **options: Unpack[TuneOptions]) -> Rule:
+def tune(y: Column | None, scores: ScoreTable, *in_order: Any, **options: Unpack[TuneOptions]) -> Rule:
     """Learn the rule that turns a classifier's scores into decisions.
 
     The scores should come from rows that the classifier was not trained on.
 
     Parameters
     ----------
-    y : array-like
-        The true class of each row.
+    y : array-like or None
+        The true class of each row. With None, the scores' bias is removed by the class mix in `priors` alone.
     scores : array, list or frame
         A column for each class, or one column for two classes.
     {options}
@@ -61,9 +62,10 @@ def tune(y: Column, scores: ScoreTable, *in_order: Any, **options: Unpack[TuneOp
     """
     if len(in_order) > len(_IN_ORDER):
         raise TypeError(f"Give the options after {_IN_ORDER[-1]} by name.")
-    return learn(
-        read_problem(y, scores, takes_many=True, **dict(zip(_IN_ORDER, in_order, strict=False)), **options)
-    )
+    given: dict[str, Any] = dict(**dict(zip(_IN_ORDER, in_order, strict=False)), **options)
+    if y is None:
+        return tune_unlabelled(scores, given)
+    return learn(read_problem(y, scores, takes_many=True, **given))
 
 
 def learn(problem: Problem) -> Rule:

@@ -142,7 +142,7 @@ def test_ordered_classes_get_the_best_cut_points(seed, name, classes):
             1 - (matrix * steps).sum() / chance if name == "quadratic_kappa" else twins.metric(name, matrix)
         )
 
-    rule = isocost.tune(y, scores, kind="raw", objective=name)
+    rule = isocost.tune(y, scores, kind="raw", objective=name, method="exact")
     assert merit(rule.predict(scores)) == pytest.approx(
         max(map(merit, twins.every_banding(scores, range(classes))))
     )
