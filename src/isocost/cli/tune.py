@@ -76,6 +76,7 @@ def tune(
     from isocost.streaming.passes.cluster import connected
     from isocost.streaming.tune import tune_large
     from isocost.tables.destinations import check_outputs
+    from isocost.tables.source import Source
     from isocost.tables.writer import write_table
 
     refuse_standard_output("--output", output, "To print the rule, give --json.")
@@ -84,7 +85,10 @@ def tune(
         raise InputError("The report shows the held-out assessment, so it needs --cv 2 or more.")
     curve_options, outputs = curve.options(), [output, report, curve.tradeoff]
     check_outputs(outputs, [table, labelling.labels, *given.files, *judging.files])
-    source, label = labelling.open(table, reading)
+    from_mix = labelling == shared.Labelling() and "priors" in given.values
+    if from_mix and curve_options is not None:
+        raise InputError("The trade-off table needs the true classes, in --label.")
+    source, label = (Source(table, reading), None) if from_mix else labelling.open(table, reading)
     options = given.columns() | given.read(reading, source.names) | judging.read(source)
     with connected(scheduler):
         result = tune_large(

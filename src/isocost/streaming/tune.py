@@ -16,11 +16,12 @@ from isocost.inputs.rows import Reads, column_names
 from isocost.rule.rule import Rule
 from isocost.search.problem.reading import read_problem
 from isocost.search.tune import tune
-from isocost.streaming.opening import LargeTable, open_labelled
+from isocost.streaming.opening import LargeTable, open_chunks, open_labelled
 from isocost.streaming.tuning.all_rows import AllRows
 from isocost.streaming.tuning.labelled import Incomplete, load_labelled
 from isocost.streaming.tuning.many import tune_many
 from isocost.streaming.tuning.result import TableTuning
+from isocost.streaming.tuning.unlabelled import tune_from_mix
 from isocost.streaming.tuning.whole_rule import tune_sampled
 from isocost.tables.options import ReadOptions
 from isocost.tables.roles.label_sets import holds_many
@@ -59,6 +60,7 @@ def tune_large(
     label : str or array
         The column of true classes; for a Dask array of scores, an array of them. For many labels, a column
         of lists or of cells such as ``a|b``, or several columns of 0 and 1, as in ``"cat,dog"``.
+        Without labels, `priors` alone gives the rule, as in `isocost.tune`.
     labels : path, optional
         A file with the true classes, row for row, as for scores in a ``.npy`` file.
     key : str, optional
@@ -87,8 +89,13 @@ def tune_large(
         raise InputError(f"{given[0]} comes from the table: name a column in weight, or in a cost cell.")
     check_choice(Option("missing"), missing, get_args(Incomplete))
     Search.read(with_defaults(options))  # refuses a bad option before any long work
-    chunks, name = open_labelled(table, label, labels, key, reading)
     stated = (scores,) if isinstance(scores, str) else tuple(scores)
+    if label is None and labels is None and options.get("priors") is not None:
+        if baseline is not None or breakdown:
+            raise InputError(Option("breakdown" if breakdown else "baseline"), " needs labelled rows.")
+        unlabelled = Roles(None, stated, weight=weight, counts=counts)
+        return tune_from_mix(open_chunks(table, reading), unlabelled, options, missing == "skip")
+    chunks, name = open_labelled(table, label, labels, key, reading)
     roles = Roles(name, stated, weight=weight, counts=counts, groups=groups, time=time)
     columns = column_names(breakdown, "breakdown")
     if cv is None and (columns or baseline is not None):

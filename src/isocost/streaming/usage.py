@@ -29,7 +29,8 @@ class Usage:
     def sentences(self) -> list[str]:
         names = self.roles.scores
         scores = counted(len(names), "column") if self.roles.by_position else listing(names)
-        sentences = [self.read, f"Labels: {self.roles.label!r}. Scores: {scores}.", *self.set_aside()]
+        labels = "No labels" if self.roles.label is None else f"Labels: {self.roles.label!r}"
+        sentences = [self.read, f"{labels}. Scores: {scores}.", *self.set_aside()]
         if self.sampled is not None:
             how = " that keeps the rare classes, weighted back to the class mix. Pictures show that sample"
             sentences.append(
