@@ -7,12 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
+from isocost.base.text import percent
 from isocost.goal.goal import Goal
 from isocost.goal.requirements import Capacity, ColumnRequirement, Condition
 from isocost.goal.totals import count_confusion, mix_factors
 from isocost.inputs.keys import Key
 from isocost.inputs.labels import Label, sort_labels
 from isocost.inputs.rows import Rows
+
+_MOST_MEASURES, _MOST_GROUPS = 3, 4
 
 
 class Reading(NamedTuple):
@@ -85,6 +88,19 @@ class Audit:
             return float(each.value(confusion))
 
         return [Reading.of(each, value(each)) for each in goal.conditions]
+
+
+def who_gains(goal: Goal, free: Audit, bound: Audit) -> str:
+    """How the requirements over a column move each group's figure; of many groups, those moved most."""
+    factors, sentences = mix_factors(goal.priors, free.confusion.sum(axis=1))[:, None], []
+    for each in goal.over_columns[:_MOST_MEASURES]:
+        names = free.groups[each.column].names
+        old, new = (each.measure.value(audit.groups[each.column].sums * factors) for audit in (free, bound))
+        moved = np.nan_to_num(new - old)
+        shown = np.argsort(-abs(moved), kind="stable")[: min(np.count_nonzero(moved), _MOST_GROUPS)]
+        moves = [f"from {percent(old[at])} to {percent(new[at])} for {names[at]}" for at in shown]
+        sentences += [f"{each.measure.name} by {each.column} goes {', '.join(moves)}."] if moves else []
+    return " ".join(["Who gains and loses:", *dict.fromkeys(sentences)]) if sentences else ""
 
 
 def compliance(goal: Goal, rows: Rows, decisions: Ints) -> list[Reading]:

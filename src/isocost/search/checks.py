@@ -1,4 +1,4 @@
-"""Options that make no sense together."""
+"""Options that make no sense together, or that may not do what the user thinks."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from isocost.base.text import counted, listing
 from isocost.goal.compliance import by_group
 from isocost.goal.goal import Goal
 from isocost.goal.objectives import Accuracy, Coverage, OneSided
+from isocost.rule.rule import Rule
 from isocost.search.methods import on_ordered_scale
 from isocost.search.problem.problem import Problem
 from isocost.search.simplify import check_simplify
@@ -54,6 +55,18 @@ def check_combination(problem: Problem) -> None:
             Option("method", "auto"),
             " or ascent.",
         )
+
+
+def notes_on_columns(problem: Problem, rule: Rule) -> list[str]:
+    goal, groups, notes = problem.goal, problem.groups, []
+    if unread := [each.column for each in goal.over_columns if each.column not in rule.data_columns]:
+        notes.append(f"The rule does not read {' or '.join(dict.fromkeys(unread))}.")
+    if groups is not None and not goal.by and (count := np.count_nonzero(np.bincount(groups))) < _FEW_FOLDS:
+        notes.append(
+            f"The option groups has only {counted(int(count), 'value')}. It keeps a group's rows together "
+            "when some are held out; the rule is the same for all. For one that differs, use the option by."
+        )
+    return notes
 
 
 def _is_limited(goal: Goal) -> bool:

@@ -12,7 +12,7 @@ from isocost.goal.options import TuneOptions, takes
 from isocost.inputs.aliases import Column, ScoreTable
 from isocost.inputs.labels import Label
 from isocost.rule.rule import Rule
-from isocost.search.checks import check_combination
+from isocost.search.checks import check_combination, notes_on_columns
 from isocost.search.constrain.capacity import fit_rationed
 from isocost.search.constrain.fit import fit_constrained, fit_free
 from isocost.search.constrain.refusal import readings_of, recorded, refuse_unmet
@@ -87,6 +87,7 @@ def learn(problem: Problem) -> Rule:
     )
     profile = profile_of(problem)
     return replace(rule, goal=problem.goal, search=problem.search, profile=profile).recording(
+        *notes_on_columns(problem, rule),
         rows=problem.rows.observations,
         value=json_number(outcome.value),
         default_value=json_number(problem.default_outcome.value),

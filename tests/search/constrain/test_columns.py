@@ -1,5 +1,6 @@
 """Requirements over a column."""
 
+import re
 import sqlite3
 from itertools import product
 
@@ -11,6 +12,7 @@ from scipy import special, stats
 from sklearn import metrics
 
 import isocost
+from isocost.base.text import percent
 from isocost.goal.objectives import bind_objective
 from isocost.goal.requirements import parse_conditions
 from isocost.search.constrain.evidence import groups_agree
@@ -253,6 +255,16 @@ def test_tradeoff_gives_the_frontier_and_assess_the_price():
     )
     assert table["accuracy"].is_sorted()
     assert (table["gap(rate[1], g)"] <= table["level"]).all()
-    assert "The price of the requirement is" in str(
-        isocost.assess(y, scores, require="gap(rate, g) <= 0.05", by="g", data=data)
+    found = isocost.assess(y, scores, require="gap(rate, g) <= 0.05", by="g", data=data)
+    assert re.search("The price of the requirement is .* Who gains and loses: rate.1. by g goes", str(found))
+    free, bound = (
+        rule.predict(scores, data) for rule in (isocost.tune(y, scores, by="g", data=data), found.rule)
     )
+    shares = (percent(decided[data["g"] == "a"].mean()) for decided in (free, bound))
+    assert "from {} to {} for a".format(*shares) in str(found.rule)
+
+
+def test_the_summary_says_what_is_not_read_and_what_groups_is_for():
+    y, scores, data = people(0, 500)
+    assert "does not read g." in str(isocost.tune(y, scores, require="recall >= 0.5 in each g", data=data))
+    assert "use the option by" in str(isocost.tune(y, scores, groups=data["g"]))

@@ -36,7 +36,6 @@ def test_places_go_where_they_save_most_and_beat_a_limit_on_the_share():
     rule = tuned(table)
     decided, p, amount = rule.predict(new["score"], new), *new["score", "amount"].to_numpy().T
     assert busiest(new, decided) == 15
-    assert "the places ran out in" in str(rule)
     p = rule.predict_proba(p)[:, 1]
     saving, last = np.minimum(p * amount, 20 * (1 - p)) - 2, new["day"].to_numpy() == 9
     assert saving[last & (decided == "review")].min() > saving[last & (decided != "review")].max()
@@ -68,6 +67,13 @@ def test_it_holds_on_new_rows_with_other_options_and_in_sql(options, action):
         database.executemany("insert into t values (?, ?, ?, ?, ?, ?)", new.with_row_index().rows())
         found = database.execute(f"select {isocost.to_sql(rule)} from t order by place").fetchall()
     assert [str(row[0]) for row in found] == list(map(str, decided))
+
+
+def test_another_requirement_does_not_count_on_places_that_run_out():
+    table = payments(0, 20_000)
+    rule = tuned(table, require=[LIMIT, "rate[approve | 1] <= 0.35"])
+    assert 0.28 < rule.record.requirements[1].value <= 0.35
+    assert rule.value < 1.2 * tuned(table).value
 
 
 def test_the_most_recall_fills_every_day():

@@ -9,7 +9,7 @@ from isocost.base.text import capitalised, number, percent
 from isocost.display.document import Block, Table
 from isocost.display.plots.base import DEFAULT, LEARNED, Plot
 from isocost.display.plots.lines import Line, LinePlot
-from isocost.goal.compliance import Audit
+from isocost.goal.compliance import Audit, who_gains
 from isocost.goal.requirements import Capacity, ColumnRequirement, Condition
 from isocost.inputs.labels import label_text
 from isocost.stats.performance import Compliance
@@ -79,12 +79,18 @@ def price(summary: Summary) -> str:
     loss, free = -found.gain_over("unconstrained"), found.tested["unconstrained"]
     subject = "requirement" if len(found.learned.requirements) == 1 else "requirements"
     if not loss.value > 0:
-        return f"The price of the {subject} is nothing on these rows."
+        return f"The price of the {subject} is nothing on these rows. {_who_gains(summary)}".strip()
     amount = with_interval(loss, f" in {summary.measure}" if found.maximize else " per row")
     total = "" if found.maximize else f", or {number(found.learned.total - free.total)} in all"
     without = f"a rule that is free of {'it' if subject == 'requirement' else 'them'}"
     opening = f"The price of the {subject} is {amount}{total}: {without} has {number(free.value.value)}."
-    return f"{opening} {_who_pays(summary)}".strip()
+    return " ".join(filter(None, [opening, _who_pays(summary), _who_gains(summary)]))
+
+
+def _who_gains(summary: Summary) -> str:
+    goal, ledger = summary.found.goal, summary.found.ledger
+    audits = (Audit.of(goal, ledger.rows, ledger.decided[name]) for name in ("unconstrained", "learned"))
+    return who_gains(goal, *audits) if goal.over_columns else ""
 
 
 def _who_pays(summary: Summary) -> str:

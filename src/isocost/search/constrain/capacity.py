@@ -1,10 +1,10 @@
 """A rule with a capacity. The inner rule says which rows claim a place, and the capacity shares them out."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from isocost.base.text import counted
 from isocost.goal.objectives import Accuracy, OneSided
 from isocost.goal.requirements import Capacity
 from isocost.rule.rule import Rule
@@ -13,35 +13,50 @@ from isocost.search.constrain.fit import fit_constrained
 from isocost.search.constrain.multipliers import objective_costs
 from isocost.search.constrain.refusal import readings_of
 from isocost.search.constrain.solvers import PriceSolver
-from isocost.search.problem.problem import Problem
+from isocost.search.problem.problem import Problem, Standing, best_of
 
-_MOST_TIGHTENINGS = 8
+_MOST_TIGHTENINGS = 6
 
 
 def fit_rationed(problem: Problem, free: Rule) -> Rule:
-    """What the other requirements lose when claims are turned down is asked of the inner rule on top."""
-    goal, tried = problem.goal, []
-    if len(goal.conditions) == 1:
-        return _noted(problem, _rationed(problem, _claiming(problem, free)))
-    asked, lost = problem, np.zeros(len(goal.conditions))
+    """Other requirements must not count on claims that are turned down, so a share of them is tried too."""
+    goal, limit = problem.goal, problem.goal.capacity
+    assert limit is not None
+    if not goal.bounds:
+        return _rationed(problem, _claiming(problem, free))
+    found = [_tightened(problem, free, ())]
+    if found[0].turned_down:
+        confusion = problem.outcome(found[0].rule).confusion
+        served = f"rate[{limit.label}] <= {confusion[:, limit.action].sum() / confusion.sum():.15f}"
+        found.append(_tightened(problem, free, (served,)))
+    return found[best_of([each.standing for each in found])].rule
+
+
+class _Tried(NamedTuple):
+    rule: Rule
+    standing: Standing
+    turned_down: bool  # whether the requirements lost anything to the capacity
+
+
+def _tightened(problem: Problem, free: Rule, more: tuple[str, ...]) -> _Tried:
+    """What the requirements lose when claims are turned down is asked of the inner rule on top."""
+    goal, tried = problem.goal, list[_Tried]()
+    signs = [0 if each is goal.capacity else 1 if each.at_least else -1 for each in goal.conditions]
+    lost = np.zeros(len(signs))
     for _ in range(_MOST_TIGHTENINGS):
-        inner = replace(fit_constrained(asked, free), goal=goal)
+        pairs = zip(goal.conditions, lost.tolist(), strict=True)
+        texts = (str(each if isinstance(each, Capacity) else each.stricter_by(x)) for each, x in pairs)
+        asked = goal.changed(require=[*texts, *more])
+        inner = fit_constrained(replace(problem, goal=asked, requirements=asked.requirements), free)
         rule = _rationed(problem, inner)
         before, after = readings_of(problem, inner), readings_of(problem, rule)
-        tried.append((missed := sum(each.shortfall for each in after), rule))
-        signs = [0 if each is goal.capacity else 1 if each.at_least else -1 for each in goal.conditions]
-        losses = (
-            np.nan_to_num([old.value - new.value for old, new in zip(before, after, strict=True)]) * signs
-        )
+        changes = [old.value - new.value for old, new in zip(before, after, strict=True)]
+        missed, losses = sum(each.shortfall for each in after), np.nan_to_num(changes) * signs
+        tried.append(_Tried(rule, Standing(problem.outcome(rule).merit, missed), False))
         if not missed and (losses <= 1.1 * lost).all():
             break
         lost = np.maximum(lost, losses * (1.25 if missed else 1.0))
-        pairs = zip(goal.conditions, lost.tolist(), strict=True)
-        stricter = goal.changed(
-            require=[str(e if isinstance(e, Capacity) else e.stricter_by(x)) for e, x in pairs]
-        )
-        asked = replace(problem, goal=stricter, requirements=stricter.requirements)
-    return _noted(problem, min(reversed(tried), key=lambda each: each[0])[1])
+    return min(reversed(tried), key=lambda each: each.standing.shortfall)._replace(turned_down=len(tried) > 1)
 
 
 def _claiming(problem: Problem, free: Rule) -> Rule:
@@ -62,15 +77,3 @@ def _rationed(problem: Problem, inner: Rule) -> Rule:
     assert limit is not None
     stage = CapacityStage(inner.stage, limit.action, limit.limit, limit.column)
     return replace(inner, stage=stage).recording(certificate=None)
-
-
-def _noted(problem: Problem, rule: Rule) -> Rule:
-    limit, rows = rule.capacity, problem.rows
-    assert limit is not None
-    periods, claims = (
-        limit.periods(rows).codes,
-        problem.decide(replace(rule, stage=limit.inner)) == limit.action,
-    )
-    wanted = np.bincount(periods, claims if rows.counts is None else claims * rows.counts)
-    full, seen = np.count_nonzero(wanted > limit.limit), int(np.count_nonzero(np.bincount(periods)))
-    return rule.recording(f"On the tuning rows, the places ran out in {full:,} of {counted(seen, 'period')}.")

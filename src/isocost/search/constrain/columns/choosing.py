@@ -11,8 +11,8 @@ from isocost.search.constrain.columns.menu import Menu
 from isocost.search.constrain.columns.overlap import best_overlapping
 from isocost.search.problem.problem import Standing
 
-_MOST_BOXES = {"exact": 100_000}, 2_000
-_MOST_COMBINATIONS = {"exact": 20_000_000}, 50_000
+_MOST_BOXES, _MOST_BOXES_TO_PROVE = 2_000, 100_000
+_MOST_COMBINATIONS, _MOST_COMBINATIONS_TO_PROVE = 50_000, 10_000_000
 _BATCH_CELLS = 1 << 19
 _MOST_POLISHED, _MOST_ROUNDS = 64, 20
 _LOOSENINGS = 1e-3 * 1.5 ** np.arange(20)
@@ -27,7 +27,11 @@ class Chooser:
         limits: Sequence[Limit],
         gains: Floats,
         merit: Callable[[Ints], Floats] | None = None,
+        *,
+        to_prove: bool = False,
     ) -> None:
+        self._boxes = _MOST_BOXES_TO_PROVE if to_prove else _MOST_BOXES
+        self._combinations = _MOST_COMBINATIONS_TO_PROVE if to_prove else _MOST_COMBINATIONS
         self.menu, self.gains, self.merit = menu, gains, merit
         self._own = [(e, e.spans(menu.sums(e), menu.unit)) for e in limits if menu.follows(e)]
         self._joint = [each for each in limits if not menu.follows(each)]
@@ -37,13 +41,10 @@ class Chooser:
         sizes = np.diff(self.menu.firsts).tolist()
         if len(sizes) > 1 and not self._joint and self.merit is None:
             return self._unit_by_unit()
-        if len(sizes) == 1 or math.prod(sizes) <= self._effort(_MOST_COMBINATIONS):
+        if len(sizes) == 1 or math.prod(sizes) <= self._combinations:
             return self._best_of_all(sizes), True
         starts = np.array([self.menu.present, self._unit_by_unit()[0]])
         return self._polished(*self._best_of(starts)), False
-
-    def _effort(self, most: tuple[dict[str, int], int]) -> int:
-        return most[0].get(self.menu.problem.search.method, most[1])
 
     def _unit_by_unit(self) -> tuple[Ints, bool]:
         """Exact for the limits whose groups are the units. The others are ignored."""
@@ -56,10 +57,9 @@ class Chooser:
         if len(levels) == len(self._own):
             return free, True
         needs, has = np.swapaxes([spans for each, spans in self._own if not each.is_level], 0, 1)
-        most = self._effort(_MOST_BOXES)
-        choice, proven = best_overlapping(options, menu.unit, self.gains, needs, has, most)
+        choice, proven = best_overlapping(options, menu.unit, self.gains, needs, has, self._boxes)
         for slack in _LOOSENINGS if choice is None else ():
-            choice, _ = best_overlapping(options, menu.unit, self.gains, needs - slack, has, _MOST_BOXES[1])
+            choice, _ = best_overlapping(options, menu.unit, self.gains, needs - slack, has, _MOST_BOXES)
             if choice is not None:
                 break
         return free if choice is None else choice, proven

@@ -7,6 +7,7 @@ import numpy as np
 
 from isocost.base.arrays import Flags, Floats, Ints
 from isocost.base.lazy import lazy
+from isocost.goal.objectives import UserFunction
 from isocost.rule.record import Certificate, Record
 from isocost.rule.rule import Rule
 from isocost.rule.stages.by_segment import SegmentCuts
@@ -58,10 +59,14 @@ class SegmentCutSolver(ColumnSolver):
         problem, objective = self.problem, self.problem.objective
         adds_up = objective.loss_table(problem.totals) is not None
         exact = adds_up or objective.ratio_tables(problem.totals) is not None
+        quick = len(self._ladder) == 2 and not isinstance(objective, UserFunction)
+        to_prove = problem.search.method == "exact" and quick
         confusion, best = problem.confusion(self.free_decisions), None
         for _ in range(_MOST_SLOPES):
             merit = None if exact or self.has_forecast else self._merit(menu)
-            choice, proven = Chooser(menu, limits, self._gains(menu, confusion), merit).choose()
+            choice, proven = Chooser(
+                menu, limits, self._gains(menu, confusion), merit, to_prove=to_prove
+            ).choose()
             if adds_up or merit is not None:
                 return choice, proven
             standing = self.standing(limits, menu.decided(choice))

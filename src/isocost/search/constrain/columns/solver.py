@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from isocost.base.arrays import Ints
 from isocost.base.lazy import lazy
+from isocost.goal.compliance import Audit, who_gains
+from isocost.goal.objectives import OneSided
 from isocost.rule.rule import Rule
 from isocost.search.constrain.columns.limits import Limit
 from isocost.search.constrain.solvers import UNCHANGED, Found, Solver
@@ -19,6 +21,7 @@ class ColumnSolver(Solver):
         else:
             rule = self.search(limits, errors)
             decisions = problem.decide(rule)
+            rule = rule.recording(*self._who_gains(decisions))
         cleared = [not each.missed_by(problem, decisions) for each in limits]
         met = all(cleared) or not any(each.missed_by(problem, decisions) for each in self.limits(0.0))
         margins = zip(self._margins if errors else [(e, False) for e in self._plain], cleared, strict=False)
@@ -41,6 +44,14 @@ class ColumnSolver(Solver):
     def standing(self, limits: list[Limit], decisions: Ints) -> Standing:
         missed = sum(each.missed_by(self.problem, decisions) for each in limits)
         return Standing(self.problem.measure(decisions).merit, missed)
+
+    def _who_gains(self, decisions: Ints) -> list[str]:
+        """Nothing where these are not the rule's final decisions, or `free` has another objective."""
+        goal, rows = self.problem.goal, self.problem.rows
+        if goal.capacity or goal.confidence or isinstance(goal.objective, OneSided):
+            return []
+        words = who_gains(goal, Audit.of(goal, rows, self.free_decisions), Audit.of(goal, rows, decisions))
+        return [words] if words else []
 
     @lazy
     def free_decisions(self) -> Ints:
