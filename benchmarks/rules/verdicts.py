@@ -1,6 +1,6 @@
 """Can the verdict be trusted? False claims, gains found, and the coverage of the gain's 95% interval.
 
-python -m benchmarks.rules.verdicts [--runs 200] [--method auto] [--only TEXT]
+python -m benchmarks.rules.verdicts [--runs 300] [--method auto] [--only TEXT]
 
 Scores are generated, so each row's true probabilities are known. The true gain of the rule that `assess`
 saves is its expected gain on a large population of such rows.
@@ -159,7 +159,7 @@ def measure(setting, runs, method="auto"):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=300)
     parser.add_argument("--method", default="auto")
     parser.add_argument("--only", default="", help="settings whose name holds this text")
     parser.add_argument("--jobs", type=int, default=-1)

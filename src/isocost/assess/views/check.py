@@ -71,7 +71,10 @@ def _since_tuning(found: CheckFindings) -> str:
         for each in found.learned.requirements[:MOST_IN_WORDS]
         if (value := tuned.get(each.requirement)) is not None
     )
-    return f"Since tuning, {found.goal.title} went from {then} to {now}, {change}{required}.{cases}"
+    fitted = found.declined and found.rule.search.method != "auto"
+    cause = f" The method {found.rule.search.method} fits the tuning rows closely, so some fall is usual."
+    since = f"Since tuning, {found.goal.title} went from {then} to {now}, {change}{required}."
+    return since + (cause if fitted else "") + cases
 
 
 def _mix(found: CheckFindings) -> str:
