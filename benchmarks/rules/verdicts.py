@@ -7,11 +7,11 @@ saves is its expected gain on a large population of such rows.
 """
 
 import argparse
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
-from joblib import Parallel, delayed
 from scipy.special import expit, logit, softmax
 
 import isocost
@@ -162,15 +162,14 @@ def main():
     parser.add_argument("--runs", type=int, default=300)
     parser.add_argument("--method", default="auto")
     parser.add_argument("--only", default="", help="settings whose name holds this text")
-    parser.add_argument("--jobs", type=int, default=-1)
+    parser.add_argument("--jobs", type=int, help="by default, all the cores")
     options = parser.parse_args()
     print_header("Setting", "Runs", "Coverage", "False claims", "Real gains claimed", "True gain")
     settings = [each for each in SETTINGS if options.only in each.name]
-    jobs = (delayed(measure)(each, options.runs, options.method) for each in settings)
-    for setting, (found, runs) in zip(
-        settings, Parallel(options.jobs, return_as="generator")(jobs), strict=True
-    ):
-        print_row(setting.name, runs, *(f"{share:.1%}" for share in found))
+    with ProcessPoolExecutor(options.jobs) as pool:
+        results = pool.map(partial(measure, runs=options.runs, method=options.method), settings)
+        for setting, (found, runs) in zip(settings, results, strict=True):
+            print_row(setting.name, runs, *(f"{share:.1%}" for share in found))
 
 
 if __name__ == "__main__":
