@@ -129,6 +129,7 @@ SETTINGS = [
     Setting("Lognormal amounts, against a threshold of 0.1", 2_000, 0.05, miss="amount", baseline=0.1),
     Setting("Lognormal amounts, against a threshold of 0.7", 2_000, 0.05, miss="amount", baseline=0.7),
     Setting("Too low: heavy-tailed weights, a miss costs 10", miss=10, spread=1.5, shift=-2.5),
+    Setting("Too high: very heavy-tailed weights", spread=2, shift=2),
     Setting("Too high: 0.5% positives in use, F1", share=0.5, in_use=0.005, objective="f1", shift=4),
     Setting("Too high: 0.5% positives in use, a miss costs 50", share=0.5, in_use=0.005, miss=50, shift=2),
     Setting("F1, 2% positives", share=0.02, objective="f1"),

@@ -112,3 +112,10 @@ def test_a_gain_in_f1_at_a_rare_mix_doubts_a_sample_without_false_alarms():
     none = isocost.check(rule, **rows, counts=[480, 20, 340, 160])
     rows |= {"y": [*rows["y"], 0], "scores": [*rows["scores"], 0.9]}
     assert none.gain.low < isocost.check(rule, **rows, counts=[480, 19, 340, 160, 1]).gain.value
+
+
+def test_a_heavy_row_that_both_rules_decide_alike_still_casts_doubt_on_the_gain():
+    rows = {"y": [1] * 30 + [0] * 70, "scores": [0.6] * 30 + [0.1] * 70, "baseline": 0.7}
+    rule = isocost.Rule.from_threshold(0.5)
+    even, uneven = (isocost.check(rule, **rows, sample_weight=[1] * 99 + [last]).gain for last in (1, 40))
+    assert even.low > 0.15 > 0.05 > uneven.low

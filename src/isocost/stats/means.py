@@ -15,6 +15,8 @@ from isocost.base.lazy import lazy
 from isocost.goal.objectives import share
 from isocost.stats.intervals import Interval, t_quantile
 
+_WEIGHT_ORDER = 5  # of the power mean that stands for a heavy row; lower ones lose coverage in simulation
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -61,7 +63,10 @@ def mean_interval(sample: Sample, values: Floats, exposure: Exposure, confidence
         centres = share(np.bincount(sample.labels, sample.mass * values, sample.classes), strata)
     pulls = sample.weights / total * (values - centres[sample.labels])
     usual, exposed = sample.class_weights, exposure.rows
-    weights = usual[:, None] * (sample.weights[exposed] / usual[sample.labels[exposed]])
+    relative = sample.weights / usual[sample.labels]
+    # No rule sees the weights, so a heavy row that fell elsewhere could as well have been an exposed one.
+    heavy = np.average(relative**_WEIGHT_ORDER, weights=sample.counts) ** (1 / _WEIGHT_ORDER)
+    weights = usual[:, None] * np.maximum(relative[exposed], heavy)
     shares = share(weights, weights + strata[:, None]) * (strata / total)[:, None]
     imagined = shares * (exposure.values - centres[:, None])
     scale = float(max(np.abs(pulls).max(), np.abs(imagined).max(initial=0)))
