@@ -55,6 +55,15 @@ def test_a_stand_in_serves_small_jobs_until_patience_runs_out(monkeypatch):
         assert job(np.empty(size)) == expected
 
 
+@pytest.mark.parametrize("scale", [1e-320, 1.0, 1e307])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_places_among_edges_are_those_of_a_search(scale, dtype):
+    with np.errstate(all="ignore"):
+        values = np.append(np.random.default_rng(0).normal(size=40_000).round(3) * scale, [-np.inf, np.inf])
+        edges, values = np.sort(values[-200:].astype(dtype).astype(float)), values.astype(dtype)
+        assert (kernels.places_among(edges, values) == edges.searchsorted(values, side="right")).all()
+
+
 def comparable(name, result, arguments):
     if name == "search":  # what lies beyond each count, and the order of ties, is left open
         found = Found(*arguments[-1])

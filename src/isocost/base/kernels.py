@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from isocost.base.arrays import Array
+from isocost.base.arrays import Array, Floats, Ints
 from isocost.base.patience import patience
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -19,6 +19,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MOST_INTERPRETED = 50_000  # cells
+_CELLS = 1 << 13
 _THREAD_NAME = "isocost-worker"
 _INNER: list[Callable[..., Any]] = []  # those that numba does not know of yet
 
@@ -149,6 +150,25 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
     if len(items) < 2 or cores() < 2 or threading.current_thread().name.startswith(_THREAD_NAME):
         return [work(item) for item in items]
     return list(_pool(os.getpid()).map(work, items))
+
+
+def places_among(edges: Floats, values: Floats) -> Ints:
+    """``edges.searchsorted(values, "right")`` for values that are not NaN, several times faster."""
+    finite = edges[np.isfinite(edges)]
+    span = float(finite[-1]) - float(finite[0]) if len(finite) else 0.0
+    if len(values) < 4 * _CELLS or not 1e-200 < span < 1e200:
+        return edges.searchsorted(values, side="right")
+
+    def cell(numbers: Floats) -> Ints:
+        scaled = np.subtract(numbers, finite[0], dtype=np.float64)
+        scaled *= _CELLS / span
+        return scaled.clip(0, _CELLS, out=scaled).astype(np.intp)
+
+    below = cell(edges).searchsorted(np.arange(_CELLS + 2))
+    places = np.where(below[1:] == below[:-1], below[:-1], -1).take(cell(values))
+    beside_an_edge = np.flatnonzero(places < 0)
+    places[beside_an_edge] = edges.searchsorted(values[beside_an_edge], side="right")
+    return places
 
 
 def row_parts(rows: int, *, least: int, most_parts: int = 8) -> list[slice]:
