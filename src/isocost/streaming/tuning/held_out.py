@@ -56,7 +56,7 @@ def folds_of(trial: Trial, rows: AllRows) -> Folds | None:
         folds[test] = fold
     if sample.time is not None:
         starts = np.array([sample.time[test].min() for test in tests])
-        return partial(_by_time, starts) if sample.groups is None and not rows.stated.goal.capacity else None
+        return partial(_by_time, starts) if sample.groups is None else None
     if folds.min() < 0 or sum(map(len, tests)) > len(sample):
         return None
     if rows.labelled.roles.groups is not None:
@@ -133,6 +133,8 @@ def _parts(folds: Ints, count: int) -> list[Ints]:
 
 def _claims(rules: Sequence[Rule], folds: Folds, chunk: Checked) -> Claims:
     claims = rule_claims(rules[-1], chunk)
+    if chunk.rows.time is not None:  # the first period is only learned from, so it takes no places
+        claims.saving[:] = -np.inf
     for rule, part in zip(rules, _parts(folds(chunk), len(rules) - 1), strict=False):
         some = replace(chunk, scores=chunk.scores.take(part), rows=chunk.rows.take(part))
         for column, found in zip(claims, rule_claims(rule, some), strict=True):

@@ -7,7 +7,7 @@ import msgspec
 from isocost.assess.assess import assess_problem
 from isocost.assess.assessment import Assessment
 from isocost.assess.baseline import Baseline
-from isocost.base.errors import InfeasibleError
+from isocost.base.errors import InfeasibleError, InputError, Option
 from isocost.base.text import counted, json_number, number
 from isocost.goal.compliance import Reading
 from isocost.goal.requirements import Capacity
@@ -36,6 +36,14 @@ def tune_sampled(
     rows: AllRows, cv: Scheme, baseline: Baseline | None, breakdown: tuple[str, ...]
 ) -> tuple[Rule, Assessment | None, Survey]:
     """The rule to save, its assessment unless `cv` is None, and what it comes to on all the rows."""
+    given = rows.stated
+    if cv is not None and given.goal.capacity and given.rows.time is not None and given.groups is not None:
+        raise InputError(
+            "With both time and groups, only a sample of so large a table can be held out, and a sample "
+            "cannot show what a capacity does. Drop one of the two, or skip the held-out test with ",
+            Option("cv", None),
+            ".",
+        )
     problem, fitted = rows.sample, learn(rows.sample)
     exact, survey = _exact_cuts(fitted, rows), None
     if problem.goal.has_requirements and (exact is None or cv is not None):
@@ -69,7 +77,7 @@ def _recorded(rule: Rule, survey: Survey, rows: AllRows) -> Rule:
             f"It was fitted on a sample of {counted(len(rows.sample), 'row')} that keeps the rare classes, "
             "and then checked on all the rows. It is not proven best."
         )
-    if record.unconstrained_value is not None and record.value is not None:
+    if record.unconstrained_value is not None and record.value is not None and goal.capacity is None:
         free, bound = number(record.unconstrained_value), number(record.value)
         rule = rule.recording(f"On the sample, the requirements take {goal.title} from {free} to {bound}.")
     rule = rule.recording(
