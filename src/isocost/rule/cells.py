@@ -4,12 +4,14 @@ import numpy as np
 
 from isocost.base.arrays import Floats, Ints
 from isocost.base.envelope import Strict
+from isocost.inputs.labels import code_type
 from isocost.inputs.scores import Axis, ScoreFormat, Scores, softmax
 
 # A runner-up this far behind, 1,000 to 1, is lost when scores are rounded, so it is not told apart.
 FAR_BEHIND = 6.9
 
 _MOST_TRAIT_CLASSES = 30
+_MOST_COMPARED, _BLOCK = 100, 1 << 15
 
 
 class Cells(Strict, frozen=True):
@@ -35,11 +37,11 @@ class Cells(Strict, frozen=True):
         """Each row's cell in each partition."""
         edges = np.array(self.edges)
         if self.axis:
-            return [edges.searchsorted(scores.line(self.axis), side="right")]
+            return [_bands(scores.line(self.axis), edges)]
         classes = len(scores.format.classes)
         top, second, lead = leaders(scores, np.array(self.bias))
         second[lead > FAR_BEHIND] = classes
-        return [top * self.bands + edges.searchsorted(lead), second + self.bands * classes]
+        return [top * self.bands + _bands(lead, np.nextafter(edges, np.inf)), second + self.bands * classes]
 
     def trait_count(self, classes: int) -> int:
         if self.axis:
@@ -84,15 +86,34 @@ LABEL_CELLS = Cells(None, (-4.0, -2.0, -1.0, 0.0, 1.0, 2.0))
 def leaders(scores: Scores, bias: Floats) -> tuple[Ints, Ints, Floats]:
     """Each row's top class and runner-up, and the lead of the one over the other in log scores."""
     top, second, lead = np.empty(len(scores), np.intp), np.empty(len(scores), np.intp), np.empty(len(scores))
+    classes = len(scores.format.classes)
+    from_last = np.arange(classes - 1, -1, -1, dtype=code_type(classes))[:, None]
     for block in scores.blocks():
-        values = scores.values[block].take(scores.order, axis=1)
-        values = values + bias if scores.format.kind == "logit" else values * np.exp(bias)
-        rows = np.arange(len(values))
-        top[block] = values.argmax(axis=1)
-        best = values[rows, top[block]]
-        values[rows, top[block]] = -np.inf
-        second[block] = values.argmax(axis=1)
-        behind = values[rows, second[block]]
+        values = np.array(scores.values[block].T[list(scores.order)], np.float64, order="C", copy=None)
+        if scores.format.kind == "logit":
+            values += bias[:, None]
+        else:
+            values *= np.exp(bias)[:, None]
+        best = values.max(axis=0)  # down the columns, this is several times as fast as argmax
+        top[block] = from_last[0] - ((values == best) * from_last).max(axis=0)
+        values[top[block], np.arange(len(best))] = -np.inf
+        behind = values.max(axis=0)
+        second[block] = from_last[0] - ((values == behind) * from_last).max(axis=0)
         with np.errstate(divide="ignore", over="ignore"):
             lead[block] = best - behind if scores.format.kind == "logit" else np.log(best / np.abs(behind))
     return top, second, lead
+
+
+def _bands(values: Floats, edges: Floats) -> Ints:
+    """How many edges each value reaches. Up to some dozens, comparing with each beats a binary search."""
+    if len(edges) > _MOST_COMPARED or len(values) < _BLOCK // 8:
+        return edges.searchsorted(values, side="right")
+    bands = np.zeros(len(values), np.uint8)
+    for start in range(0, len(values), _BLOCK):
+        part, counts = (
+            np.ascontiguousarray(values[start : start + _BLOCK], np.float64),
+            bands[start : start + _BLOCK],
+        )
+        for edge in edges:
+            counts += (part >= edge).view(np.uint8)
+    return bands

@@ -15,6 +15,7 @@ from isocost.inputs.rows import Rows, read_rows
 from isocost.inputs.score_input import read_scores, read_truth
 from isocost.inputs.scores import Scores, softmax
 from isocost.rule.cells import FAR_BEHIND, LABEL_CELLS, Cells, leaders
+from isocost.rule.drift.digest import evenly
 from isocost.rule.drift.label_digest import HAS, LACKS, LabelDigest
 from isocost.rule.profile import LabelProfile, Profile, SavedProfile
 from isocost.rule.rule import Rule
@@ -26,10 +27,9 @@ _WHOLE_CELLS = 1 << 17  # a table up to this size is kept whole
 _LABEL_CELLS = 1 << 21
 _ROWS, _ROWS_PER_CLASS = 8_000, 2_000
 _LEAST_ROWS_IN_A_BAND = 5
-_LEVELS = 1 / (1 + np.exp(np.linspace(6, -6, 33)))  # closest together in the tails, where requirements lie
+_LEVELS = 1 / (1 + np.exp(np.linspace(6, -6, 97)))  # closest together in the tails, where requirements lie
 _LEADS = (0.1, 0.3, 0.6)
 _MOST_WEIGHT = 50  # beyond this, a class would lead on scores that rounding loses
-_GOLDEN = 0.6180339887498949
 
 
 def profile_of(problem: Problem, totals: Floats | None = None) -> Profile:
@@ -53,7 +53,7 @@ def label_profile_of(problem: Problem, stage: LabelCuts) -> Profile:
     """As `profile_of`, for many labels."""
     rows, stored = problem.rows, sparse_part(problem.scores)
     width = len(stage.cuts) if stored is None else len(stored.codes) // len(rows) + 1
-    index = _evenly(len(rows), max(_LABEL_CELLS // width, _ROWS_PER_CLASS))
+    index = evenly(len(rows), max(_LABEL_CELLS // width, _ROWS_PER_CLASS))
     sample, scores = replace(rows, numbers={}, keys={}, time=None).take(index), problem.scores.take(index)
     mix = rows.label_sets.totals(rows.mass) / (len(rows) if rows.mass is None else rows.mass.sum())
 
@@ -72,22 +72,14 @@ def label_profile_of(problem: Problem, stage: LabelCuts) -> Profile:
 def _sample(problem: Problem) -> Ints:
     """An even sample, in which each class that would be short of rows is sampled on its own."""
     codes, classes = problem.codes, problem.shape[0]
-    index, least = _evenly(len(codes), _ROWS), max(min(_ROWS_PER_CLASS, 4 * _ROWS // classes), 20)
+    index, least = evenly(len(codes), _ROWS), max(min(_ROWS_PER_CLASS, 4 * _ROWS // classes), 20)
     short = np.bincount(codes[index], minlength=classes) < min(least // 2, _ROWS // (2 * classes) + 10)
     if not short.any():
         return index
     rare = np.flatnonzero(codes == short.argmax() if short.sum() == 1 else short.take(codes))
     rare = rare[np.argsort(codes[rare], kind="stable")]
     by_class = np.split(rare, np.bincount(codes[rare]).cumsum()[:-1])
-    return np.concatenate([index[~short[codes[index]]], *(one[_evenly(len(one), least)] for one in by_class)])
-
-
-def _evenly(size: int, wanted: int) -> Ints:
-    """One position from each run, at a place that falls in step with no period in the rows."""
-    if size <= wanted:
-        return np.arange(size)
-    runs = np.arange(wanted)
-    return np.asarray((runs + np.modf(runs * _GOLDEN)[0]) * (size / wanted), np.intp)
+    return np.concatenate([index[~short[codes[index]]], *(one[evenly(len(one), least)] for one in by_class)])
 
 
 def _worked_out(sample: Problem, totals: Floats, floor: float) -> SavedProfile:
@@ -96,18 +88,19 @@ def _worked_out(sample: Problem, totals: Floats, floor: float) -> SavedProfile:
     plain = sample.goal.changed(
         objective="accuracy", require=(), confidence=None, reject=None, reject_cost=None, priors=None, by=None
     )
+    step = (1 if sample.goal.requirements else 3) * (1 + len(totals) // 4)  # requirements need fine bands
     sample = replace(sample, goal=plain).without_weightless_rows()
     rows, classes = sample.rows, len(totals)
     factors = share(totals, sample.sample_totals)[rows.codes]
     if np.ptp(factors) > 0:
         sample = sample.with_rows(weights=factors if rows.weights is None else factors * rows.weights)
     mass = np.ones(len(rows)) if sample.rows.mass is None else sample.rows.mass
-    cells, by_class = _cells(sample, mass), np.bincount(rows.codes, mass, classes)
+    cells, by_class = _cells(sample, mass, _LEVELS[::step]), np.bincount(rows.codes, mass, classes)
     own = cells.of(sample.scores)
     traits, in_class = cells.traits(sample.scores, own[0]), mass / by_class[rows.codes]
     means = np.array([np.bincount(rows.codes, trait * in_class, classes) for trait in traits]).T
     spreads = (traits.T - means[by_class > 0].mean(axis=0)).T ** 2 @ in_class / in_class.sum()
-    places = np.concatenate([cell * classes + rows.codes for cell in own])
+    places = np.concatenate([cell.astype(np.intp) * classes + rows.codes for cell in own])
     filled, places = np.unique(places, return_inverse=True)
     shares = np.bincount(places, np.resize(mass, len(places))) / by_class[filled % classes]
     ordered = sample.format.single and classes > 2
@@ -128,7 +121,7 @@ def _worked_out(sample: Problem, totals: Floats, floor: float) -> SavedProfile:
     return structs.replace(saved, assumed=_short(mass @ probabilities / mass.sum()))
 
 
-def _cells(sample: Problem, mass: Floats) -> Cells:
+def _cells(sample: Problem, mass: Floats, levels: Floats) -> Cells:
     scores = sample.scores
     if not scores.format.takes_cuts:
         balanced = mass / sample.sample_totals[sample.codes]
@@ -139,7 +132,7 @@ def _cells(sample: Problem, mass: Floats) -> Cells:
         return Cells(None, tuple(sorted({float(f"{lead:.2g}") for lead in leads})), tuple(bias.tolist()))
     values, places = np.unique(scores.line(scores.axis).astype(np.float64), return_inverse=True)
     up_to = np.bincount(places, sample.rows.counts).cumsum()
-    levels, wanted = _LEVELS[:: 1 + sample.shape[0] // 4], set()
+    wanted = set()
     for code in np.flatnonzero(sample.sample_totals):
         reached = np.bincount(places, mass * (sample.codes == code), len(values)).cumsum()
         wanted |= set((reached.searchsorted(levels * reached[-1]) - (levels < 0.5)).clip(0).tolist())

@@ -27,6 +27,7 @@ from isocost.rule.stages.cuts import Cuts, cut_between
 from isocost.rule.stages.offsets import Offsets
 
 _NEED_LABELS = ("require", "confidence", "trained_priors", "by", "simplify", "multilabel")
+_ROWS = 100_000
 _MOST_BIAS = 60.0
 _NO_GAIN = "No gain was measured: check the rule once some labels are in."
 
@@ -65,7 +66,7 @@ def read_without_labels(scores: Any, options: Mapping[str, Any]) -> tuple[Scores
 
 def digest_of(scores: Scores, rows: Rows, axis: Axis | None) -> Digest:
     bias = () if axis else (0.0,) * len(scores.format.classes)
-    return Digest.of(Cells(axis, (), bias), scores, rows)
+    return Digest.of(Cells(axis, (), bias), scores, rows, room=_ROWS)
 
 
 def rule_for_mix(digest: Digest, goal: Goal, options: Mapping[str, Any]) -> Rule:

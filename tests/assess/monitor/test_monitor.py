@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from isocost import Costs, InputError, adapt_large, confusion, monitor, tune
 from isocost.cli.app import run
-from tests.rule.drift.rows import draw, two
+from tests.rule.drift.rows import by_segment, draw, two
 
 
 @pytest.fixture
@@ -159,3 +159,33 @@ def test_the_commands_set_the_exit_status(live, capsys, tmp_path):
     assert run(["adapt", "rule.json", "--priors", "1=0.3", "--json"]) == 0
     assert run(["monitor", "rule.json", "quiet.csv", "--reference", "live.csv", "--label", "y"]) == 1
     assert run(["adapt", "rule.json"]) == 2
+
+
+def test_a_rule_by_segment_is_estimated_with_what_it_knows_of_them(rng):
+    rule = tune(*(tuning := by_segment(rng, 8000, [0.5, 0.5]))[:2], data=tuning[2], by="site")
+    y, scores, data = by_segment(rng, 20_000, [0.2, 0.8])
+    result = monitor(rule, scores, y, data=data)
+    assert result.estimate.value == pytest.approx(result.whole.real[0], abs=0.012)
+    assert not result.alarm
+
+
+def test_a_gap_between_groups_is_watched_without_labels(rng):
+    y, scores, data = by_segment(rng, 4000, [0.5, 0.5])
+    rule = tune(
+        y, scores, data=data, by="site", require=["gap(rate[1], site) <= 0.1", "recall >= 0.3 in each site"]
+    )
+    y, scores, data = by_segment(rng, 10_000, [0.5, 0.5])
+    decided, north = rule.predict(scores, data), data["site"] == "north"
+    result = monitor(rule, scores, data=data, time=np.arange(10_000) // 5000)
+    _, gap, recall = result.whole.estimated
+    assert gap.value == pytest.approx(abs(decided[north].mean() - decided[~north].mean()))
+    assert recall.low < min(decided[(y == 1) & site].mean() for site in (north, ~north)) < recall.high
+    assert result.segments[0].estimated[1].value == pytest.approx(decided[:5000][north[:5000]].mean())
+
+
+def test_a_capacity_is_enforced_in_chunks_as_in_memory(live):
+    _, table = live
+    rule = tune(table["y"][:5000], table["p"][:5000], data=table[:5000], require="count[1] <= 300 per week")
+    rates = [monitor(rule, each, time="week").frame()["rate[1]"].to_list() for each in (table, "live.csv")]
+    assert rates[0] == pytest.approx(rates[1])
+    assert rates[0][1] == pytest.approx(300 / 5000)

@@ -1,16 +1,18 @@
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
 from scipy.special import softmax
 
-from isocost import InputError, Rule, tune
+from isocost import InputError, Rule, adapt_large, tune
 from isocost.inputs.rows import Rows
 from isocost.inputs.score_input import read_scores
+from isocost.rule.cells import leaders
 from isocost.rule.drift.digest import AMOUNTS, MASS, Digest
 from isocost.rule.drift.estimate import chi_squared_tail, most_likely_mix
-from tests.rule.drift.rows import draw, two
+from tests.rule.drift.rows import by_segment, draw, two
 
 EVEN, SKEWED = [0.25] * 4, [0.7, 0.2, 0.07, 0.03]
 
@@ -113,3 +115,49 @@ def test_a_digest_stays_small_and_keeps_exact_sums(rng):
     assert total.observations == len(y)
     assert total.sums[MASS, missed].sum() == pytest.approx(((y == 1) & (decided == 0)).sum())
     assert total.sums[AMOUNTS, missed].sum() == pytest.approx(amounts[(y == 1) & (decided == 0)].sum())
+
+
+def test_one_segment_growing_is_not_taken_for_a_new_mix(rng, tmp_path):
+    y, scores, data = by_segment(rng, 8000, [0.5, 0.5])
+    rule = tune(y, scores, data=data, by="site")
+    assert rule.adapt(*by_segment(rng, 8000, [0.15, 0.85])[1:]).adaptation.finding == "unchanged"
+    y, scores, data = by_segment(rng, 20_000, [0.3, 0.7], odds=4)
+    adapted = rule.adapt(scores, data)
+    assert (adapted.predict(scores, data) == y).mean() > (rule.predict(scores, data) == y).mean() + 0.03
+    pl.DataFrame({"score": scores, **data}).write_parquet(tmp_path / "new.parquet")
+    assert adapt_large(rule, tmp_path / "new.parquet").priors == pytest.approx(adapted.priors, abs=0.005)
+
+
+def test_a_new_bias_in_the_scores_is_not_taken_for_a_new_mix(rng):
+    rule, new = tune(*draw(rng, 2000, EVEN)), draw(rng, 3000, EVEN, trained=[0.55, 0.15, 0.15, 0.15])[1]
+    with pytest.warns(UserWarning, match="no class mix explains"):
+        assert rule.adapt(new).stage is rule.stage
+
+
+def test_a_class_with_a_few_tuning_rows_cannot_vouch_for_its_own_growth(rng):
+    trained = [0.6, 0.395, 0.005]
+    rule = tune(*draw(rng, 600, trained))
+    with pytest.warns(UserWarning, match="Get labels"):
+        rule.adapt(draw(rng, 2000, [0.05, 0.05, 0.9], trained=trained)[1])
+
+
+def test_a_few_new_rows_of_many_classes_seldom_change_the_rule(rng):
+    even = [1 / 20] * 20
+    rule = tune(*draw(rng, 2000, even))
+    assert sum(rule.adapt(draw(rng, 30, even)[1]).adaptation.finding == "adapted" for _ in range(40)) <= 3
+
+
+def test_a_long_table_is_sampled_and_still_counted_in_full(rng):
+    found = tune(*two(rng, 5000, 0.3)).adapt(np.sort(two(rng, 300_000, 0.5, trained=0.3)[1])).adaptation
+    assert (found.rows, found.low[1] < 0.5 < found.high[1]) == (300_000, True)
+
+
+@given(st.integers(0, 1000), st.integers(3, 6), st.sampled_from(["probability", "logit"]))
+def test_the_leaders_are_those_of_a_stable_sort(seed, classes, kind):
+    rng = np.random.default_rng(seed)
+    values, format = (
+        rng.integers(1, 4, (20, classes)) / 4,
+        tune(range(classes), np.eye(classes), kind=kind).format,
+    )
+    top, second, _ = leaders(read_scores(values, format), np.zeros(classes))
+    assert (np.column_stack([top, second]) == np.argsort(-values, axis=1, kind="stable")[:, :2]).all()

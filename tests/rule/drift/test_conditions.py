@@ -7,7 +7,7 @@ from scipy.special import logit
 
 import isocost
 from isocost import Costs, InputError, Rule, confusion, tune
-from tests.rule.drift.rows import draw, two
+from tests.rule.drift.rows import by_segment, draw, two
 
 SAMPLES = Path(__file__).parents[2] / "samples"
 MISS = Costs([[0, 1], [20, 0]], [0, 1])
@@ -135,3 +135,13 @@ def test_the_profile_holds_no_single_rows_and_ignores_later_changes_to_them(rng)
     assert len(json.dumps(expected)) < 6000
     scores[:], y[:] = 0.5, 0
     assert rule.to_dict()["profile"] == expected
+
+
+@pytest.mark.parametrize("options", [{"by": "site"}, {"require": "count[1] <= 1500 per site"}], ids=str)
+def test_new_costs_keep_segments_and_a_capacity(rng, options):
+    (y, scores, data), (truth, new, beside) = (by_segment(rng, 6000, [0.5, 0.5]) for _ in range(2))
+    rule = reloaded(tune(y, scores, data=data, **options).with_costs(MISS))
+    again = tune(y, scores, data=data, objective=MISS, **options)
+    assert type(rule.stage) is type(again.stage)
+    ours, theirs = (confusion(truth, each.predict(new, beside)).metric(MISS) for each in (rule, again))
+    assert ours < 1.04 * theirs

@@ -38,7 +38,9 @@ class Figures:
         groups = segments if self.watch.over_segments else ()
         values = self._measures(self._expected, [each._expected for each in groups])[:, 0]
         draws = self._measures(self._drawn, [each._drawn for each in groups])
-        real = self._measures(self._real, [each._real for each in groups])[:, 0]
+        real = np.full(len(values), np.nan)
+        if self._labelled.any():
+            real = self._measures(self._real, [each._real for each in groups])[:, 0]
         real[0] = np.nan if self._is_blind.any() else real[0]
         for place, bound in enumerate(self.watch.bounds, 1):
             parts = groups if groups and isinstance(bound, ColumnRequirement) else [self]
@@ -145,10 +147,12 @@ class Figures:
     @lazy
     def _coverage(self) -> tuple[Labels, Floats]:
         """The kind of labels, and the share of each action's rows whose labels can stand for it."""
+        if not self._labelled.any():
+            return "none", 1.0 * (self._expected.confusion.sum(axis=0) == 0)
         known = share(self._seen.confusion.sum(axis=0), self._expected.confusion.sum(axis=0), 1.0)
         complete = known >= period.COMPLETE
-        if not self._labelled.any() or complete.all():
-            return "all" if complete.all() else "none", known
+        if complete.all():
+            return "all", known
         return (
             ("selected", known * complete)
             if self._p_foreseen(~complete) < period.SELECTED
@@ -188,7 +192,7 @@ class Figures:
             explanation = Explanation(replace(self._estimate, digest=digest))
         if explanation.p_value < level / 4:
             return "scores", explanation.fault("its rows")
-        if self._p_foreseen(self._coverage[1] >= period.COMPLETE) < level / 4:
+        if self._labelled.any() and self._p_foreseen(self._coverage[1] >= period.COMPLETE) < level / 4:
             return "labels", period.NOT_AS_FORETOLD
         if explanation.estimate.p_same_mix >= level / 2:
             return None, ""

@@ -17,7 +17,7 @@ COMPLETE = 0.99  # an action's rows count as labelled from this share
 SELECTED = 0.01  # the p-value below which labelled rows are not taken for a fair sample
 NOT_AS_FORETOLD = "the labels are not what the scores foretell, so the scores no longer mean what they did."
 
-_MOST_DRAWS, _LEAST_DRAWS, _DRAWN_CELLS = 400, 40, 1 << 16
+_MOST_DRAWS, _LEAST_DRAWS, _DRAWN_CELLS = 400, 80, 1 << 14
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from isocost.goal.objectives import share
 from isocost.inputs.rows import Rows
 from isocost.inputs.scores import Scores
 from isocost.rule.drift.conditions import Conditioned
-from isocost.rule.drift.digest import MASS, Digest
+from isocost.rule.drift.digest import MASS, Digest, evenly
 from isocost.rule.drift.estimate import Estimate
 from isocost.rule.drift.explanation import Explanation
 from isocost.rule.profile import needed
@@ -21,14 +21,21 @@ from isocost.rule.record import Adaptation, Finding
 
 AnyRule = TypeVar("AnyRule", bound=Conditioned)
 
-_MOVED, _UNEXPLAINED = 0.05, 0.003  # the p-values below which each is taken as shown
+_MOVED, _UNEXPLAINED = 0.05, 0.002  # the p-values below which each is taken as shown
+_ENOUGH_ROWS, _ENOUGH_OF_A_CLASS = 100_000, 5_000
 _MOST_NAMED = 3
 
 
 def digest_to_adapt(rule: Conditioned, scores: Scores, rows: Rows) -> Digest:
     """`rows` has the columns that the rule differs by."""
+    profile, size = needed(rule.profile), len(rows)
+    enough = max(_ENOUGH_OF_A_CLASS / profile.mix[profile.mix > 0].min(), _ENOUGH_ROWS)
+    if rows.mass is None and size > 2 * enough:  # beyond this, the tuning rows limit the estimate
+        index = evenly(size, round(enough))
+        scores, rows = scores.take(index), rows.take(index)
     places = None if rule.segments is None else rule.segments.places(rows)
-    return Digest.of(needed(rule.profile).saved.cells, scores, rows, segments=places)
+    digest = Digest.of(profile.saved.cells, scores, rows, segments=places)
+    return digest if len(rows) == size else digest.standing_for(size / len(rows))
 
 
 def adapted(rule: AnyRule, digest: Digest) -> AnyRule:

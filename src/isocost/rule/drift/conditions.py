@@ -19,6 +19,7 @@ from isocost.rule.drift.recutting import best_cuts
 from isocost.rule.profile import Profile, needed
 from isocost.rule.recalibration import Recalibration
 from isocost.rule.record import Record, requirement_results
+from isocost.rule.stages.by_segment import SegmentCuts, SegmentOffsets
 from isocost.rule.stages.capacity import Capacity
 from isocost.rule.stages.cuts import Cuts, action_ladder, cheapest_bands
 from isocost.rule.stages.offsets import Offsets
@@ -83,25 +84,45 @@ class Conditioned(Basis):
         goal = self.goal.changed(
             objective=costs, **({} if keeps_reject else {"reject": None, "reject_cost": None})
         )
-        if self.stage is not self.stage.core:
-            _tune_again("A rule with segments, bands or a capacity cannot be set for other costs")
+        if self.search.simplify:
+            _tune_again("A simplified rule's bands are chosen on the tuning rows")
         if self.profile is None and self.format.kind == "raw" and self.recalibration is None:
             needed(None)
         rule, mix = replace(self, recalibration=self._best_recalibration), self.mix
         if goal.requirements or goal.over_columns or self._ordered:
             return rule._searched(goal, needed(self.profile).mix if mix is None else mix)
-        return rule._finished(goal, rule.least_cost(goal), mix)
+        stage = rule.least_cost(goal) if self.segments is None else rule._by_segment(goal, self.segments)
+        if (capacity := goal.capacity) is not None:
+            stage = Capacity(stage, capacity.action, capacity.limit, capacity.column)
+        return rule._finished(goal, stage, mix)
+
+    def _by_segment(self, goal: Goal, old: Segments) -> Stage:
+        """`least_cost` under each segment's own probabilities."""
+        if old.bias is None:
+            _tune_again("This rule's segments have their own decisions, but no probabilities for other costs")
+        shared = self.least_cost(goal)
+        if isinstance(shared, Offsets):
+            return SegmentOffsets(old.columns, old.keys, shared, bias=old.bias, sizes=old.sizes)
+        assert isinstance(shared, Cuts)
+        choices, targets = self._cheapest(goal.objective.costs)
+        leads = targets - np.diff(old.bias[:, list(self.format.ladder)])
+        cuts = self._where_odds_reach(leads.ravel()).reshape(leads.shape)
+        return SegmentCuts.of(old.columns, old.keys, shared, cuts, choices, bias=old.bias, sizes=old.sizes)
 
     def least_cost(self, goal: Goal, costs: Costs | None = None) -> Stage:
         """The stage that takes the least expected cost under the rule's probabilities."""
         costs = costs or goal.objective.costs
-        if not self.stage.is_cuts or (costs is not None and costs.formulas):
+        if not isinstance(self.stage.core, Cuts) or (costs is not None and costs.formulas):
             return Offsets(np.zeros(len(goal.objective.actions)), costs)
+        choices, targets = self._cheapest(costs)
+        return Cuts.of(self._axis, self._where_odds_reach(targets).tolist(), choices)
+
+    def _cheapest(self, costs: Costs | None) -> tuple[list[int], Floats]:
+        """For two classes: the cheapest actions as the log odds rise, and where each takes over."""
         table = 1 - np.eye(2) if costs is None else costs.constant
         choices, odds = cheapest_bands(table[list(self.format.ladder)])
         with np.errstate(divide="ignore"):
-            targets = np.log([extra / saved for extra, saved in odds])
-        return Cuts.of(self._axis, self._where_odds_reach(targets).tolist(), choices)
+            return choices, np.log([extra / saved for extra, saved in odds])
 
     def _searched(self, goal: Goal, mix: Floats) -> Self:
         """Where no formula gives the new rule, the profile stands in for the tuning rows."""
@@ -113,7 +134,9 @@ class Conditioned(Basis):
             return self._finished(goal, stage, mix, confusion)
         if goal.requirements or self.stage is not self.stage.core:
             what = "requirements" if goal.requirements else f"best {objective}"
-            _tune_again(f"The saved profile is too coarse to set this rule's {what} again")
+            kind = "many classes" if self.stage.core is self.stage and not self.format.takes_cuts else None
+            kind = kind or "segments, a capacity or costs by row"
+            _tune_again(f"With {kind}, the saved profile is too coarse to set the rule's {what} again")
         cells = profile.table[: profile.saved.cells.bands * len(mix)] * mix
         cells = cells[cells.any(axis=1)]
         sizes = cells.sum(axis=1)
@@ -163,8 +186,11 @@ class Conditioned(Basis):
 
     @property
     def _best_recalibration(self) -> Recalibration | None:
-        """For the rule's mix. The methods that search the decisions directly learn no probabilities."""
-        if self.profile is None or self.mix is None:
+        """For the rule's mix. The methods that search the decisions directly learn no probabilities.
+
+        Segments' biases were learned on top of the rule's own.
+        """
+        if self.profile is None or self.mix is None or (self.segments and self.segments.bias is not None):
             return self.recalibration
         return self._shifted(self.profile.saved.recalibration, _log_ratio(self.mix, self.profile.mix))
 

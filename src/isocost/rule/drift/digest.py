@@ -17,7 +17,8 @@ from isocost.inputs.rows import Rows
 from isocost.inputs.scores import Scores
 from isocost.rule.cells import Cells
 
-_ROWS_PER_SLICE, _LEAST_ROWS_PER_SLICE, _SCORES = 16_000, 200, 1 << 24
+_ROWS_PER_SLICE, _LEAST_ROWS_PER_SLICE, _SCORES = 8_000, 200, 1 << 24
+_GOLDEN = 0.6180339887498949
 _DENSE = 1 << 22
 # The first lines of `Digest.sums`. The weighted value of each cost formula follows.
 MASS, COUNT, SQUARES, AMOUNTS = range(4)
@@ -31,6 +32,7 @@ class Digest:
     extras: Ints  # (2, rows): the row's second cell, if it has one, and its segment in a rule by segment
     sums: Floats  # (sums, rows)
     sampled: bool = False  # whether any rows were left out
+    room: int = _ROWS_PER_SLICE  # about how many rows of a slice are kept
 
     @classmethod
     def of(
@@ -44,6 +46,7 @@ class Digest:
         decisions: Ints | None = None,
         amounts: Amounts | None = None,
         segments: Ints | None = None,
+        room: int = _ROWS_PER_SLICE,
     ) -> "Digest":
         """A label that has not arrived has the code ``len(classes)``."""
         lines, (cell, *second) = np.zeros((6, len(rows)), np.int32), cells.of(scores)
@@ -57,13 +60,17 @@ class Digest:
             if column is not None:
                 line[:] = column
         values = [values for _, values in sorted((amounts or {}).items())]
+        ones = np.broadcast_to(1.0, (AMOUNTS, len(rows)))  # they take no memory
+        digest = cls(tuple(names), scores, lines[:4], lines[4:], ones, room=room)
+        if rows.mass is None and not values:
+            return digest.thinned()
         sums = np.ones((AMOUNTS + len(values), len(rows)))
         if rows.mass is not None:
             sums[MASS], sums[COUNT] = rows.mass, 1 if rows.counts is None else rows.counts
             sums[SQUARES] = rows.mass * (1 if rows.weights is None else rows.weights)
         for line, amount in zip(sums[AMOUNTS:], values, strict=True):
             line[:] = sums[MASS] * amount
-        digest = cls(tuple(names), scores, lines[:4], lines[4:], sums)
+        digest = replace(digest, sums=sums)
         return (digest if sums[MASS].all() else digest.take(np.flatnonzero(sums[MASS]))).thinned()
 
     def __len__(self) -> int:
@@ -71,8 +78,12 @@ class Digest:
 
     def take(self, index: Ints) -> "Digest":
         strata, extras = self.strata.take(index, axis=1), self.extras.take(index, axis=1)
-        sums = self.sums.take(index, axis=1)
-        return Digest(self.names, self.scores.take(index), strata, extras, sums, self.sampled)
+        sums = self.sums[:, index]
+        return replace(self, scores=self.scores.take(index), strata=strata, extras=extras, sums=sums)
+
+    def standing_for(self, rows: float) -> "Digest":
+        """With each row counted as so many, but as no more evidence. It no longer holds amounts."""
+        return replace(self, sums=self.sums[:AMOUNTS] * rows ** np.array([[1], [1], [2]]))
 
     def reweighted(self, factors: Floats) -> "Digest":
         """With each row's weight times its factor. It no longer holds amounts."""
@@ -94,7 +105,7 @@ class Digest:
         strata[0, len(self) :] += len(self.names)
         scores = replace(self.scores, values=np.concatenate([self.scores.values, other.scores.values]))
         extras, sums = np.hstack([self.extras, other.extras]), np.hstack([self.sums, other.sums])
-        both = Digest((), scores, strata, extras, sums, self.sampled or other.sampled)
+        both = Digest((), scores, strata, extras, sums, self.sampled or other.sampled, self.room)
         return both.renamed(self.names + other.names)
 
     def renamed(self, names: Sequence[Hashable]) -> "Digest":
@@ -105,42 +116,56 @@ class Digest:
         return replace(self, names=tuple(places), strata=strata).thinned()
 
     def by_slice(self) -> dict[Hashable, "Digest"]:
-        order, sizes = np.argsort(self.strata[0], kind="stable"), np.bincount(self.strata[0])
+        if len(self.names) == 1:
+            return {self.names[0]: self}
+        order, sizes = (
+            np.argsort(self.strata[0].astype(np.uint16), kind="stable"),
+            np.bincount(self.strata[0]),
+        )
         parts = zip(self.names, np.split(order, sizes.cumsum()[:-1]), strict=False)
         return {name: self.take(index) for name, index in parts if len(index)}
 
     def thinned(self) -> "Digest":
         """Half of a slice's places go to its strata by weight, and half equally."""
         room = _SCORES // (len(self.scores.format.classes) * max(len(self.names), 1))
-        room = min(max(room, _LEAST_ROWS_PER_SLICE), _ROWS_PER_SLICE)
-        if np.bincount(self.strata[0]).max(initial=0) <= 2 * room:
+        room = min(max(room, _LEAST_ROWS_PER_SLICE), self.room)
+        if len(self) <= 2 * room:
             return self
-        stratum, slice_of = self._numbered()
-        totals = np.array([np.bincount(stratum, line) for line in self.sums])
+        (stratum, sizes, slice_of), are_ones = self._numbered(), not self.sums.strides[1]
+        if np.bincount(slice_of, sizes).max() <= 2 * room:
+            return self
+        totals = np.array([sizes if are_ones else np.bincount(stratum, line) for line in self.sums], float)
         by_weight = totals[MASS] / np.bincount(slice_of, totals[MASS])[slice_of]
         places = room / 2 * (by_weight + 1 / np.bincount(slice_of)[slice_of])
-        chances = np.minimum((places / totals[MASS])[stratum] * self.sums[MASS], 1.0)
+        chances = (places / totals[MASS]).take(stratum)
+        if not are_ones:
+            chances *= self.sums[MASS]
         kept = np.random.default_rng(len(self)).random(len(self), np.float32) < chances
-        one_of_each = np.empty(len(slice_of), np.intp)
-        one_of_each[stratum] = np.arange(len(self))
-        kept[one_of_each[np.bincount(stratum[kept], minlength=len(slice_of)) == 0]] = True
+        if (lost := np.bincount(stratum[kept], minlength=len(slice_of)) == 0).any():
+            orphans = np.flatnonzero(lost.take(stratum))
+            kept[orphans[np.unique(stratum[orphans], return_index=True)[1]]] = True
         index = np.flatnonzero(kept)
         sample, stratum = self.take(index), stratum[index]
-        sums = sample.sums / chances[index]
+        sums = sample.sums / np.minimum(chances[index], 1.0)
         shares = sums[MASS] / np.bincount(stratum, sums[MASS])[stratum]
         missing = totals - np.array([np.bincount(stratum, line) for line in sums])
         return replace(sample, sums=sums + missing[:, stratum] * shares, sampled=True)
 
-    def _numbered(self) -> tuple[Ints, Ints]:
-        """Each row's stratum, counted from 0, and each stratum's slice."""
+    def _numbered(self) -> tuple[Ints, Ints, Ints]:
+        """Each row's stratum, counted from 0; and each stratum's size and slice."""
         shape = (self.strata.max(axis=1) + 1).tolist()
-        keys = np.ravel_multi_index(tuple(self.strata), shape)
+        keys = self.strata[0].astype(np.intp)
+        for line, size in zip(self.strata[1:], shape[1:], strict=True):
+            if size > 1:
+                keys *= size
+                keys += line
         if np.prod(shape, dtype=float) > _DENSE:
-            found, numbers = np.unique(keys, return_inverse=True)
+            found, numbers, sizes = np.unique(keys, return_inverse=True, return_counts=True)
         else:
-            filled = np.bincount(keys) > 0
-            found, numbers = np.flatnonzero(filled), (filled.cumsum() - 1)[keys]
-        return numbers, np.unravel_index(found, shape)[0]
+            sizes = np.bincount(keys)
+            found, numbers = np.flatnonzero(sizes), ((sizes > 0).cumsum() - 1).take(keys)
+            sizes = sizes[found]
+        return numbers, sizes, np.unravel_index(found, shape)[0]
 
     @property
     def observations(self) -> int:
@@ -155,3 +180,11 @@ class Digest:
     def informative_rows(self) -> float:
         """The same for figures that rest on the sample, and not on the strata's exact sums."""
         return min(self.independent_rows, len(self) / 2) if self.sampled else self.independent_rows
+
+
+def evenly(size: int, wanted: int) -> Ints:
+    """One position from each run, at a place that falls in step with no period in the rows."""
+    if size <= wanted:
+        return np.arange(size)
+    runs = np.arange(wanted)
+    return np.asarray((runs + np.modf(runs * _GOLDEN)[0]) * (size / wanted), np.intp)

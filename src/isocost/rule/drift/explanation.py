@@ -118,4 +118,4 @@ class Explanation:
         floor = unseen * np.array(profile.saved.spreads) + 0.01 * np.diag(noise) + 1e-6
         allowance = moves @ moves.T + _TRAIT_TOLERANCE**2 / unsure.sum() * within + np.diag(floor)
         noise += moves @ moves.T / _LEEWAY**2
-        return chi_squared_tail(*distance(mean - usual, noise, allowance, most_scaling=3.0))
+        return chi_squared_tail(*distance(mean - usual, noise, allowance, most_scaling=2.0))
