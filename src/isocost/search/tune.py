@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import msgspec
 import numpy as np
 
+from isocost.base.blas import one_blas_thread
 from isocost.base.text import json_number
 from isocost.goal.objectives import OneSided
 from isocost.goal.options import TuneOptions, takes
@@ -68,6 +69,7 @@ def tune(y: Column | None, scores: ScoreTable, *in_order: Any, **options: Unpack
     return learn(read_problem(y, scores, takes_many=True, **given))
 
 
+@one_blas_thread
 def learn(problem: Problem) -> Rule:
     """Search, refuse a rule that misses a requirement, and record how the rule does on the tuning rows."""
     if problem.format.multilabel:
@@ -99,6 +101,7 @@ def learn(problem: Problem) -> Rule:
     )
 
 
+@one_blas_thread
 def search(problem: Problem) -> tuple[Rule, Rule | None]:
     """The rule, which may fall short of the requirements; and, if there are any, the rule without them."""
     problem = problem.without_weightless_rows()
