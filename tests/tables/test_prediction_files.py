@@ -197,3 +197,31 @@ def test_labels_are_joined_by_a_key(saved, tmp_path, small_chunks):
 def test_every_row_can_be_kept(text, saved):
     values = read_table(saved(text), ReadOptions(every_row=True)).number_column("p")
     assert (len(values), values.drop_nulls().to_list()) == (5, [0.25, 0.5, 0.75])
+
+
+def test_a_pipelines_output_saved_with_json_dump(saved):
+    rows = [[{"label": "yes", "score": p}, {"label": "no", "score": 1 - p}] for p in (0.25, 0.75, 0.5)]
+    for indent in (None, 2):
+        table = isocost.read_table(saved(json.dumps(rows, indent=indent)))
+        assert table.number_column("scores.yes").to_list() == [0.25, 0.75, 0.5]
+    records = isocost.read_table(
+        saved(json.dumps([{"y": "a\nb", "p": 0.5}, {"y": "c", "p": "high"}], indent=1))
+    )
+    assert records.labels("y").to_list() == ["a\nb", "c"]
+    with pytest.raises(isocost.InputError, match="item 2"):
+        records.number_column("p")
+
+
+def test_json_as_python_writes_it(saved):
+    rows = [{"y": 'a "NaN" Infinity', "p": p, "all": [0.5, p]} for p in (float("nan"), -float("inf"), 0.25)]
+    table = isocost.read_table(saved("\n".join(map(json.dumps, rows))))
+    assert set(table.labels("y")) == {rows[0]["y"]}
+    for column in ("p", "all[1]"):
+        np.testing.assert_equal(table.number_column(column).to_numpy(), [np.nan, -np.finfo(float).max, 0.25])
+
+
+def test_whole_keys_may_be_written_as_floats(tmp_path):
+    (tmp_path / "scores.csv").write_text("id,p\n1,0.1\n2,0.9\n3,0.8\n")
+    (tmp_path / "labels.csv").write_text("id,y\n3.0,1\n1.0,0\n2.0,1\n")
+    found = isocost.tune_large(tmp_path / "scores.csv", labels=tmp_path / "labels.csv", key="id", cv=None)
+    assert (found.rows, found.rule.value) == (3, 1)

@@ -1,6 +1,7 @@
 """Scores that come as a list, a dict or a set of (label, score) pairs for each row."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any, TypeAlias, cast
 
@@ -172,6 +173,12 @@ def _from_rows(rows: list[Any]) -> Array | Pairs:
     first: Any = next((row for row in rows if not _is_list(row) or len(row)), None)
     is_listed = _is_list(first) and isinstance(first[0], Mapping)
     if not is_listed and not isinstance(first, Mapping):
+        if type(first) is np.ndarray and first.ndim == 1 and first.dtype.kind == "f":
+            with suppress(
+                TypeError, ValueError
+            ):  # twice as quick, for the lists that pandas reads from Parquet
+                if set(map(len, rows)) == {len(first)}:
+                    return np.concatenate(rows, dtype=first.dtype, casting="safe").reshape(len(rows), -1)
         return _array(rows)
     for row, cells in enumerate(rows):
         if not all(

@@ -139,7 +139,7 @@ def read_table(path: FilePath, options: ReadOptions | None = None) -> FileTable:
     Parameters
     ----------
     path : path
-        A CSV, TSV, Parquet, xlsx, JSON Lines, ARFF, ``.npy`` or ``.npz`` file, gzipped or not; a folder of
+        A CSV, TSV, Parquet, xlsx, JSON, ARFF, ``.npy`` or ``.npz`` file, gzipped or not; a folder of
         them; or ``"-"`` for standard input.
     options : ReadOptions, optional
         What to assume where the file leaves room for doubt.
@@ -192,8 +192,10 @@ def _open_text(content: Content, options: ReadOptions) -> Reader:
     first = next((line for line in lines if line and not line.startswith("%")), "")
     if first.lower().startswith(("@relation", "@attribute")) or ".arff" in content.suffixes[-2:]:
         return LoadedReader(read_arff(content.lines(), content.name, options), ["ARFF"])
-    if re.match(r'\{\s*("|$)|\[\s*(\{|$)', first) or {".jsonl", ".ndjson"} & set(content.suffixes[-2:]):
-        return JsonLinesReader(content, options)
+    if re.match(r'\{\s*("|$)|\[\s*(\[\s*)?(\{|$)', first) or {".json", ".jsonl", ".ndjson"} & set(
+        content.suffixes[-2:]
+    ):
+        return JsonLinesReader(content, options, is_list=first.startswith("["))
     return DelimitedReader(content, options)
 
 

@@ -1,12 +1,13 @@
 """Cutting a numeric column into bins: of equal weight, or where the classes change."""
 
 import math
+from bisect import bisect
 from typing import Any
 
 import numpy as np
 
 from isocost.base.arrays import Flags, Floats, Ints
-from isocost.base.kernels import fixed, inner, kernel, list_kernel, stands_in_for
+from isocost.base.kernels import MOST_INTERPRETED, fixed, inner, kernel, stands_in_for
 from isocost.base.text import number
 from isocost.models.columns.cells import MISSING
 
@@ -64,7 +65,7 @@ def bin_names(cuts: Floats) -> list[str]:
     return [f"under {edges[0]}", *middle, f"{edges[-1]} or more"]
 
 
-@list_kernel
+@kernel
 def _place_cuts(ordered: Floats, weights: Floats, most: int) -> Floats:
     """Empty `weights` count each value once."""
     cuts, left, gaps = np.empty(most), 0.0, 0
@@ -87,6 +88,24 @@ def _place_cuts(ordered: Floats, weights: Floats, most: int) -> Floats:
             gaps -= 1
         held += run
     return cuts[:placed]
+
+
+@stands_in_for(_place_cuts, most_cells=MOST_INTERPRETED)
+def _place_cuts_in_numpy(ordered: Floats, weights: Floats, most: int) -> Floats:
+    """Without weights the sums are exact, so each cut can be found by bisection."""
+    if len(weights):
+        return np.asarray(_place_cuts.py_func(ordered.tolist(), weights.tolist(), most))  # type: ignore[attr-defined]
+    edges = np.r_[0, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, len(ordered)]
+    starts, middles = edges.tolist(), ((edges[:-1] + edges[1:]) / 2).tolist()
+    run, firsts = 0, []
+    for spare in range(most, 0, -1):
+        even = bisect(middles, starts[run] + (len(ordered) - starts[run]) / (spare + 1))
+        if (run := max(run + 1, min(even, len(middles) - spare))) >= len(middles):
+            break
+        firsts.append(starts[run])
+    low, high = ordered[np.array(firsts, int) - 1], ordered[firsts]
+    cuts = low * (1 - _HALFWAY) + high * _HALFWAY
+    return np.where((low < cuts) & (cuts <= high), cuts, high)
 
 
 @kernel

@@ -22,6 +22,7 @@ from isocost.tables.reader import Part, chunk_rows
 from isocost.tables.table import FileTable
 
 _MOST_DIGITS = 38
+_NOT_FINITE = re.compile(rb'"(?:[^"\\\n]|\\.)*"|(NaN)|(Infinity)')
 _JSON_OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
@@ -96,15 +97,16 @@ def _read_parquet(
 
 
 class JsonLinesReader:
-    """One object to a line. The columns are the keys that occur in the first block."""
+    """One object to a line, or one list of them. The columns are the keys that occur in the first block."""
 
     has_names = True
 
-    def __init__(self, content: Content, options: ReadOptions) -> None:
+    def __init__(self, content: Content, options: ReadOptions, *, is_list: bool) -> None:
         self._content, self._options = content, options
-        block = next(content.blocks(quoted=False), Block(1, b""))
+        self._listed = _as_lines(content) if is_list else None
+        block = self._listed or next(content.blocks(quoted=False), Block(1, b""))
         with _json_lines(block, content.name):
-            rows = _JSON_OBJECT.decode_lines(block.read())
+            rows = _JSON_OBJECT.decode_lines(_strict(block.read()))
         keys = list(dict.fromkeys(chain.from_iterable(rows)))
         if not keys:
             raise InputError(f"{content.name} is empty.")
@@ -114,12 +116,33 @@ class JsonLinesReader:
             key for row in rows[:100] for key, cell in row.items() if may_nest(chr(memoryview(cell)[0]))
         }
         self.nested = [name for name, key in self._keys.items() if key in nested]
-        self.details = ["JSON Lines"]
+        self.details = ["JSON" if self._listed else "JSON Lines"]
 
     def parts(self, names: Sequence[str], numeric: Collection[str], share: float) -> Iterator[Part]:
         keys = {name: self._keys[name] for name in names}
-        for block, is_last in with_last(self._content.blocks(quoted=False, share=share)):
-            yield partial(_read_json_lines, block, is_last, self._content.name, keys, self._options)
+        blocks = [self._listed] if self._listed else self._content.blocks(quoted=False, share=share)
+        file = self._content.name
+        words = f"{file}, {'item' if self._listed else 'line'}"
+        for block, is_last in with_last(blocks):
+            yield partial(_read_json_lines, block, is_last, file, words, keys, self._options)
+
+
+def _strict(data: bytes) -> bytes:
+    """Python writes NaN and Infinity, which JSON lacks. They become null and the largest number."""
+    if b"NaN" not in data and b"Infinity" not in data:
+        return data
+    return _NOT_FINITE.sub(lambda m: b"null" if m[1] else b"1.7976931348623157e308" if m[2] else m[0], data)
+
+
+def _as_lines(content: Content) -> Block:
+    """Each item of a list on a line. One that is no object, such as a row's scores, gets the key "scores"."""
+    with (
+        content.open_text() as text,
+        reading(content.name, "one JSON list", msgspec.DecodeError, RecursionError),
+    ):
+        items = msgspec.json.decode(_strict(text.read().encode()), type=list[msgspec.Raw])
+    lines = (bytes(item).translate(None, b"\r\n") for item in items)
+    return Block(1, b"\n".join(line if line.startswith(b"{") else b'{"scores":%s}' % line for line in lines))
 
 
 @contextmanager
@@ -129,7 +152,7 @@ def _json_lines(block: Block, file: str) -> Iterator[None]:
         with reading(file, "JSON Lines", ValueError, RecursionError):
             yield
     except InputError:
-        for number, line in enumerate(block.read().split(b"\n"), block.first_line):
+        for number, line in enumerate(_strict(block.read()).split(b"\n"), block.first_line):
             if line.strip() and not _is_json_object(line):
                 raise InputError(
                     f"{file}, line {number}: this is not a JSON object. JSON Lines has one whole object on "
@@ -147,9 +170,9 @@ def _is_json_object(line: bytes) -> bool:
 
 
 def _read_json_lines(
-    block: Block, is_last: bool, file: str, keys: dict[str, str], options: ReadOptions
+    block: Block, is_last: bool, file: str, words: str, keys: dict[str, str], options: ReadOptions
 ) -> FileTable:
-    data = block.read()
+    data = _strict(block.read())
     if options.every_row and data.strip():
         data = re.sub(rb"(?m)^[ \t]*\n", b"{}\n", data.rstrip() + b"\n" if is_last else data)
     lines = np.flatnonzero([bool(line.strip()) for line in data.split(b"\n")]) + block.first_line
@@ -159,7 +182,7 @@ def _read_json_lines(
         if cells.height != len(lines):
             raise InputError(f"{file} must have one JSON object on each line.")
     cells.columns = list(keys)
-    return FileTable(cells, file, lines, (f"{file}, line",), options=options)
+    return FileTable(cells, file, lines, (words,), options=options)
 
 
 class LoadedReader:

@@ -143,6 +143,8 @@ def _try_decoding(text: pl.Series) -> pl.Series | None:
         text, kind = text.str.replace_all("'", '"') if record[1] == "'" else text, None
     else:
         text, kind = text if "," in str(first) else _with_commas(text), pl.List(pl.Float64)
+    # polars spells out a number such as a masked logit, -3.4e38, and then cannot read so long an integer.
+    text = text.str.replace_all(r"([\[ ]-?\d{19,})([,\]}])", "${1}.0${2}")
     try:
         decoded = text.str.json_decode(kind, infer_schema_length=None)
     except pl.exceptions.PolarsError:

@@ -83,6 +83,8 @@ class LabelledSource(Source):
             self._notes.append(
                 f"Set aside {unused} with no scores (the first: {table.where(int(used.argmin()))})."
             )
+        if table.cells.width == 1:
+            raise InputError(f"{table.name} has only the column {key!r}. Give it a column of labels too.")
         self._key = own
         return table.select([name for name in table.cells.columns if name != self._keys.name])
 
@@ -125,9 +127,13 @@ def _several(columns: Columns, label: str, first: Collection[str] = ()) -> list[
 
 
 def _key_texts(table: FileTable, key: str) -> pl.Series:
-    """Text, so that the key 7 in Parquet finds 7 in CSV."""
-    column = table.texts(key)
-    return column.cast(pl.String).str.strip_suffix(".0" if column.dtype.is_float() else "")
+    """Text, so that the key 7 in Parquet finds 7 in CSV; and 7.0, as pandas writes a column with blanks."""
+    keys = table.texts(key).cast(pl.String)
+    return (
+        keys.str.strip_suffix(".0")
+        if keys.str.contains(r"^-?\d+\.0$").all() or table.texts(key).dtype.is_float()
+        else keys
+    )
 
 
 def _row_for_row(table: FileTable, rows: int) -> FileTable:
