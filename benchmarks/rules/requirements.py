@@ -49,6 +49,12 @@ def holding(runs=150):
         y, scores = binary_scores(100_000) if classes == 2 else class_scores(100_000, classes, skewed=True)
         for rows in sizes:
             print_holding(y, scores, rows, runs // (1 if classes == 2 else 3), require=require, **options)
+    rng = np.random.default_rng(0)
+    shop, logits = rng.integers(60, size=50_000), 1.5 * rng.normal(size=50_000) - 1
+    y = rng.random(len(shop)) < special.expit(logits + rng.normal(0, 0.7, 60)[shop])
+    print_holding(
+        y, logits, 2_000, runs // 3, kind="logit", require=["recall >= 0.8"], by="shop", data={"shop": shop}
+    )
 
 
 def letters(data, runs=40):
@@ -84,7 +90,7 @@ def print_holding(y, scores, rows, runs, **options):
         "" if "confidence" in options else "{:.0%}, {:.3f}".format(*np.mean(list(outcomes("ascent")), axis=0))
     )
     more = [f"{name}={options[name]}" for name in ("by", "priors", "confidence") if name in options]
-    goal = "; ".join([problem.goal.title, *options["require"], *more, *["counts"] * ("counts" in options)])
+    goal = "; ".join([problem.goal.title, *options["require"], *more])
     print_row(problem.shape[0], goal, f"{rows:,}", runs - len(found), f"{held:.0%}", f"{value:.3f}", plain)
 
 

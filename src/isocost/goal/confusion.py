@@ -15,9 +15,10 @@ from isocost.display.plots.base import Plots
 from isocost.display.plots.confusion import ConfusionPlot
 from isocost.display.plots.data import row_shares
 from isocost.goal.objectives import Objective, bind_objective
+from isocost.goal.options import Metric
 from isocost.goal.requirements import is_proportion, parse_proportion
 from isocost.goal.totals import count_confusion
-from isocost.inputs.aliases import Backend, Frame
+from isocost.inputs.aliases import Backend, Column, Frame
 from isocost.inputs.frames import check_length, row_weights, to_frame
 from isocost.inputs.labels import Label, LabelIndex, distinct_labels, encode_labels, sort_labels
 from isocost.inputs.score_input import class_codes
@@ -34,6 +35,11 @@ class Confusion(Displayed):
     ----------
     counts : ndarray
         One row for each of `classes`, and one column for each of `actions`. Both are sorted.
+
+    Examples
+    --------
+    >>> confusion([0, 0, 1], [0, 1, 1]).counts.tolist()
+    [[1.0, 1.0], [0.0, 1.0]]
     """
 
     counts: Floats
@@ -41,7 +47,7 @@ class Confusion(Displayed):
     actions: tuple[Label, ...]
     order: Sequence[int] | None = None  # the codes as declared, for metrics that depend on order
 
-    def metric(self, name: Any, *, positive: Any = None) -> float:
+    def metric(self, name: Metric, *, positive: Label | None = None) -> float:
         """The value of an objective such as ``"macro_f1"``, or of a measure such as ``"recall[spam]"``."""
         if positive is None and self.classes == (0, 1):
             positive = 1
@@ -93,7 +99,13 @@ class Confusion(Displayed):
         return Table(["actual", "decided", "rows", "of the class"], rows, caption, text_columns=2, brief=10)
 
 
-def confusion(y: Any, decisions: Any, *, classes: Any = None, sample_weight: Any = None) -> Confusion:
+def confusion(
+    y: Column,
+    decisions: Column,
+    *,
+    classes: Sequence[Label] | None = None,
+    sample_weight: Column | None = None,
+) -> Confusion:
     """Count decisions against the actual classes.
 
     Parameters

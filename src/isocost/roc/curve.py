@@ -57,6 +57,11 @@ class RocCurve(Displayed):
         The weight of the negative and of the positive rows at or above each threshold.
     thresholds : ndarray
         Falling from inf or, if lower scores mean positive, rising from -inf.
+
+    Examples
+    --------
+    >>> roc_curve([1, 1, 0, 0], [0.9, 0.6, 0.6, 0.2]).true_positives.tolist()
+    [0.0, 1.0, 2.0, 2.0]
     """
 
     false_positives: Floats
@@ -216,8 +221,13 @@ def roc_curve(
 ) -> RocCurve:
     """The ROC curve of two classes or, given `positive`, of one class against the rest.
 
-    The parameters are those of `isocost.roc_auc`. Thresholds are on the scale of `Rule.thresholds`. Two
-    columns of probabilities are ranked by their ratio if need be, so points can share the threshold 1.
+    Thresholds are on the scale of `Rule.thresholds`. Two columns of probabilities are ranked by their ratio
+    if need be, so points can share the threshold 1.
+
+    Parameters
+    ----------
+    y, scores, classes, positive, kind, direction, sample_weight, counts
+        As for `isocost.roc_auc`.
 
     Examples
     --------

@@ -11,18 +11,18 @@ from isocost.rule.rule import Rule
 from isocost.search.calibrate.recalibrate import fit_recalibration
 from isocost.search.methods import fit_unconstrained
 from isocost.search.problem.problem import Problem
+from isocost.stats.dealing import count_units
 from isocost.stats.splits import Splits
 
-_FOLDS = 5
+_FOLDS, _MANY_ROWS = 5, 20_000
 
 
-def calibrated(problem: Problem, free: Rule) -> Rule:
-    """`free`, or a rule with better probabilities: prices work only as well as those."""
-    if problem.search.method == "auto":
-        return free
+def calibrated(problem: Problem) -> Rule:
+    """A rule with `auto`'s probabilities: prices work only as well as those."""
+    problem = problem.unconstrained().with_search(method="auto")
     if problem.goal.by:
-        return fit_unconstrained(problem.unconstrained().with_search(method="auto"))
-    return problem.plain_rule(problem.objective.costs, fit_recalibration(problem.unconstrained()))
+        return fit_unconstrained(problem)
+    return problem.plain_rule(problem.objective.costs, fit_recalibration(problem))
 
 
 def chances_of(problem: Problem, rule: Rule) -> Floats:
@@ -37,18 +37,12 @@ def chances_of(problem: Problem, rule: Rule) -> Floats:
 
 
 def cross_fitted(problem: Problem, rule: Rule) -> Floats | None:
-    """The same, for each row from a fit without it. None where the rule cannot have fitted noise."""
-    if (
-        problem.shape[0] == 2
-        or rule.recalibration is None
-        or problem.rows.counts is not None
-        or len(problem) > 20_000
-    ):
+    """The same, for each row from a fit without it. None where the rule cannot have fitted much noise."""
+    flexible = problem.shape[0] > 2 and rule.recalibration is not None and len(problem) <= _MANY_ROWS
+    segments = rule.stage.row_bias(problem.rows.take(slice(1))) is not None
+    if not (flexible or segments) or count_units(rows := replace(problem.rows, counts=None)) < 2:
         return None
     chances = np.empty((problem.shape[0], len(problem)))
-    for train, test in Splits.dealt(problem.rows, _FOLDS, problem.seed):
-        fitted = replace(
-            rule, recalibration=fit_recalibration(problem.take(*train).unconstrained().with_goal(by=()))
-        )
-        chances[:, test.rows] = chances_of(problem.take(*test), fitted)
+    for train, test in Splits.dealt(rows, _FOLDS, problem.seed):
+        chances[:, test.rows] = chances_of(problem.take(test.rows), calibrated(problem.take(train.rows)))
     return chances

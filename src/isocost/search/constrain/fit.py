@@ -11,6 +11,7 @@ from isocost.search.constrain.margins import ERRORS, errors_cleared
 from isocost.search.constrain.solvers import CutSolver, Found, PriceSolver, Solver
 from isocost.search.methods import fit_unconstrained, on_ordered_scale
 from isocost.search.problem.problem import Problem
+from isocost.search.sweep.landscape import has_many_requirements
 
 _LESSER_MARGIN = 0.5  # in standard errors
 _MOST_TOGETHER = 8  # more requirements than these cannot all be expected to hold, so each is taken alone
@@ -48,8 +49,11 @@ def fit_constrained(problem: Problem, free: Rule) -> Rule:
     solver = solver_for(problem, free)
     if problem.search.method != "auto":
         return solver.without_margin.rule
+    many = has_many_requirements(problem)  # then each try is dear
+    if many and not solver.without_margin.serves:
+        return solver.without_margin.rule
     found = _with_full_margin(solver)
-    found = found if found.serves else solver.solve(_LESSER_MARGIN)
+    found = found if found.serves or many else solver.solve(_LESSER_MARGIN)
     found = found if found.serves else solver.without_margin
     return found.rule.recording(_margin_note(solver, found)) if found.serves else found.rule
 

@@ -9,9 +9,9 @@ from isocost.goal.objectives import share
 from isocost.goal.requirements import Requirement
 from isocost.search.problem.problem import Problem
 
-# In standard errors, for one requirement that binds, for two, and for more. One error gives 84% on endless
-# new rows, and 76% on as many as were tuned on.
-ERRORS = (1.0, 1.25, 1.4)
+# In standard errors, for one requirement that binds, for two, and for more. The first gives 86% on endless
+# new rows and 78% on as many as were tuned on, less a little where the search can pick a lucky cut.
+ERRORS = (1.1, 1.35, 1.5)
 
 _CONTINUITY = 0.3  # rows; between the binomial's exact tail, at 0.5, and its mid-point
 

@@ -1,42 +1,33 @@
-"""The segments of a problem's rows, and rules on expected costs that keep them apart."""
+"""Turning prices into a rule that keeps its segments apart, and into cuts where there are two classes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from isocost.base.arrays import Ints
-from isocost.base.lazy import lazy
-from isocost.inputs.rows import Rows
 from isocost.rule.rule import Rule
 from isocost.rule.stages.by_segment import SegmentCuts, SegmentOffsets
 from isocost.rule.stages.cuts import Cuts, cheapest_bands
-from isocost.rule.stages.lookup import Keys
 from isocost.rule.stages.segments import or_zero
+from isocost.search.auto.cuts import on_axis
+from isocost.search.by.biases import Segmentation
 from isocost.search.problem.problem import Problem
 
 
-@dataclass(frozen=True, eq=False)
-class Segmented:
-    rows: Rows
-    keys: Keys
-    places: Ints  # each row's; past the keys if it is blank
+def examples(segments: Segmentation) -> Ints:
+    """A row of each segment."""
+    rows = np.empty(len(segments.keys) + 1, np.intp)
+    rows[segments.places] = np.arange(len(segments.places))
+    return rows[:-1]
 
-    @lazy
-    def firsts(self) -> Ints:
-        """A row of each segment."""
-        firsts = np.empty(len(self.keys) + 1, np.intp)
-        firsts[self.places] = np.arange(len(self.places))
-        return firsts[:-1]
 
-    @property
-    def examples(self) -> Rows:
-        return self.rows.take(self.firsts)
-
-    def facts(self, rule: Rule) -> dict[str, Any]:
-        """What a stage for these segments keeps of what `rule` learned about them."""
-        sizes = np.bincount(self.places, self.rows.counts, len(self.keys) + 1)[:-1]
-        return {"bias": rule.stage.row_bias(self.examples), "sizes": sizes.astype(np.int64)}
+def segment_facts(segments: Segmentation, rule: Rule) -> dict[str, Any]:
+    """What a stage for these segments keeps of what `rule` learned about them."""
+    return {
+        "bias": rule.stage.row_bias(segments.problem.rows.take(examples(segments))),
+        "sizes": segments.sizes,
+    }
 
 
 def as_cuts(problem: Problem, rule: Rule) -> Rule:
@@ -62,7 +53,7 @@ def as_cuts(problem: Problem, rule: Rule) -> Rule:
     if rule.recalibration is not None:
         sign = 1 if ladder[1] else -1
         leads = sign * rule.recalibration.lead_before(sign * leads)
-    cuts = np.where(leads < np.inf, np.vectorize(format.from_log_odds)(leads, axis), np.inf)
+    cuts = on_axis(problem, leads)
     shared = Cuts.of(axis, cuts[-1].tolist(), choices[-1].tolist())
     if not isinstance(stage, SegmentOffsets):
         return replace(rule, stage=shared)

@@ -15,12 +15,12 @@ from isocost.goal.requirements import Requirement, total_shortfall
 from isocost.rule.record import Record
 from isocost.rule.rule import Rule
 from isocost.rule.stages.by_segment import SegmentOffsets
-from isocost.rule.stages.lookup import segments_of
 from isocost.rule.stages.offsets import Offsets
+from isocost.search.by.biases import Segmentation
 from isocost.search.constrain.chances import calibrated, chances_of, cross_fitted
 from isocost.search.constrain.margins import Margined, evidence_units, has_plain_rows
 from isocost.search.constrain.multipliers import Price, Pricing, objective_costs
-from isocost.search.constrain.segments import Segmented, as_cuts
+from isocost.search.constrain.segments import as_cuts, segment_facts
 from isocost.search.cuts.best import fit_cuts
 from isocost.search.cuts.cut import CutGoal
 from isocost.search.problem.problem import Outcome, Problem, best_of
@@ -71,13 +71,13 @@ class Solver(ABC):
         decisions = problem.decide(self.without_margin.rule)
         return [float(evidence_units(problem, each, decisions)[0]) for each in problem.requirements]
 
-    def segments(self, columns: tuple[str, ...]) -> Segmented:
+    def segments(self, columns: tuple[str, ...]) -> Segmentation:
         if columns not in self._segments:
-            self._segments[columns] = Segmented(self.problem.rows, *segments_of(self.problem.rows, columns))
+            self._segments[columns] = Segmentation.of(self.problem.with_goal(by=columns))
         return self._segments[columns]
 
     @lazy
-    def _segments(self) -> dict[tuple[str, ...], Segmented]:
+    def _segments(self) -> dict[tuple[str, ...], Segmentation]:
         return {}
 
     @property
@@ -134,7 +134,7 @@ class PriceSolver(Solver):
 
     def solve(self, errors: float) -> Found:
         problem, asked = self.problem, self.margined(errors)
-        pricing = self.priced(asked, self._held_out if errors else self.chances)
+        pricing = self.priced(asked, self.held_out_chances if errors else self.chances)
         confusion = problem.confusion(pricing.decisions)
         clears, safer = not total_shortfall(asked, confusion), partial(self._dearer, pricing)
         if not any(price.amount for price in pricing.prices) and clears and self._free_serves(asked):
@@ -158,7 +158,7 @@ class PriceSolver(Solver):
         shared = Offsets(np.zeros(problem.shape[1]), costs)
         rule = replace(self._basis, stage=shared, record=Record())
         if by:
-            keys, facts = self.segments(by).keys, self.segments(by).facts(self._basis)
+            keys, facts = self.segments(by).keys, segment_facts(self.segments(by), self._basis)
             rule = replace(rule, stage=SegmentOffsets(by, keys, shared, None, extra, **facts))
         if not problem.takes_cuts:
             return rule
@@ -234,13 +234,13 @@ class PriceSolver(Solver):
 
     @lazy
     def _basis(self) -> Rule:
-        return calibrated(self.problem, self.free)
+        return self.free if self.problem.search.method == "auto" else calibrated(self.problem)
 
     @lazy
     def chances(self) -> Floats:
         return chances_of(self.problem, self._basis)
 
     @lazy
-    def _held_out(self) -> Floats:
+    def held_out_chances(self) -> Floats:
         held_out = cross_fitted(self.problem, self._basis)
         return self.chances if held_out is None else held_out

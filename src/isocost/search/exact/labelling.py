@@ -8,6 +8,7 @@ import numpy as np
 from isocost.base.arrays import Floats, Ints
 from isocost.base.errors import InputError, check_choice
 from isocost.base.text import exp_number, json_number, number, printable, table
+from isocost.inputs.aliases import Backend, Classes, Column, Frame, Kind, ScoreTable
 from isocost.inputs.frames import to_frame
 from isocost.inputs.labels import Label
 from isocost.inputs.score_input import read_labelled
@@ -43,6 +44,11 @@ class Labelling:
         The logarithm of each class's weight, the largest being 0.
     cycle : tuple of Demand
         Demands that cannot all hold; each one's rival is the next one's label. Empty if there are weights.
+
+    Examples
+    --------
+    >>> weights_for([[0.6, 0.4], [0.7, 0.3]], ["a", "b"], classes=["a", "b"]).achievable
+    False
     """
 
     offsets: dict[Label, float] | None
@@ -70,7 +76,7 @@ class Labelling:
             "cycle": cycle,
         }
 
-    def frame(self, backend: str = "polars") -> Any:
+    def frame(self, backend: Backend = "polars") -> Frame:
         """A row for each class's weight or, if there are no weights, for each demand of the cycle."""
         if (weights := self.weights) is not None:
             return to_frame({"class": list(weights), "weight": list(weights.values())}, backend)
@@ -85,7 +91,12 @@ class Labelling:
 
 
 def weights_for(
-    scores: Any, labels: Any, *, classes: Any = None, positive: Any = None, kind: str = "probability"
+    scores: ScoreTable,
+    labels: Column,
+    *,
+    classes: Classes | None = None,
+    positive: Label | None = None,
+    kind: Kind = "probability",
 ) -> Labelling:
     """Find class weights under which each row's highest weighted score is its wanted label.
 

@@ -17,6 +17,7 @@ from isocost.search.constrain.columns.choosing import Chooser
 from isocost.search.constrain.columns.limits import Limit
 from isocost.search.constrain.columns.menu import Menu
 from isocost.search.constrain.columns.solver import ColumnSolver
+from isocost.search.constrain.segments import examples, segment_facts
 from isocost.search.constrain.solvers import CutSolver, Solver
 from isocost.search.cuts.best import cut_beyond
 from isocost.search.cuts.cut import CutGoal
@@ -135,14 +136,19 @@ class SegmentCutSolver(ColumnSolver):
         if not by:
             return shared
         segments = self.segments(by)
-        return SegmentCuts.of(by, segments.keys, shared, cuts[:-1], self._ladder, **segments.facts(self.free))
+        return SegmentCuts.of(
+            by, segments.keys, shared, cuts[:-1], self._ladder, **segment_facts(segments, self.free)
+        )
 
     def _cuts_of(self, rule: Rule) -> Floats:
         """A line for each segment, and a last one for the shared rule."""
         by, stage = self.problem.goal.by, rule.stage
         if not isinstance(stage, SegmentCuts):
             return np.tile(self._places(self._core(rule)), (len(self.segments(by).keys) + 1 if by else 1, 1))
-        places = [*stage.places(self.segments(by).examples).tolist(), len(stage.keys)]
+        places = [
+            *stage.places(self.problem.rows.take(examples(self.segments(by)))).tolist(),
+            len(stage.keys),
+        ]
         return np.array([self._places(stage.cuts_of(place)) for place in places])
 
     def _core(self, rule: Rule) -> Cuts:

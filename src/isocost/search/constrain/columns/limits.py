@@ -17,7 +17,6 @@ from isocost.goal.totals import count_confusion
 from isocost.search.constrain.margins import allowance, evidence_units
 from isocost.search.problem.problem import Problem
 
-_MOST_OF_ROOM = 0.4  # a margin may take this much of a gap from each side
 _ERRORS = np.arange(0.7, 3.05, 0.1)
 _WANTED = 0.8
 _NOISE = 1.3  # between 1, for endless new rows, and the root of 2, for as many as were tuned on
@@ -38,6 +37,7 @@ class Limit:
     present: Flags  # the groups with a row that the measure could count
     units: Floats  # the weight that counts as one row
     errors: float = 0.0  # each group's margin, in its standard errors
+    most_of_room: float = 0.4  # what that may take of a gap, from each side
     squeeze: float = 0.0  # a further margin, with which a search forces its way inside
 
     @classmethod
@@ -138,8 +138,7 @@ class Limit:
         if self.is_level:
             return share(allowance(requirement.in_group, whole, self.errors, unit), whole)
         room = level if requirement.form == "gap" else share(part, whole) * 2 * (1 - level) / (1 + level)
-        taken = _MOST_OF_ROOM if self.errors <= _ERRORS[-1] else 0.5  # a guarantee tries the safest rule too
-        most = np.minimum(taken * room, (room - share(unit, whole)) / 2)  # leave room for one row
+        most = np.minimum(self.most_of_room * room, (room - share(unit, whole)) / 2)  # leave room for one row
         return np.asarray(np.maximum(np.minimum(self.errors * _error(part, whole, unit), most), 0.0))
 
     def _chance(self, part: Floats, whole: Floats, unit: Floats, noise: Floats) -> float:

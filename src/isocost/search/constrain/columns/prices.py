@@ -17,6 +17,7 @@ from isocost.search.constrain.columns.limits import Limit
 from isocost.search.constrain.columns.menu import Menu
 from isocost.search.constrain.columns.solver import ColumnSolver
 from isocost.search.constrain.multipliers import Pricing
+from isocost.search.constrain.segments import examples
 from isocost.search.constrain.solvers import PriceSolver
 from isocost.search.problem.problem import Standing
 
@@ -41,13 +42,28 @@ class _Prices:
 
 class GroupPriceSolver(ColumnSolver, PriceSolver):
     def search(self, limits: list[Limit], errors: float) -> Rule:
+        """Prices from cross-fitted probabilities are kept if they also serve the rule's own."""
+        note = "The costs are adjusted to meet the requirements."
+        if errors and self.held_out_chances is not self.chances:
+            rule = self._searched(limits, errors, self.held_out_chances)
+            if self.meets(self.limits(0.0), self.problem.decide(rule)):
+                return rule.recording(note)
+        return self._searched(limits, errors, self.chances).recording(note)
+
+    def free_serves(self, limits: list[Limit]) -> bool:
+        if not super().free_serves(limits):
+            return False
+        fitted_noise = any(each.errors for each in limits) and self.held_out_chances is not self.chances
+        return not fitted_noise or self.meets(limits, self.priced((), self.held_out_chances).decisions)
+
+    def _searched(self, limits: list[Limit], errors: float, chances: Floats) -> Rule:
         objective, prices = self.problem.objective, self._prices(limits)
         if isinstance(objective, Coverage) and objective.costs is not None:
             # Coverage alone cannot say which rows to leave first.
-            pricing = Pricing(self.problem, self.chances, objective.costs)
+            pricing = Pricing(self.problem, chances, objective.costs)
             pricing.solve(self.margined(errors))
         else:
-            pricing = self.priced(self.margined(errors), self.chances)
+            pricing = self.priced(self.margined(errors), chances)
         self._cycle(pricing, prices, limits, errors)
         standing, to_labels = self.standing(limits, pricing.decisions), self.problem.search.method != "auto"
         for _ in range(_MOST_SWEEPS):
@@ -58,7 +74,7 @@ class GroupPriceSolver(ColumnSolver, PriceSolver):
                     break
             if standing is before:
                 break
-        return self._rule(pricing, prices).recording("The costs are adjusted to meet the requirements.")
+        return self._rule(pricing, prices)
 
     def _prices(self, limits: list[Limit]) -> dict[_Handle, _Prices]:
         """A measure of several actions, such as accuracy, is steered by the price of leaving a row."""
@@ -169,7 +185,7 @@ class GroupPriceSolver(ColumnSolver, PriceSolver):
         for (action, column), own in prices.items():
             shared[:, action] -= own.amounts[-1] * own.classes
             if column is not None:
-                amounts = own.amounts[own.units[self.segments(by).firsts]] - own.amounts[-1]
+                amounts = own.amounts[own.units[examples(self.segments(by))]] - own.amounts[-1]
                 extra = np.zeros((len(amounts), *shared.shape)) if extra is None else extra
                 extra[:, :, action] -= np.outer(amounts, own.classes)
         return self.priced_rule(costs.with_constant(shared), extra)

@@ -12,24 +12,33 @@ from isocost.search.constrain.columns.limits import Limit
 from isocost.search.constrain.solvers import UNCHANGED, Found, Solver
 from isocost.search.problem.problem import Standing
 
+_SAFEST = 2.0  # in standard errors. Only a guarantee asks for more, and may then have no gap at all.
+
 
 class ColumnSolver(Solver):
     def solve(self, errors: float) -> Found:
         problem, limits = self.problem, self.limits(errors)
-        if self.trusts_free and not any(each.missed_by(problem, self.free_decisions) for each in limits):
+        if self.free_serves(limits):
             rule, decisions = self.free.recording(UNCHANGED), self.free_decisions
         else:
             rule = self.search(limits, errors)
             decisions = problem.decide(rule)
             rule = rule.recording(*self._who_gains(decisions))
         cleared = [not each.missed_by(problem, decisions) for each in limits]
-        met = all(cleared) or not any(each.missed_by(problem, decisions) for each in self.limits(0.0))
+        met = all(cleared) or self.meets(self.limits(0.0), decisions)
         margins = zip(self._margins if errors else [(e, False) for e in self._plain], cleared, strict=False)
         narrow = tuple(str(each.requirement) for (each, enough), clear in margins if not (enough and clear))
         return Found(rule, all(cleared), problem.confusion(decisions), met, narrow)
 
     @abstractmethod
     def search(self, limits: list[Limit], errors: float) -> Rule: ...
+
+    def free_serves(self, limits: list[Limit]) -> bool:
+        proven = self.free.certificate is not None and not isinstance(self.problem.objective, OneSided)
+        return (self.trusts_free or proven) and self.meets(limits, self.free_decisions)
+
+    def meets(self, limits: list[Limit], decisions: Ints) -> bool:
+        return not any(each.missed_by(self.problem, decisions) for each in limits)
 
     def limits(self, errors: float) -> list[Limit]:
         """Those over a column, and then the others."""
@@ -39,7 +48,10 @@ class ColumnSolver(Solver):
         overall = [Limit.overall(problem, each, errors, unit) for each, unit in pairs]
         if not errors:
             return self._plain + overall
-        return [replace(each, errors=each.errors * errors) for each, _ in self._margins] + overall
+        room = 0.5 if errors > _SAFEST else Limit.most_of_room
+        return [
+            replace(each, errors=each.errors * errors, most_of_room=room) for each, _ in self._margins
+        ] + overall
 
     def standing(self, limits: list[Limit], decisions: Ints) -> Standing:
         missed = sum(each.missed_by(self.problem, decisions) for each in limits)
