@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import isocost
-from benchmarks.harness import binary_scores, class_scores, duration, print_header, print_row, timed
+from benchmarks.harness import binary_scores, class_scores, duration, print_header, print_row, timed_warm
 
 SIZES = [(1_000, 2), (1_000_000, 2), (1_000_000, 3), (100_000, 26), (100_000, 80)]
 
@@ -18,12 +18,10 @@ def main():
     print_header("Rows", "Classes", "`assess`", "`report`", "Size")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "report.html"
-        for warm_up in (binary_scores(1_000), class_scores(1_000, 3)):
-            isocost.assess(*warm_up, method=method).report(path)
         for rows, classes in SIZES:
             y, scores = binary_scores(rows) if classes == 2 else class_scores(rows, classes)
-            assessing, result = timed(partial(isocost.assess, y, scores, method=method), seconds=0.2)
-            writing, _ = timed(partial(result.report, path))
+            assessing, result = timed_warm(partial(isocost.assess, y, scores, method=method), seconds=0.2)
+            writing, _ = timed_warm(partial(result.report, path))
             size = f"{path.stat().st_size / 1000:.0f} KB"
             print_row(f"{rows:,}", classes, duration(assessing), duration(writing), size)
 

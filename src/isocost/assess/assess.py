@@ -10,6 +10,7 @@ from isocost.assess.assessment import Assessment
 from isocost.assess.baseline import Baseline, Current, reads_of
 from isocost.assess.labels.testing import assess_labels
 from isocost.assess.trial import Trial
+from isocost.base.blas import one_blas_thread
 from isocost.goal.options import TuneOptions, takes
 from isocost.inputs.aliases import Column, ScoreTable
 from isocost.inputs.rows import Reads, column_names
@@ -73,6 +74,7 @@ def assess(
     return assess_problem(problem, cv, Baseline.read(baseline, problem.goal), columns)
 
 
+@one_blas_thread
 def assess_problem(
     problem: Problem,
     cv: Scheme,

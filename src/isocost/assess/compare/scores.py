@@ -8,6 +8,7 @@ from typing import Any, Unpack
 from isocost.assess.baseline import Baseline, Current, reads_of
 from isocost.assess.compare.result import ScoreComparison
 from isocost.assess.trial import Trial
+from isocost.base.blas import one_blas_thread
 from isocost.base.errors import InfeasibleError, InputError, Option, RowError
 from isocost.base.text import listing
 from isocost.goal.options import TuneOptions, takes
@@ -26,6 +27,7 @@ MAX_SCORES = 50
 
 
 @takes(TuneOptions)
+@one_blas_thread
 def compare_scores(
     y: Column,
     scores: Mapping[str, ScoreTable] | Data,
@@ -116,7 +118,6 @@ def _read_problems(
         stated = {option: values[name] for option, values in by_name.items() if name in values}
         with _naming(name):
             problems[name] = read_problem(y, own, also_reads=also, **options, **stated)
-        problems[name].format.refuse_many("Comparing scores")
     (leader, first), *others = problems.items()
     for name, problem in others:
         ours, theirs = problem.format, first.format

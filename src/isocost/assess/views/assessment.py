@@ -69,7 +69,7 @@ def _reason(summary: Summary, advice: Advice) -> str:
     figures = f"{summary.values()} on held-out rows, {summary.change()}{_in_all(summary)}."
     missed = [each.requirement for each in found.learned.requirements if not each.met]
     misses = missed[0] if len(missed) == 1 else f"{len(missed)} requirements"
-    has, meets = f"It has {summary.values()}.", "it meets the requirements on held-out rows"
+    has, meets = f"The learned rule has {summary.values()}.", "it meets the requirements on held-out rows"
     reached = number(found.learned.value.value)
     here = "" if found.is_the_same_rule else " on these rows"
     return {

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy  # its parts load when they are first used
 
 from isocost.assess.views.ranking import score_name
 from isocost.base.arrays import Floats, Ints
@@ -104,7 +104,7 @@ class _Scale:
     @cached_property
     def log_odds(self) -> bool:
         probability = self.problem.format.kind == "probability"
-        return probability and bool(np.abs(self._landmarks).max() > -logit(_NEAR_AN_END))
+        return probability and bool(np.abs(self._landmarks).max() > -scipy.special.logit(_NEAR_AN_END))
 
     @cached_property
     def grid(self) -> Floats:
@@ -114,7 +114,7 @@ class _Scale:
             margin = _LOG_ODDS_MARGIN + np.ptp(self._landmarks) / 3
             steps = np.linspace(self._landmarks.min() - margin, self._landmarks.max() + margin, _STEPS)
             steps = steps.clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS)
-            even = np.exp(steps) if self._on_odds else expit(steps)
+            even = np.exp(steps) if self._on_odds else scipy.special.expit(steps)
         else:
             even = np.linspace(0, 1, _STEPS)
             even = even / np.maximum(1 - even, np.exp(-_CERTAIN)) if self._on_odds else even
