@@ -76,7 +76,7 @@ class TwoClassCalibration(Calibration):
 
     def through(self, place: float, log_odds: float, positive: int, *found: str) -> "TwoClassCalibration":
         """The nearest curve that crosses `log_odds` at `place`."""
-        below, above = self.knots < place, self.knots > place
+        below, above = self.knots < place - 1e-9 * (1 + abs(place)), self.knots > place + 1e-9 * (1 + abs(place))
         margins = 1e-9 * (1 + np.arange(len(self.knots)))
         lower = np.minimum(self.heights, log_odds - margins[::-1])[below]
         upper = np.maximum(self.heights, log_odds + margins)[above]
