@@ -18,7 +18,7 @@ ONLY_CONFIDENCE = "Corrected how sure the scores are; the rows show no bias in t
 
 # A normal posterior lets a fitted curve turn back far from the rows, which no true one does. This many
 # log odds is the most that its standard deviation counts for.
-MOST_DOUBT = 1.5
+MOST_DOUBT = 2.0
 
 
 @dataclass(frozen=True, eq=False)

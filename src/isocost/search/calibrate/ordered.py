@@ -13,15 +13,18 @@ from isocost.search.calibrate.table import LineTable
 MOST_GRADES = 32  # the time grows with the cube
 
 # Each line is an account: its weight beforehand; its standard deviation for the shared slope over the
-# standardised score, its arcsinh and the ranks; and that for each grade's own shift, slope and bend.
+# standardised score, its arcsinh, the ranks, and three shapes that level off; and that for each grade's own
+# shift, slope and bend.
 _ACCOUNTS = np.array(
     [
-        [0.2, 0, 0, 0, 1.0, 0, 0],  # the score says nothing
-        [0.4, 4, 2, 4, 1.5, 0, 0],
-        [0.3, 4, 2, 4, 1.5, 1, 1],
-        [0.1, 30, 15, 30, 4.0, 8, 4],  # the grades hardly overlap
+        [0.15, 0, 0, 0, 0, 0, 0, 1.0, 0, 0],  # the score says nothing
+        [0.30, 0, 0, 0, 4, 3, 2, 1.5, 0, 0],  # no score makes a grade impossible
+        [0.25, 4, 2, 4, 1, 1, 1, 1.5, 0, 0],
+        [0.20, 4, 2, 4, 1, 1, 1, 1.5, 1, 1],
+        [0.10, 30, 15, 30, 8, 8, 8, 4.0, 8, 4],  # the grades hardly overlap
     ]
 )
+_SHARED = 6
 
 
 def graded_chances(table: LineTable) -> Floats:
@@ -29,9 +32,9 @@ def graded_chances(table: LineTable) -> Floats:
     grades, points = len(table.counts) - 1, len(table.points)
     stopped, passed = table.counts[:-1], table.counts[::-1].cumsum(axis=0)[::-1][1:]
     design = _design(table).reshape(grades * points, -1)
-    doubts = np.hstack([_ACCOUNTS[:, 1:4], _ACCOUNTS[:, 4:].repeat(grades, axis=1)])
+    doubts = np.hstack([_ACCOUNTS[:, 1 : 1 + _SHARED], _ACCOUNTS[:, 1 + _SHARED :].repeat(grades, axis=1)])
     centres = np.zeros_like(doubts)
-    centres[0, 3 : 3 + grades] = np.log((passed.sum(axis=1) + 0.5) / (stopped.sum(axis=1) + 0.5))
+    centres[0, _SHARED : _SHARED + grades] = np.log((passed.sum(axis=1) + 0.5) / (stopped.sum(axis=1) + 0.5))
     counts = np.array([stopped.ravel(), passed.ravel()])
     seen = counts.any(axis=0)
     accounts, _ = weigh_accounts(design[seen], counts[:, seen], _ACCOUNTS[:, 0], centres, doubts)
@@ -52,5 +55,6 @@ def _design(table: LineTable) -> Floats:
         return np.column_stack([units.clip(-10, 10), np.arcsinh(units), table.ranks(places)])
 
     shared = smooth(table.points) - smooth(cuts)[:, None]
+    shared = np.concatenate([shared, np.tanh(shared[..., :1] * [1.5, 3, 6])], axis=2)
     own = [np.ones(shared.shape[:2]), shared[..., 0], np.sqrt(shared[..., 1] ** 2 + 0.1)]
     return np.concatenate([shared, *(each[..., None] * np.eye(len(cuts))[:, None] for each in own)], axis=2)

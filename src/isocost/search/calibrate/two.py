@@ -21,7 +21,7 @@ from isocost.search.problem.problem import Problem
 
 _LEAST_PIECES, _MOST_PIECES = 10, 24
 _TAIL_KNOTS = np.array([-30.0, -15, -9, -4, 0, 4, 9, 15, 30])
-_BEND = -9.0  # two-class models are often rightly this sure, as when positives are rare
+_BEND = -5.0  # in log odds: beyond it, models are often surer than they should be
 _SUREST = 40.0  # log odds beyond this say no more
 _GRID = 32  # steps for each piece, in finding an interval
 _ROUGH = 3  # the last accounts assume little of the curve's form, so the interval rests on them
@@ -31,11 +31,11 @@ _ROUGH = 3  # the last accounts assume little of the curve's form, so the interv
 # score, its arcsinh, and each piece's own rise.
 _OF_ODDS = np.array(
     [
-        [0.45, 1, 0, 0.0, 0.0, 0, 0, 0, 0, 0, 0.0],  # right as they are
-        [0.10, 1, 0, 0.0, 0.5, 0, 0, 0, 0, 0, 0.0],  # too sure or too timid
-        [0.05, 0, 1, 0.0, 0.0, 1, 2, 0, 0, 0, 0.0],  # the same, and more so in the tails
-        [0.12, 1, 0, 1.5, 0.0, 0, 0, 0, 0, 0, 0.0],  # made for another class mix
-        [0.15, 1, 0, 1.5, 0.5, 0, 0, 0, 0, 0, 0.0],  # both
+        [0.40, 1, 0, 0.0, 0.0, 0, 0, 0, 0, 0, 0.0],  # right as they are
+        [0.12, 1, 0, 0.0, 0.5, 0, 0, 0, 0, 0, 0.0],  # too sure or too timid
+        [0.10, 0, 1, 0.0, 0.0, 1, 2, 0, 0, 0, 0.0],  # the same, and more so in the tails
+        [0.11, 1, 0, 1.5, 0.0, 0, 0, 0, 0, 0, 0.0],  # made for another class mix
+        [0.14, 1, 0, 1.5, 0.5, 0, 0, 0, 0, 0, 0.0],  # both
         [0.03, 0, 0, 3.0, 0.0, 0, 0, 4, 1, 1, 0.1],  # on no known scale, if they say anything
         [0.06, 0, 1, 2.0, 0.0, 1, 2, 3, 0, 0, 0.1],  # any smooth curve
         [0.03, 0, 1, 2.0, 0.0, 1, 2, 3, 0, 0, 0.4],
