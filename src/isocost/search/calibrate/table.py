@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
-from isocost.base.kernels import fixed, in_threads, kernel, stands_in_for
+from isocost.base.kernels import fixed, in_threads, kernel, places_among, stands_in_for
 from isocost.goal.objectives import share
 from isocost.inputs.scores import LOWEST_LOG_PROBABILITY, LOWEST_LOGIT
 from isocost.search.problem.problem import Problem
@@ -119,7 +119,7 @@ def _gather(line: Floats, codes: Ints, weights: Floats, edges: Floats, sums: Flo
 
 @stands_in_for(_gather)
 def _gather_in_numpy(line: Floats, codes: Ints, weights: Floats, edges: Floats, sums: Floats) -> Ints:
-    places = edges.searchsorted(line, side="right").astype(np.uint8)
+    places = places_among(edges, line).astype(np.uint8)
     cells = codes.astype(np.intp) * _POINTS + places
     sums += np.bincount(cells, weights if len(weights) else None, sums.size).reshape(sums.shape)
     return places
