@@ -11,7 +11,7 @@ from isocost.base.kernels import in_threads
 from isocost.rule.recalibration import Curve, pieces
 from isocost.search.calibrate.blocks import Block, Sample
 from isocost.search.calibrate.descent import QuasiNewton, Slope, descend
-from isocost.search.calibrate.evidence import MOST_DOUBT, posterior, softened
+from isocost.search.calibrate.evidence import posterior, softened
 from isocost.search.calibrate.quadratic import Beliefs, Quadratic
 
 # Log probabilities. Each step down is about twice the last, as differences matter less and less.
@@ -19,6 +19,7 @@ KNOTS = np.array([-750.0, -300, -120, -50, -20, -10, -5, -2.5, -1, 0])
 _BEND = 4.0  # in nats below an even share
 _LEAST_REACH = -30.0  # new rows may be this sure, whatever the tuning rows were
 _LEAST_SLOPE = 1e-3
+_MOST_DOUBT = 1.5  # in nats; a normal posterior would let the curve turn back far from the rows
 _MOST_COUPLED_CLASSES = 64  # with more, one bias hardly affects the best value of another
 _LEAST_BLOCKS, _BLOCK_SHARE = 8, 8  # a few bends need far fewer rows than a bias for each class does
 _TOLERANCE = 0.1  # for each parameter, in nats
@@ -126,7 +127,7 @@ def _beliefs(loss: Quadratic, place: Floats, evening: Floats, bend_doubts: list[
 def _heights(shapes: Floats, beliefs: Beliefs) -> Floats:
     """Doubt about a small probability's log raises its mean."""
     variances = ((beliefs.covariances @ shapes[1:]) * shapes[1:]).sum(axis=1)
-    heights: Floats = shapes[0] + beliefs.bends @ shapes[1:] + variances / (1 + variances / MOST_DOUBT**2) / 2
+    heights: Floats = shapes[0] + beliefs.bends @ shapes[1:] + variances / (1 + variances / _MOST_DOUBT**2) / 2
     return heights
 
 

@@ -16,10 +16,6 @@ LIKELY = 0.5
 PLAUSIBLE = 0.3  # a little below the weight that "the scores are right" has before any rows
 ONLY_CONFIDENCE = "Corrected how sure the scores are; the rows show no bias in them."
 
-# A normal posterior lets a fitted curve turn back far from the rows, which no true one does. This many
-# log odds is the most that its standard deviation counts for.
-MOST_DOUBT = 2.0
-
 
 @dataclass(frozen=True, eq=False)
 class Calibration:

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from isocost.base.arrays import Flags, Floats
-from isocost.search.calibrate.evidence import MOST_DOUBT, posterior
+from isocost.search.calibrate.evidence import posterior
 
 _MOST_STEPS = 60
 _TOLERANCE = 0.1  # in nats
 _HOPELESS = 12.0  # an account this many nats behind, after all that a step may gain, need not converge
+# A normal posterior lets a fitted curve turn back far from the rows, which no true one does. This many
+# log odds is the most that its standard deviation counts for.
+_MOST_DOUBT = 2.0
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 
 
@@ -24,7 +27,7 @@ class Accounts:
     def log_odds(self, shapes: Floats, among: slice = slice(None)) -> Floats:
         """Those of the mean probability, where the shapes have these (places, shapes) values."""
         variances = ((shapes @ self.covariances[among]) * shapes).sum(axis=2).clip(0)
-        doubts = np.sqrt(variances / (1 + variances / MOST_DOUBT**2))
+        doubts = np.sqrt(variances / (1 + variances / _MOST_DOUBT**2))
         draws = (self.means[among] @ shapes.T + _NODES[:, None, None] * doubts).clip(-200, 200)
         against = 1 / (1 + np.exp(draws))
         weights = np.outer(_NODE_WEIGHTS, self.weights[among]).ravel()
@@ -103,7 +106,7 @@ class _Regression:
     def skew(self, chances: Floats, covariances: Floats) -> Floats:
         """How far the mean lies from the mode. Without it, doubt about a rare class would count twice."""
         variances = ((self.design @ covariances) * self.design).sum(axis=2)
-        variances /= 1 + variances / MOST_DOUBT**2
+        variances /= 1 + variances / _MOST_DOUBT**2
         third = chances * (1 - chances) * (1 - 2 * chances) * self.totals * variances
         skew: Floats = (covariances @ (third @ self.design)[..., None])[..., 0] / 2
         return skew
