@@ -14,8 +14,9 @@ from isocost.search.problem.folds import class_sample
 from isocost.search.problem.problem import Problem
 from isocost.search.problem.worth import copies, design_effect, weight_unit
 
-_BLOCK_CELLS = 1 << 16
+_BLOCK_CELLS = 1 << 15
 _LEAST_BLOCK_ROWS = 128
+_ENOUGH_MISTAKES, _ENOUGH_ROWS, _BLOCK_SHARE = 1_500, 16_000, 8
 _FEW_MISTAKES = 5
 _USUAL_MISTAKE = 4.0  # how far a typical mistake leaves the true class behind, at most; calibrated, about 1
 _LEAST_SPREAD = 0.3  # between a row's highest log score and its lowest
@@ -69,6 +70,14 @@ class Sample:
     @property
     def classes(self) -> int:
         return len(self.blocks[0].log)
+
+    @lazy
+    def first(self) -> list[Block]:
+        """Enough blocks for a fit of a few numbers. Most of what they say is in the mistakes."""
+        block = self.blocks[0]
+        mistakes = np.count_nonzero(block.log.ravel().take(block.own) < block.log.max(axis=0))
+        count = min(_ENOUGH_MISTAKES / max(mistakes, 1), _ENOUGH_ROWS / len(block))
+        return self.blocks[: max(round(count), len(self.blocks) // _BLOCK_SHARE, 1)]
 
 
 def read_sample(problem: Problem, learned: Ints) -> Sample:

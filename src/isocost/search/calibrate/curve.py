@@ -1,7 +1,7 @@
 """A curve that all classes share, and a bias for each: the part of a recalibration that needs few rows."""
 
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import reduce
 from operator import add
 
 import numpy as np
@@ -21,7 +21,6 @@ _LEAST_REACH = -30.0  # new rows may be this sure, whatever the tuning rows were
 _LEAST_SLOPE = 1e-3
 _MOST_DOUBT = 1.5  # in nats; a normal posterior would let the curve turn back far from the rows
 _MOST_COUPLED_CLASSES = 64  # with more, one bias hardly affects the best value of another
-_LEAST_BLOCKS, _BLOCK_SHARE = 8, 8  # a few bends need far fewer rows than a bias for each class does
 _TOLERANCE = 0.1  # for each parameter, in nats
 
 _TEMPERATURE_DOUBT, _BEND_DOUBT = 0.5, 1.6
@@ -61,8 +60,7 @@ class CurveFit:
 
 def fit_curve(sample: Sample, start: Floats) -> CurveFit:
     """`start` is added to each class before anything is learned."""
-    knots = _knots(sample)
-    blocks = sample.blocks[: max(len(sample.blocks) // _BLOCK_SHARE, _LEAST_BLOCKS)]
+    knots, blocks = _knots(sample), sample.first
     plain, bent = np.array([knots, _TEMPERATURE_DOUBT * knots]), _bent_shapes(knots, sample.classes)
     unchanged, place, loss = _fitted(blocks, knots, plain, start, np.zeros(1 + sample.classes))
     evening = _evening(blocks[0], start)
@@ -127,7 +125,9 @@ def _beliefs(loss: Quadratic, place: Floats, evening: Floats, bend_doubts: list[
 def _heights(shapes: Floats, beliefs: Beliefs) -> Floats:
     """Doubt about a small probability's log raises its mean."""
     variances = ((beliefs.covariances @ shapes[1:]) * shapes[1:]).sum(axis=1)
-    heights: Floats = shapes[0] + beliefs.bends @ shapes[1:] + variances / (1 + variances / _MOST_DOUBT**2) / 2
+    heights: Floats = (
+        shapes[0] + beliefs.bends @ shapes[1:] + variances / (1 + variances / _MOST_DOUBT**2) / 2
+    )
     return heights
 
 
@@ -135,11 +135,13 @@ def _fitted(
     blocks: list[Block], knots: Floats, shapes: Floats, start: Floats, place: Floats
 ) -> tuple[float, Floats, Quadratic]:
     """Newton's method under a middling prior: the loss at `place`, the place reached, and the loss there."""
-    values = [_values(block, knots, shapes, start) for block in blocks]
+    values = in_threads(lambda block: (block, _values(block, knots, shapes, start)), blocks)
     precisions = np.append(np.ones(len(shapes) - 1), np.full(len(start), _FITTED_BIAS_DOUBT**-2))
 
     def measure(place: Floats) -> Quadratic:
-        return reduce(add, map(partial(_measure, place), blocks, values)).with_ridge(place, precisions)
+        return reduce(add, in_threads(lambda pair: _measure(place, *pair), values)).with_ridge(
+            place, precisions
+        )
 
     first = measure(place)
     place, loss = descend(measure, place, lambda _, at: at.newton_step(), _TOLERANCE * len(place), first)

@@ -6,10 +6,12 @@ matter. So it is judged by how it predicts each row without that row.
 
 from dataclasses import dataclass
 from functools import partial
+from operator import call
 
 import numpy as np
 
 from isocost.base.arrays import Floats
+from isocost.base.kernels import in_threads
 from isocost.base.lazy import lazy
 from isocost.rule.recalibration import Curve, pieces
 from isocost.search.calibrate.blocks import Block, Sample
@@ -22,12 +24,13 @@ _RIDGES = (1.0, 0.25, 0.0625)  # tried in turn, while left-out rows gain
 _OWN_RIDGE = 0.25  # of the others': a class's own score bears on it most
 _LIKENESS = 0.5  # of neighbouring pieces
 _SIGNAL_RIDGES = np.array([[0.5], [4.0], [32.0]], np.float32)
-_LEAST_SIGNAL = 0.0  # standard errors
+_ROWS_PER_ERROR, _MOST_ERRORS = 6_000, 1.5  # among many rows, a faint signal is worth little
 _TOLERANCE, _RELATIVE_TOLERANCE = 0.5, 3e-4  # of the log loss
-_SHARES = np.array([0, 0.25, 0.5, 0.75, 1.0])  # of a fitted matrix
+_SHARES = (1 / 3, 2 / 3, 1.0)  # of a fitted matrix
 _MOST_LEVERAGE = 0.9
-_LEAST_CHANCE = 0.005  # decisions gain little from raising a chance that stays tiny
-_SLIGHT = 1e-3  # a curvature or residual that may be left out
+_LEAST_CHANCE = 0.002  # decisions gain little from raising a chance that stays tiny
+_SLIGHT_CURVATURE, _SLIGHT_RESIDUAL = 0.01, 0.07
+_HESSIAN_ROWS = 8  # for each feature
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,11 @@ class _Part:
     offsets: Floats  # (classes, rows): the log scores under the curve and biases
     features: Floats  # (rows, features)
 
+    @lazy
+    def start(self) -> Floats:
+        """The probabilities without a matrix."""
+        return self.block.judged(self.offsets.copy())[1]
+
     def added(self, flat: Floats) -> Floats:
         return flat.reshape(len(self.offsets), -1) @ self.features.T
 
@@ -66,34 +74,39 @@ class _Part:
         loss, chances = self.block.judged(self.added(flat) + self.offsets)
         return loss, ((self.block.residuals(chances) * self.block.weights) @ self.features).ravel(), chances
 
-    def hessians(self, curvatures: Floats) -> Floats:
-        """For each class on its own."""
+    def hessians(self, curvatures: Floats, rows_worth: Floats) -> Floats:
+        """For each class on its own. Rows of less than `rows_worth` are pooled, and one stands for all."""
+        masses = curvatures * self.block.weights
+        pools = np.minimum(masses / rows_worth[:, None], 1).cumsum(axis=1, dtype=np.float64).astype(np.int32)
         found = []
-        for own in curvatures:
-            rows = (own > _SLIGHT).nonzero()[0]
-            scaled = self.features[rows] * np.sqrt(own[rows] * self.block.weights[rows])[:, None]
+        for mass, worth, taken in zip(masses, rows_worth, np.diff(pools, prepend=0), strict=True):
+            rows = taken.nonzero()[0]
+            scaled = self.features.take(rows, axis=0)
+            scaled *= np.sqrt(np.maximum(mass[rows], worth))[:, None]
             found.append(scaled.T @ scaled)
         return np.array(found)
 
     def held_out(self, flat: Floats, covariances: Floats, chances: Floats, curvatures: Floats) -> Floats:
         """The loss under each of `_SHARES`. One Newton step stands in for a fit without the row."""
         residuals, reach = self.block.residuals(chances), np.zeros_like(chances)
-        for code, covariance in enumerate(covariances):
-            rows = (np.abs(residuals[code]) > _SLIGHT).nonzero()[0]
-            features = self.features[rows]
-            reach[code, rows] = np.einsum("nf,nf->n", features @ covariance, features)
+        for code, matters in enumerate(np.abs(residuals) > _SLIGHT_RESIDUAL):
+            features = self.features.take(rows := matters.nonzero()[0], axis=0)
+            reach[code, rows] = np.einsum("nf,nf->n", features @ covariances[code], features)
         reach *= self.block.lumps
         added = self.added(flat) + residuals * reach / (1 - np.minimum(reach * curvatures, _MOST_LEVERAGE))
-        tried = (self.block.judged(self.offsets + share * added)[1] for share in _SHARES.tolist())
-        own = np.array([each.ravel().take(self.block.own) for each in tried])
-        losses: Floats = -np.log(own + _LEAST_CHANCE, dtype=np.float64) @ self.block.weights
-        return losses
+        return np.array(
+            [self.capped_loss(self.block.judged(self.offsets + each * added)[1]) for each in _SHARES]
+        )
+
+    def capped_loss(self, chances: Floats) -> float:
+        own = chances.ravel().take(self.block.own)
+        return -float(np.log(own + _LEAST_CHANCE).astype(np.float64) @ self.block.weights)
 
 
 class _Features:
     """The pieces of the log probabilities, centred and mixed so that their priors are independent; and 1."""
 
-    def __init__(self, block: Block, chances: Floats, knots: Floats) -> None:
+    def __init__(self, block: Block, knots: Floats, chances: Floats) -> None:
         self._knots, steps = knots.astype(np.float32), np.arange(len(knots) - 1)
         root = np.linalg.cholesky(_LIKENESS ** np.abs(steps[:, None] - steps)).T
         self._mixing = (root / np.diff(knots)).astype(np.float32)  # each piece counts from 0 to 1
@@ -138,20 +151,27 @@ class _Regression:
             covariances = self._covariances(point, ridge)
             by_part = zip(self._parts, point.chances, point.curvatures, strict=True)
             fits.append(flat)
-            losses.append(np.sum([part.held_out(flat, covariances, *at) for part, *at in by_part], axis=0))
-            if losses[-1][-1] > np.min(losses):
+            tasks = [partial(part.held_out, flat, covariances, *at) for part, *at in by_part]
+            losses.append(np.sum(in_threads(call, tasks), axis=0))
+            slope = losses[-1] @ [1, -4, 3] / 2  # at the whole fit, for a further third of it
+            if losses[-1][-1] > np.min(losses) or slope > -_TOLERANCE / 4:
                 break
         return np.array(fits), np.array(losses)
 
     def _measure(self, ridge: float, flat: Floats) -> _Point:
-        losses, gradients, chances = zip(*(part.measure(flat) for part in self._parts), strict=True)
+        losses, gradients, chances = zip(
+            *in_threads(lambda part: part.measure(flat), self._parts), strict=True
+        )
         pull = flat.copy()
         pull[self._own] -= flat[self._own].sum(axis=1, keepdims=True) / (1 + self._own.shape[1])
         pull *= ridge * self._ridges
         return _Point(sum(losses) + float(pull @ flat) / 2, sum(gradients, pull), chances)
 
     def _covariances(self, point: _Point, ridge: float) -> Floats:
-        hessians = np.sum(list(map(_Part.hessians, self._parts, point.curvatures)), axis=0)
+        pairs = list(zip(self._parts, point.curvatures, strict=True))
+        totals = np.sum([curvatures @ part.block.weights for part, curvatures in pairs], axis=0)
+        worth = np.maximum(totals / (_HESSIAN_ROWS * len(self._ridges) // len(totals)), _SLIGHT_CURVATURE)
+        hessians = np.sum(in_threads(lambda pair: pair[0].hessians(pair[1], worth), pairs), axis=0)
         diagonals = np.einsum("kff->kf", hessians)
         diagonals += 1e-5 * diagonals + ridge * self._ridges.reshape(diagonals.shape)  # more than rounding
         return np.linalg.inv(hessians)
@@ -162,35 +182,39 @@ def fit_matrix(sample: Sample, curve: Curve, biases: Floats, prior: float) -> Ma
     blocks, knots = sample.blocks, _matrix_knots(sample)
     if len(knots) < 3:
         return None
-    offsets = [log_scores(block, curve, biases) for block in blocks]
-    chances = [block.judged(log.copy())[1] for block, log in zip(blocks, offsets, strict=True)]
-    features = _Features(blocks[0], chances[0], knots)
-    parts = list(map(_Part, blocks, offsets, map(features.of, blocks)))
-    if _signal(parts, chances) < _LEAST_SIGNAL:
+    features = _Features(blocks[0], knots, blocks[0].judged(log_scores(blocks[0], curve, biases))[1])
+
+    def part_of(block: Block) -> _Part:
+        return _Part(block, log_scores(block, curve, biases), features.of(block))
+
+    parts = in_threads(part_of, sample.first)
+    if _signal(parts) < min(sum(map(len, blocks)) / _ROWS_PER_ERROR, _MOST_ERRORS):
         return None
+    parts += in_threads(part_of, blocks[len(parts) :])
     fits, losses = _Regression(parts).path()
-    gains = losses[0, 0] - losses[:, 1:]
+    gains = sum(part.capped_loss(part.start) for part in parts) - losses
     weights = posterior(np.append(np.log((1 - prior) / prior), gains - np.log(gains.shape[1])))
     if weights[0] > LIKELY:
         return None
-    flat = weights[1:].reshape(gains.shape) @ _SHARES[1:] @ fits
+    flat = weights[1:].reshape(gains.shape) @ np.array(_SHARES) @ fits
     return MatrixFit(knots, *features.in_pieces(flat.reshape(sample.classes, -1)))
 
 
-def _signal(parts: list[_Part], chances: list[Floats]) -> float:
+def _signal(parts: list[_Part]) -> float:
     """In standard errors: how far different rows agree on a first step. It is far quicker than a fit."""
-    scaled = parts[0].features * np.sqrt(_open_weights(parts[0].block, chances[0]))[:, None]
+    scaled = parts[0].features * np.sqrt(_open_weights(parts[0].block, parts[0].start))[:, None]
     axes = np.linalg.eigh(scaled.T @ scaled)[1]  # along which the Hessian is nearly diagonal
 
-    def sums(part: _Part, chances: Floats) -> Floats:
-        block, turned, residuals = part.block, part.features @ axes, part.block.residuals(chances)
+    def sums(part: _Part) -> Floats:
+        block, chances = part.block, part.start
+        turned, residuals = part.features @ axes, block.residuals(chances)
         gradient = (residuals * block.weights) @ turned
         squared = (
             np.vstack([residuals * residuals * block.lumps, chances - chances * chances]) * block.weights
         )
         return np.vstack([gradient, squared @ np.square(turned, out=turned)])
 
-    gradient, own, curvatures = np.sum(list(map(sums, parts, chances)), axis=0, dtype=float).reshape(3, -1)
+    gradient, own, curvatures = np.sum(in_threads(sums, parts), axis=0, dtype=float).reshape(3, -1)
     steps = 1 / (curvatures + _SIGNAL_RIDGES)
     errors = np.sqrt(2 * np.square(steps * own).sum(axis=1)) + 1e-9
     return float((steps @ (gradient * gradient - own) / errors).max())

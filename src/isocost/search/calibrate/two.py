@@ -76,7 +76,7 @@ class TwoClassCalibration(Calibration):
 
     def through(self, place: float, log_odds: float, positive: int, *found: str) -> "TwoClassCalibration":
         """The nearest curve that crosses `log_odds` at `place`."""
-        room = 1e-9 * abs(place) + 1e-200
+        room = 1e-9 * abs(place) + 1e-3 * np.diff(self.knots).min()
         below, above = self.knots < place - room, self.knots > place + room
         margins = 1e-9 * (1 + np.arange(len(self.knots)))
         lower = np.minimum(self.heights, log_odds - margins[::-1])[below]
