@@ -3,10 +3,12 @@
 python -m benchmarks.speed.interfaces [TEXT ...]     only the jobs whose names contain one of the texts
 
 Each cell has our time and, in brackets, how many times as long the yardstick takes. The yardstick is the
-fastest peer or, where there is none, reading the same input from a CSV file with polars.
+fastest peer or, where there is none, reading the same input from a CSV file with polars. Run it twice after
+installing: the first run includes the compiling of kernels that only large inputs need.
 """
 
 import io
+import runpy
 import shutil
 import subprocess
 import sys
@@ -20,6 +22,7 @@ import pandas as pd
 import polars as pl
 import scors
 from rapidstats.metrics import confusion_matrix_at_thresholds
+from scipy import stats
 from sklearn import metrics
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.isotonic import IsotonicRegression
@@ -179,10 +182,11 @@ def _(rows):
 @job("tune, 3 actions, costs by row, a budget", "reading")
 def _(rows):
     (y, scores), amount = two(rows), np.random.default_rng(SEED).lognormal(3, 1, rows)
-    costs = isocost.Costs(
-        [[0, 4, "0.1*amount + 9"], ["amount", 4, 0]], [0, 1], ["approve", "review", "decline"]
-    )
-    options = {"objective": costs, "data": {"amount": amount}, "require": "rate[review] <= 0.05"}
+    options = {
+        "objective": isocost.Costs(*FRAUD),
+        "data": {"amount": amount},
+        "require": "rate[review] <= 0.05",
+    }
     return partial(isocost.tune, y, scores, **options), reading(y, scores, amount)
 
 
@@ -237,6 +241,136 @@ def _(classes):
     y, scores = many(5_000, classes)
     rule, path = isocost.tune(y, scores), FOLDER / "rule.json"
     return lambda: (rule.save(path), isocost.to_sql(isocost.load(path))), reading(y, scores)
+
+
+def payments(rows):
+    (y, scores), rng = two(rows), np.random.default_rng(SEED)
+    columns = {
+        "amount": rng.lognormal(3, 1, rows),
+        "site": rng.zipf(1.5, rows) % 40,
+        "sex": rng.integers(2, size=rows),
+    }
+    return y, scores, pl.DataFrame(columns | {"day": np.arange(rows) * 20 // rows})
+
+
+FRAUD = [[0, 4, "0.1*amount + 9"], ["amount", 4, 0]], [0, 1], ["approve", "review", "decline"]
+OPTIONS = {
+    "by 40 segments": lambda: {"by": "site"},
+    "a gap between two groups": lambda: {"require": "gap(rate[1], sex) <= 0.05"},
+    "a capacity": lambda: {"objective": isocost.Costs(*FRAUD), "require": "count[review] <= 9 per day"},
+    "simplify": lambda: {"objective": isocost.Costs(*FRAUD), "simplify": 4},
+    "a guarantee": lambda: {"require": "recall >= 0.9", "confidence": 0.95},
+}
+for name, options in OPTIONS.items():
+
+    @job(f"tune, 2 classes, {name}", "reading")
+    def _(rows, options=options):
+        y, scores, data = payments(rows)
+        return partial(isocost.tune, y, scores, data=data, **options()), reading(y, scores, data["amount"])
+
+
+@job("tune, 20 labels on a row", "isotonic", FEWER_ROWS)
+def _(rows):
+    scores = np.random.default_rng(SEED).beta(0.4, 3, (rows, 20))
+    y = np.random.default_rng(0).random(scores.shape) < scores**1.3
+    ours = partial(isocost.tune, y, scores, multilabel=True, objective="macro_f1")
+    return ours, lambda: [IsotonicRegression().fit(*pair) for pair in zip(scores.T, y.T, strict=True)]
+
+
+def blurred(scores):
+    return scores * np.random.default_rng(SEED).uniform(0.8, 1, len(scores))
+
+
+# Each takes the labels, the scores, other columns, and a rule.
+ON_TWO_CLASSES = {
+    "assess, with a baseline and a breakdown": lambda y, p, data, _: partial(
+        isocost.assess, y, p, data=data, baseline=0.8, breakdown="site"
+    ),
+    "assess and its report": lambda y, p, *_: lambda: isocost.assess(y, p).report(FOLDER / "report.html"),
+    "compare_scores": lambda y, p, *_: partial(isocost.compare_scores, y, {"a": p, "b": blurred(p)}),
+    "auc_interval": lambda y, p, *_: partial(isocost.auc_interval, y, p),
+    "delong_test": lambda y, p, *_: partial(isocost.delong_test, y, p, blurred(p)),
+    "net_benefit": lambda y, p, *_: partial(isocost.net_benefit, y, p, np.linspace(0.01, 0.99, 99)),
+    "decision_curve": lambda y, p, *_: partial(isocost.decision_curve, y, p),
+    "with_reference": lambda y, p, *_: partial(
+        isocost.with_reference, isocost.Rule.from_threshold(0.7), y, p
+    ),
+    "monitor, 20 periods": lambda _, p, data, rule: partial(isocost.monitor, rule, p, time=data["day"]),
+    "monitor, 20 periods with labels": lambda y, p, data, rule: partial(
+        isocost.monitor, rule, p, y, data["day"]
+    ),
+}
+for name, call in ON_TWO_CLASSES.items():
+
+    @job(f"{name}, 2 classes", "reading")
+    def _(rows, call=call):
+        y, scores, data = payments(rows)
+        return call(y, scores, data, isocost.tune(*two(5_000))), reading(y, scores)
+
+
+@job("Rule.adapt, 10 classes", "reading")
+def _(rows):
+    y, scores = many(rows + 5_000)
+    return partial(isocost.tune(y[rows:], scores[rows:]).adapt, scores[:rows]), reading(scores[:rows])
+
+
+@job("tune without labels, 10 classes", "reading")
+def _(rows):
+    scores = many(rows)[1]
+    return partial(isocost.tune, None, scores, priors=dict.fromkeys(range(10), 0.1)), reading(scores)
+
+
+@job("with_priors and with_costs, by classes", "reading the scores", (3, 10, 100))
+def _(classes):
+    y, scores = many(5_000, classes)
+    rule, mix = isocost.tune(y, scores), dict(enumerate(np.random.default_rng(SEED).dirichlet([5] * classes)))
+    costs = isocost.Costs((1 - np.eye(classes)) * np.arange(1, classes + 1), range(classes))
+    return lambda: rule.with_priors(mix).with_costs(costs), reading(y, scores)
+
+
+@job("to_python and to_onnx, by classes", "reading the scores", (3, 10, 100))
+def _(classes):
+    y, scores = many(5_000, classes)
+    rule = isocost.tune(y, scores)
+    return lambda: (isocost.to_python(rule), isocost.to_onnx(rule)), reading(y, scores)
+
+
+@job("the Python export, 10 classes", "Rule.predict", (1, 100_000, 1_000_000))
+def _(rows):
+    rule, scores = isocost.tune(*many(5_000)), many(rows)[1]
+    isocost.to_python(rule, FOLDER / "decide.py")
+    return partial(runpy.run_path(FOLDER / "decide.py")["predict"], scores), partial(rule.predict, scores)
+
+
+@job("intervals and tests of significance, by folds", "scipy.stats", (10, 100, 1_000))
+def _(folds):
+    gaps = np.random.default_rng(SEED).normal(size=folds)
+    return (
+        lambda: (
+            isocost.exact_interval(7, folds),
+            isocost.wilson_interval(7, folds),
+            isocost.mcnemar_test(7, folds),
+            isocost.paired_t_test(gaps),
+            isocost.corrected_t_test(gaps),
+        ),
+        lambda: (stats.binomtest(7, folds).proportion_ci(), stats.ttest_1samp(gaps, 0)),
+    )
+
+
+ON_FILES = {
+    "read_table": lambda _, path: isocost.read_table(path),
+    "tune_large": lambda _, path: isocost.tune_large(path, "y", scores=["p"], cv=None),
+    "apply_large": lambda rule, path: isocost.apply_large(rule, path, FOLDER / "out.csv", scores=["p"]),
+    "adapt_large": lambda rule, path: isocost.adapt_large(rule, path),
+}
+for name, call in ON_FILES.items():
+
+    @job(f"{name}, CSV", "reading")
+    def _(rows, call=call):
+        y, scores = two(rows)
+        pl.DataFrame({"y": y, "p": scores}).write_csv(path := FOLDER / "two.csv")
+        y, scores = two(5_000)
+        return partial(call, isocost.tune(y, pl.DataFrame({"p": scores})), path), partial(pl.read_csv, path)
 
 
 def table(rows, columns=10, classes=3):
@@ -341,6 +475,10 @@ COMMANDS = {
     "apply": "rule.json scores.csv -o out.csv",
     "check": "rule.json scores.csv --label y",
     "export": "rule.json --to sql",
+    "rule": "--threshold 0.8 -o cut.json",
+    "compare": "two.csv --label y --scores a --scores b",
+    "adapt": "rule.json scores.csv -o adapted.json",
+    "monitor": "rule.json scores.csv",
     "train": "table.csv --label y -o model.json",
     "predict": "model.json table.csv -o out.csv",
     "evaluate": "table.csv --label y --model naive-bayes",
@@ -350,7 +488,7 @@ for name, arguments in COMMANDS.items():
     @job(
         f"isocost {name}, from a cold start",
         "importing scikit-learn and reading",
-        FEWER_ROWS if name == "evaluate" else ROWS,
+        {"evaluate": FEWER_ROWS, "export": ROWS[:1], "rule": ROWS[:1]}.get(name, ROWS),
     )
     def _(rows, name=name, arguments=arguments):
         if "table.csv" in arguments:
@@ -358,6 +496,11 @@ for name, arguments in COMMANDS.items():
             pl.DataFrame(X).with_columns(y=y).write_csv(FOLDER / (source := "table.csv"))
             isocost.train(isocost.NaiveBayes(), pl.DataFrame(X[:1_000]), y[:1_000], rule=True).save(
                 FOLDER / "model.json"
+            )
+        elif "two.csv" in arguments:
+            y, scores = two(rows)
+            pl.DataFrame({"y": y, "a": scores, "b": blurred(scores)}).write_csv(
+                FOLDER / (source := "two.csv")
             )
         else:
             y, scores = many(rows)
@@ -368,27 +511,20 @@ for name, arguments in COMMANDS.items():
         return run("-m", "isocost", name.split()[0], *arguments.split()), run("-c", script)
 
 
+def cell(ours, theirs, *, first):
+    own = (timed_warm if first else timed)(ours, seconds=0.1)[0]
+    other = (timed_warm if first else timed)(theirs, seconds=0.1)[0]
+    return f"{duration(own)} ({other / own:{'.2g' if other < 10 * own else '.0f'}}×)"
+
+
 def main():
     warnings.simplefilter("ignore")
     print_header("Job", "Yardstick", "Sizes", "Small", "Usual", "Ten times")
     for name, yardstick, sizes, make in JOBS:
         if not sys.argv[1:] or any(text in name for text in sys.argv[1:]):
-            cells = []
-            for size in sizes:
-                ours, theirs = make(size)
-                own = timed_warm(ours, seconds=0.25)[0]  # each size may need another kernel
-                other = (timed_warm if size == sizes[0] else timed)(theirs, seconds=0.25)[0]
-                cells.append(
-                    f"{duration(own)} ({other / own:.2g}×)"
-                    if other < 10 * own
-                    else f"{duration(own)} ({other / own:.0f}×)"
-                )
-            print_row(
-                name,
-                yardstick,
-                ", ".join(f"{size:,}".replace(",000,000", "M").replace(",000", "k") for size in sizes),
-                *cells,
-            )
+            cells = [cell(*make(size), first=size == sizes[0]) for size in sizes]
+            shown = ", ".join(f"{size:,}".replace(",000,000", "M").replace(",000", "k") for size in sizes)
+            print_row(name, yardstick, shown, *cells, *[""] * (3 - len(cells)))
     shutil.rmtree(FOLDER)
 
 

@@ -84,3 +84,10 @@ def test_a_check_in_chunks_is_that_of_all_rows(tmp_path, frame, name):
     np.testing.assert_allclose(large.moves, whole.moves)
     assert large.gain.value == pytest.approx(whole.gain.value)
     assert large.gain.low == pytest.approx(whole.gain.low, rel=0.01)
+
+
+def test_a_capacity_in_time_order_is_judged_on_all_rows(tmp_path, frame):
+    options = {"scores": "p", "require": "count[1] <= 50 per day", "time": "day", "cv": 3}
+    result = isocost.tune_large(save(frame, tmp_path / "a.csv"), "y", **options)
+    assert result.assessment.rows > 10_000
+    assert result.assessment.learned.value.value == pytest.approx(result.rule.value, abs=0.01)

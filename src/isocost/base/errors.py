@@ -29,6 +29,15 @@ class InputError(ValueError):
     ----------
     options : list of str
         The options that the message mentions.
+
+    Examples
+    --------
+    >>> import isocost
+    >>> try:
+    ...     isocost.tune([0, 1], [-2.0, 3.0])
+    ... except isocost.InputError as error:
+    ...     print(error.options)
+    ['kind']
     """
 
     def __init__(self, *words: Words) -> None:
@@ -64,6 +73,15 @@ class InfeasibleError(InputError):
         For each requirement, its value under the rule that came nearest.
     proven : bool
         Whether no rule can meet them, as opposed to the search having found none.
+
+    Examples
+    --------
+    >>> import isocost
+    >>> try:
+    ...     isocost.tune([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4], require="accuracy >= 0.9", method="exact")
+    ... except isocost.InfeasibleError as error:
+    ...     print(list(error.nearest.values()), error.proven)
+    [0.75] True
     """
 
     def __init__(

@@ -75,16 +75,16 @@ class Fitter:
         params = {
             self.names[name]: column for name, column in columns if name in self.names and column is not None
         }
-        y, params = examples.y, {**params, **examples.params}
+        y, further = examples.y, dict(examples.params)
         if self.numbered:
             y = rows.codes
-            params |= {
+            further |= {
                 name: [(X, class_codes(*encode_labels(own), examples.classes)) for X, own in sets]
-                for name, sets in params.items()
+                for name, sets in further.items()
                 if name.endswith("eval_set") and sets
             }
         with _given_folds(model, splitting, examples, self.seed):
-            model.fit(examples.X, y, **params)
+            model.fit(examples.X, y, **params | further)
         return model
 
     def _splitting_parts(self, model: Any, examples: Examples) -> Iterator[Any]:

@@ -33,6 +33,13 @@ def load(path: FilePath) -> Any:
     ------
     ValueError
         If the file is damaged, was edited, or comes from a newer release.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "rule.json"
+    >>> Rule.from_threshold(0.8).save(path)
+    >>> load(path).threshold
+    0.8
     """
     document = open_file(path)
     return load_model(document, bare=False) if document.format == MODEL_FORMAT else Rule.from_file(document)

@@ -1,7 +1,7 @@
 """``isocost evaluate``"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from isocost.cli.flags import shared
 from isocost.cli.flags.building import Flag, switch, text
@@ -34,7 +34,8 @@ def evaluate(
     test_size: Annotated[float | None, _testing("SHARE", "Test on a holdout, such as 0.25.")] = None,
     test: Annotated[Path | None, _testing("FILE", "Test on this file, and learn from all of TABLE.")] = None,
     significance: Annotated[
-        str, _testing("TEST", "auto (the default), corrected, paper or mcnemar.")
+        Literal["auto", "corrected", "paper", "mcnemar"],
+        _testing("TEST", "auto (the default), corrected, paper or mcnemar."),
     ] = "auto",
     given: TuneFlags,
     predictions: Annotated[
@@ -69,7 +70,7 @@ def evaluate(
             cv=None if cv is None else scheme(cv),
             repeats=repeats,
             test_size=test_size,
-            test=unseen and unseen.arguments(),
+            test=None if unseen is None else unseen.arguments(),
             significance=significance,
             n_jobs=jobs,
             **arguments,

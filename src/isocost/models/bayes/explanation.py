@@ -46,6 +46,13 @@ class Explanation(Displayed):
     log_factors : ndarray of shape (terms, classes)
     log_proba : ndarray of shape (rows, classes)
         The prediction that is explained.
+
+    Examples
+    --------
+    >>> import isocost
+    >>> model = isocost.NaiveBayes().fit([["free"], ["free"], ["paid"], ["paid"]], [0, 0, 1, 1])
+    >>> model.explain([["free"]]).reasons()
+    ['x0 = free (+1.10)']
     """
 
     def __init__(self, classes: Array, log_prior: Floats, scores: Floats, parts: Sequence[Terms]) -> None:

@@ -158,7 +158,7 @@ def _mark_splits(below: Floats, edge: Flags) -> None:
             if low + high < least - 1e-10 * whole:  # rounding must not choose between equal cuts
                 split, least = np.int64(middle), low + high
                 price = low_classes * low / low_weight + high_classes * high / high_weight
-        if split > start and _pays(whole, least, weight, classes, price, stop - start):
+        if split > start and _pays(whole, least, weight, classes, price, int(stop - start)):
             edge[split] = True
         else:
             start = stop

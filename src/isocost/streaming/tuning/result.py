@@ -57,7 +57,8 @@ class TableTuning(Usage, Displayed):
         return self.assessment.frame(backend)
 
     def plots(self) -> Plots:
-        return self._main.plots()
+        plots: Plots = self._main.plots()
+        return plots
 
     def to_dict(self) -> dict[str, Any]:
         assessed = {} if self.assessment is None else self.assessment.to_dict()
