@@ -98,14 +98,14 @@ def test_of_many_scores_round_thresholds_are_exact_and_others_say_where_they_wen
 def test_typed_costs_leave_the_threshold_until_the_least_cost_is_asked_for(opened):
     page = opened("costs")
     before = matrix(page)
-    page.get_by_label("Cost of deciding ham when really spam").fill("37.3")
+    page.get_by_label("Cost of deciding ham when really spam").fill("37.317")
     assert matrix(page) == before
-    assert number(before[1] + 37.3 * before[2]) in page.inner_text("#figures")
+    assert number(before[1] + 37.317 * before[2]) in page.inner_text("#figures")
     press(page, "Least cost")
     _, alarms, misses, _ = matrix(page)
-    costs = isocost.Costs([[0, 1], [37.3, 0]], ["ham", "spam"])
+    costs = isocost.Costs([[0, 1], [37.317, 0]], ["ham", "spam"])
     best = isocost.tune(Y, P, positive="spam", objective=costs, method="exact")
-    assert (alarms + 37.3 * misses) / len(Y) == pytest.approx(best.value)
+    assert (alarms + 37.317 * misses) / len(Y) == pytest.approx(best.value)
 
 
 def test_three_actions_have_two_thresholds_that_name_their_actions(opened):
