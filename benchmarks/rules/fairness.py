@@ -63,8 +63,7 @@ def oxonfair(y, scores, group, measure):
 
     model = FairPredictor(None, table(y, scores, group))
     gap = (metrics.pos_pred_rate if measure == "rate" else metrics.recall).max_diff
-    # Its default grid has 30 ** groups points: five groups took over a minute. Three groups' worth is used.
-    width = False if group.max() < 3 else round(30 ** (3 / (group.max() + 1)))
+    width = False if group.max() < 3 else 13  # its default, 30, is far slower on four groups
     model.fit(metrics.accuracy, gap, LIMIT, grid_width=width)
     return lambda scores, group: model.predict(table(0 * group, scores, group))
 
@@ -78,7 +77,8 @@ def tasks(data):
         ("german_credit", "sex", 500),
     ][: 4 * bool(data)]:
         table = pl.read_csv(data / f"segments/{name}.csv.gz")
-        group = np.unique(table[column].to_numpy(), return_inverse=True)[1]
+        _, codes, sizes = np.unique(table[column].to_numpy(), return_inverse=True, return_counts=True)
+        group = np.argsort(np.argsort(-sizes)).clip(max=2)[codes]  # the two largest, and the rest
         yield f"{name} by {column}", (table["y"].to_numpy(), table["score_logistic"].to_numpy(), group), rows
     for groups, rows in [(2, 10_000), (4, 20_000)]:
         yield f"generated, {groups} groups", generated(100_000, groups), rows
@@ -135,8 +135,11 @@ def speed(data, runs):
             given = *generated(rows, groups), "rate"
             own = timed_warm(partial(ours, *given), seconds=0.5)[0]
             timer = timed_warm if rows < 10**6 else timed
-            peers = (timer(partial(peer, *given), seconds=0.3)[0] for peer in (oxonfair, fairlearn))
-            print_row(f"{rows:,}", groups, duration(own), *(f"{duration(t)} ({t / own:.1f}×)" for t in peers))
+            cells = ["not run"] * (groups > 4)  # OxonFair took over a minute on five groups
+            for peer in (oxonfair, fairlearn)[len(cells) :]:
+                seconds = timer(partial(peer, *given), seconds=0.3)[0]
+                cells.append(f"{duration(seconds)} ({seconds / own:.1f}×)")
+            print_row(f"{rows:,}", groups, duration(own), *cells)
 
 
 def main():
@@ -146,7 +149,7 @@ def main():
     parser.add_argument(
         "--data", type=Path, help="a folder with segments/adult.csv.gz and german_credit.csv.gz"
     )
-    parser.add_argument("--runs", type=int, default=40)
+    parser.add_argument("--runs", type=int, default=30)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)

@@ -57,7 +57,7 @@ def holding(runs=150):
     )
 
 
-def letters(data, runs=40):
+def letters(data, runs=20):
     """Logistic regression on 26 letters, whose recalibration has hundreds of numbers to fit."""
     import polars as pl
     from sklearn import linear_model, preprocessing, utils
@@ -152,7 +152,7 @@ def our_threshold(y, scores, measure, level, other):
     return rule and rule.threshold
 
 
-def coverage(runs=1_000):
+def coverage(runs=300):
     """Calibrated binormal scores, so true rates are known. A refusal counts as flagging none, or all."""
     print_header("Guarantee", "Rows", "Tool", "Refused", "Guarantee held", "Mean of the other rate")
     for measure, level, other in [
@@ -180,7 +180,7 @@ def coverage(runs=1_000):
                     f"{1 - broken / runs:.1%}",
                     f"{other} {kept:.3f}",
                 )
-    many_class_coverage(300)
+    many_class_coverage(100)
 
 
 def binormal(rows, seed):
@@ -233,8 +233,9 @@ def speed():
 def many():
     """A requirement for each class, at a level that the rule without them misses for many."""
     print_header("Scores", "Requirement", "Method", "Result", "Time")
-    for rows, classes in [(5_000, 50), (5_000, 100), (5_000, 200), (20_000, 200)]:
+    for rows, classes in [(5_000, 50), (5_000, 100), (5_000, 200)]:
         y, scores = class_scores(rows, classes, signal=3.5)
+        timed_warm(partial(attempt, y[:2_000], scores[:2_000], require="recall[*] >= 0.99"), seconds=0)
         for require in ("recall[*] >= 0.7", "precision[*] >= 0.85", "recall[*] >= 0.99"):
             for method in ("auto", "ascent"):
                 seconds, rule = timed(partial(attempt, y, scores, require=require, method=method), seconds=0)

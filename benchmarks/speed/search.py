@@ -1,6 +1,6 @@
 """The two-class cut, AUC and `ascent` beside their peers, through the public calls.
 
-python -m benchmarks.speed.search [cut] [auc] [ascent] [macro] [memory] [--size ROWSxCLASSES]
+python -m benchmarks.speed.search [cut] [tails] [auc] [ascent] [macro] [memory] [--size ROWSxCLASSES]
 """
 
 import argparse
@@ -20,7 +20,7 @@ from benchmarks.harness import (
     timed_warm,
 )
 
-SIZES = [(100_000, 10), (1_000_000, 10), (50_000, 100)]
+SIZES = [(1_000, 10), (100_000, 10), (1_000_000, 10), (50_000, 100)]
 MISS = 4
 
 
@@ -76,6 +76,18 @@ def cut(sizes):
                 other,
                 f"{rule.value:.6f}, {value:.6f}",
             )
+
+
+def tails(sizes):
+    print_header("Scores", "Rows", "isocost", "rapidstats")
+    for rows in (10**5, 10**6):
+        rng = np.random.default_rng(0)
+        y = (rng.random(rows) < 0.03).astype(int)
+        normal, cauchy = rng.normal(size=rows) + 2 * y, rng.standard_cauchy(rows) + 20 * y
+        for name, scores in {"lognormal": np.exp(3 * normal), "Cauchy": cauchy}.items():
+            ours, _ = timed_warm(lambda: isocost.tune(y, scores, kind="raw", method="exact"), seconds=0.3)
+            theirs, _ = timed_warm(lambda: rapidstats_cut(y, scores, "accuracy"), seconds=0.3)
+            print_row(name, f"{rows:,}", duration(ours), beside(ours, theirs))
 
 
 def auc(sizes):
@@ -166,7 +178,7 @@ def memory(sizes):
 
 
 def main():
-    parts = {part.__name__: part for part in (cut, auc, ascent, macro, memory)}
+    parts = {part.__name__: part for part in (cut, tails, auc, ascent, macro, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--size", help="one size for the many-class parts, such as 100000x10")
