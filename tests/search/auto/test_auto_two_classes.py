@@ -10,7 +10,7 @@ from sklearn.metrics import f1_score
 
 import isocost
 from isocost.base.kernels import fixed
-from isocost.search.calibrate.table import _gather
+from isocost.search.calibrate.table import _gather, _gather_in_numpy
 from isocost.search.calibrate.two import _rising
 from tests.search.auto.calibration_cases import two_classes
 
@@ -176,14 +176,15 @@ def test_rising_heights_are_the_isotonic_regression(pairs):
 
 @pytest.mark.twin
 @pytest.mark.parametrize("count", [0, 1, 100, 255])
-def test_gathering_rows_equals_searchsorted(count):
+@pytest.mark.parametrize("gather", [_gather, _gather_in_numpy])
+def test_gathering_rows_equals_searchsorted(gather, count):
     rng = np.random.default_rng(count)
-    line, codes, weights = rng.integers(300, size=400) * 1.0, rng.integers(2, size=400), rng.random(400)
+    line, codes, weights = rng.integers(300, size=10**5) * 1.0, rng.integers(2, size=10**5), rng.random(10**5)
     line[0] = np.inf
     edges = np.sort(rng.choice(300, count, replace=False)) * 1.0
     padded = np.append(edges, np.full(256 - count, np.nan))
     sums, wanted = np.zeros((2, 2, 256))
-    places = _gather(fixed(line), fixed(codes.astype(np.uint8)), fixed(weights), padded, sums)
+    places = gather(fixed(line), fixed(codes.astype(np.uint8)), fixed(weights), padded, sums)
     np.add.at(wanted, (codes, np.searchsorted(edges, line, side="right")), weights)
     assert np.array_equal(places, np.searchsorted(edges, line, side="right"))
     assert sums == pytest.approx(wanted)

@@ -40,7 +40,8 @@ class LineTable:
     def units(self, places: Floats) -> Floats:
         """From the middle point, in interquartile ranges."""
         low, middle, high = self.points[np.array([1, 2, 3]) * len(self.points) // 4]
-        units: Floats = (places - middle) / (max(high - low, 1e-9 * np.ptp(self.points)) or 1.0)
+        spread = max(high - low, 1e-9 * np.ptp(self.points))
+        units: Floats = (places - middle) / (spread if spread > 1e-200 else 1.0)
         return units
 
 
@@ -119,7 +120,7 @@ def _gather(line: Floats, codes: Ints, weights: Floats, edges: Floats, sums: Flo
 
 @stands_in_for(_gather)
 def _gather_in_numpy(line: Floats, codes: Ints, weights: Floats, edges: Floats, sums: Floats) -> Ints:
-    places = places_among(edges, line).astype(np.uint8)
+    places = places_among(edges[~np.isnan(edges)], line).astype(np.uint8)
     cells = codes.astype(np.intp) * _POINTS + places
     sums += np.bincount(cells, weights if len(weights) else None, sums.size).reshape(sums.shape)
     return places
