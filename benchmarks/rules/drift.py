@@ -1,9 +1,9 @@
 """`adapt` and `monitor` after shifts of the mix, shifts of the inputs, a broken score column, and no shift.
 
-    python -m benchmarks.rules.drift DATA [adapt] [peers] [alarms] [speed] [large]
+    python -m benchmarks.rules.drift DATA [adapt] [peers] [alarms] [unlabelled] [labels] [speed] [large]
 
-DATA holds the folders networks and extra. "peers" and "speed" need QuaPy, abstention and NannyML, from
-benchmarks/peers-drift.txt; set NML_DISABLE_USAGE_LOGGING=1.
+DATA holds the folders networks, extra and multilabel. "peers" and "speed" need QuaPy, abstention and
+NannyML, from benchmarks/peers-drift.txt; set NML_DISABLE_USAGE_LOGGING=1.
 """
 
 import argparse
@@ -92,10 +92,13 @@ def one_run(model, rng):
     def gain(new, rows, scores):
         return np.mean(new.predict(scores) == model.y[rows]) - np.mean(rule.predict(scores) == model.y[rows])
 
+    is_shifted, power = rng.random((len(same), 1)) < 0.3, rng.choice([0.7, 1.4])
     situations = {
         "a new mix": (moved, model.scores[moved]),
         "no shift": (same, model.scores[same]),
         "shifted inputs": (same, model.shifted[same]),
+        "30% of rows shifted": (same, np.where(is_shifted, model.shifted[same], model.scores[same])),
+        "a new temperature": (same, softmax(power * np.log(model.scores[same] + 1e-300), axis=1)),
         "a broken column": (same, broken(model.scores[same], rng)),
     }
     found = {}
@@ -122,20 +125,18 @@ def print_adapt(groups, runs, seed):
     for group, models in groups.items():
         rng = np.random.default_rng(seed)
         results = [one_run(model, rng) for model in models for _ in range(runs)]
-        best = np.mean([result[1] for result in results])
+        best = np.reshape([result[1] for result in results], (-1, runs)).mean(axis=1)
         for name in results[0][0]:
             figures = np.array([result[0][name] for result in results])
             gain, adapted, unexplained = figures.mean(axis=0)
-            worst, won = (
-                figures[:, 0].reshape(-1, runs).mean(axis=1).min(),
-                f"{gain / best:.1%}" if name == "a new mix" else "",
-            )
+            by_model = figures[:, 0].reshape(-1, runs).mean(axis=1)
+            won = f"{gain / best.mean():.0%}; median model {np.median(by_model / best):.0%}"
             print_row(
                 group,
                 name,
                 f"{100 * gain:+.2f}",
-                f"{100 * worst:+.2f}",
-                won,
+                f"{100 * by_model.min():+.2f}",
+                won if name == "a new mix" else "",
                 f"{adapted:.0%}",
                 f"{unexplained:.0%}",
             )
@@ -178,6 +179,46 @@ def print_peers(groups, runs, seed):
     print_header("Mean error", *columns)
     for place, name in enumerate(results[0]):
         print_row(name, *(f"{column[place]:.4f}" for column in columns.values()))
+
+
+def print_unlabelled(groups, runs, seed):
+    """Accuracy on other rows, after tuning with only the mix."""
+    sizes, rng = (30, 200, 2_000), np.random.default_rng(seed)
+    print_header("Gain in points", *(f"{size:,} rows" for size in sizes), "2,000 labelled rows")
+
+    def gains(model):
+        mix, plain = dict(enumerate(model.mix(np.arange(len(model.y))))), model.scores.argmax(axis=1)
+        rows = rng.permutation(len(model.y))[:UNLABELLED]
+        rules = [isocost.tune(None, model.scores[rows[:size]], priors=mix) for size in sizes]
+        rules.append(isocost.tune(model.y[rows], model.scores[rows]))
+        rest = np.setdiff1d(np.arange(len(model.y)), rows)
+        right = [each[rest] == model.y[rest] for each in (plain, *(r.predict(model.scores) for r in rules))]
+        return 100 * (np.mean(right[1:], axis=1) - right[0].mean())
+
+    for name, models in [*((each.name, [each]) for each in groups["networks"]), ("tables", groups["tables"])]:
+        print_row(
+            name, *(f"{gain:+.2f}" for gain in np.mean([gains(m) for m in models for _ in range(runs)], 0))
+        )
+
+
+def print_labels(folder, runs, seed):
+    """Half of a task's rows tune, and the other half is monitored."""
+    print_header("Objective", "Mean error", "Mean bias", "The interval covers", "False alarms")
+    tasks = [np.load(path) for path in sorted(Path(folder, "multilabel").glob("*.npz"))]
+    tasks = [(each["Y"], each["logits"].astype(float)) for each in tasks if "logits" in each]
+    rng = np.random.default_rng(seed)
+    for objective in ("macro_f1", "micro_f1"):
+        found = []
+        for y, scores in tasks * runs:
+            old, new = np.array_split(rng.permutation(len(y)), 2)
+            rule = isocost.tune(y[old], scores[old], multilabel=True, kind="logit", objective=objective)
+            result = isocost.monitor(rule, scores[new], y[new])
+            real, ours = result.whole.real[0], result.estimate
+            found.append(
+                [abs(ours.value - real), ours.value - real, ours.low <= real <= ours.high, result.alarm]
+            )
+        error, bias, covers, alarms = np.mean(found, axis=0)
+        print_row(objective, f"{error:.3f}", f"{bias:+.3f}", f"{covers:.0%}", f"{alarms:.0%}")
 
 
 def simulated(rng, rows, share, trained, signal):
@@ -267,18 +308,22 @@ def print_large(seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
-    parser.add_argument("tables", nargs="*", default=["adapt", "peers", "alarms", "speed", "large"])
+    parser.add_argument(
+        "tables", nargs="*", default=["adapt", "peers", "alarms", "unlabelled", "labels", "speed", "large"]
+    )
     parser.add_argument("--runs", type=int, default=10, help="for each model; ten times as many for alarms")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    if {"adapt", "peers"} & set(options.tables):
+    if {"adapt", "peers", "unlabelled"} & set(options.tables):
         rng = np.random.default_rng(options.seed)
         groups = {"networks": list(networks(options.data, rng)), "tables": list(tables(options.data, rng))}
     jobs = {
         "adapt": lambda: print_adapt(groups, options.runs, options.seed),
         "peers": lambda: print_peers(groups, options.runs, options.seed),
         "alarms": lambda: print_alarms(10 * options.runs, options.seed),
+        "unlabelled": lambda: print_unlabelled(groups, options.runs, options.seed),
+        "labels": lambda: print_labels(options.data, options.runs, options.seed),
         "speed": lambda: print_speed(options.seed),
         "large": lambda: print_large(options.seed),
     }

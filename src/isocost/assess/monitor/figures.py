@@ -190,11 +190,14 @@ class Figures:
         explanation = self._explanation
         if (digest := as_in_tuning(self.watch.rule, self.digest)) is not self.digest:
             explanation = Explanation(replace(self._estimate, digest=digest))
-        if explanation.p_value < level / 4:
+        if explanation.p_value < level * period.FOR_ANOTHER:
             return "scores", explanation.fault("its rows")
-        if self._labelled.any() and self._p_foreseen(self._coverage[1] >= period.COMPLETE) < level / 4:
+        if (
+            self._labelled.any()
+            and self._p_foreseen(self._coverage[1] >= period.COMPLETE) < level * period.FOR_ANOTHER
+        ):
             return "labels", period.NOT_AS_FORETOLD
-        if explanation.estimate.p_same_mix >= level / 2:
+        if explanation.estimate.p_same_mix >= level * period.FOR_MIX:
             return None, ""
         if doubt := explanation.doubt("its rows"):
             return "scores", doubt

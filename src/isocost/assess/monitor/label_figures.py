@@ -193,16 +193,16 @@ class LabelFigures:
             root_gaps(self._new, each, self._scale, CELL_TOLERANCE) for each in (self._old, fitted)
         )
         moved, p_same = _worst(before - after, 1)
-        if p_same < level / 2 and _worst(after[[moved]], after.shape[1] - 1)[1] >= level:
+        if p_same < level * period.FOR_MIX and _worst(after[[moved]], after.shape[1] - 1)[1] >= level:
             shares = percent(self._usual[moved]), percent(self._expected[moved, 1].sum())
             return "mix", f"the share of rows with {names[moved]} went from {shares[0]} to {shares[1]}."
         odd, p_explained = _worst(after, after.shape[1] - 1)
-        if p_same < level / 2 or p_explained < level / 4:
+        if p_same < level * period.FOR_MIX or p_explained < level * period.FOR_ANOTHER:
             return (
                 "scores",
                 f"no new share of {names[odd]} explains its scores, so the model or its inputs have changed.",
             )
-        if self._p_foreseen(known * (known >= period.COMPLETE)) < level / 4:
+        if self._p_foreseen(known * (known >= period.COMPLETE)) < level * period.FOR_ANOTHER:
             return "labels", period.NOT_AS_FORETOLD
         return None, ""
 

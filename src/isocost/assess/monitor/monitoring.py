@@ -161,10 +161,8 @@ class Monitoring(Displayed):
                 "No alarm", f"the scores{where} look like those that the rule is set for.", "good"
             )
         latest = alarms[-1]
-        since = (
-            f" in {len(alarms):,} of {count:,} periods, first in {alarms[0].name.period}" if count > 1 else ""
-        )
-        where = f"in {latest.name.period}, " if count > 1 else ""
+        since = f" in {len(alarms):,} of {count:,} periods, first in {_named(alarms[0])}" if count > 1 else ""
+        where = f"in {_named(latest)}, " if count > 1 else ""
         advice = _ADVICE[
             "labels" if self.goal.format.multilabel and latest.alarm == "mix" else str(latest.alarm)
         ]
@@ -304,6 +302,11 @@ def _periods(digest: AnyDigest, watch: Watch, level: float) -> tuple[list[Period
         periods.append(kind(part, watch).period(name, level, list(own.values())))
         segments += [figures.period(segment, 0.0, ()) for segment, figures in own.items()]
     return periods, segments
+
+
+def _named(period: Period) -> str:
+    name = period.name.period
+    return f"period {name}" if name.isdecimal() else name
 
 
 def _in_order(digest: AnyDigest) -> list[tuple[Slice, AnyDigest]]:
