@@ -174,4 +174,5 @@ class _Newton:
         )
         own_known = (1 - own_doubt / self.widths[:2, None]).sum(axis=1)
         known = np.append(own_known, np.bincount(self.group, 1 - doubt / self.widths[self.group])[2:])
-        return np.minimum((squares + _DOUBT * _FIRST_WIDTHS**2) / (known.clip(0) + _DOUBT), _WIDEST**2)
+        widths: Floats = (squares + _DOUBT * _FIRST_WIDTHS**2) / (known.clip(0) + _DOUBT)
+        return widths.clip(max=_WIDEST**2)
