@@ -31,7 +31,7 @@ test-warehouses: .venv/.warehouses
 test-old-engines: .venv/.test
 	PATH="$(CURDIR)/$(BIN):$$PATH" .ci/old-engines -q
 
-# Real tensors and a real Hugging Face pipeline, in an environment of their own. It downloads a model of 270 MB.
+# Real tensors and a real Hugging Face pipeline, in an environment of their own. It downloads 600 MB of models.
 test-torch:
 	$(PYTHON) -m venv .venv-torch
 	.venv-torch/bin/python -m pip install -q "$(TORCH)" -e ".[test-torch]"

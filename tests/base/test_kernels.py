@@ -61,6 +61,7 @@ def test_places_among_edges_are_those_of_a_search(scale, dtype):
     with np.errstate(all="ignore"):
         values = np.append(np.random.default_rng(0).normal(size=40_000).round(3) * scale, [-np.inf, np.inf])
         edges, values = np.sort(values[-200:].astype(dtype).astype(float)), values.astype(dtype)
+        edges = np.append(edges, np.nan)  # as padding
         assert (kernels.places_among(edges, values) == edges.searchsorted(values, side="right")).all()
 
 
@@ -74,6 +75,7 @@ def comparable(name, result, arguments):
 
 
 def jobs(rng):
+    isocost.tune(*binary_rows(rng, 70_000))
     for rows, ties, weighted in (
         (40, True, True),
         (900, False, True),

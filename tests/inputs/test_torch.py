@@ -1,5 +1,8 @@
 """Real tensors, and a real Hugging Face pipeline. `make test-torch` runs these."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -45,3 +48,11 @@ def test_every_output_of_a_pipeline_gives_the_same_decisions():
     output = classify.model(**classify.tokenizer(texts, padding=True, return_tensors="pt"))
     rule = isocost.tune(y, output.logits, classes=config.id2label, kind="logit")
     assert rule.predict(output).tolist() == y
+
+
+def test_the_guides_language_model_gives_scores_for_a_rule():
+    guide, names = Path(__file__).parents[2] / "docs" / "guides" / "language-model.md", {}
+    exec(re.findall(r"(?s)```py\n(.*?)```", guide.read_text(encoding="utf-8"))[0], names)
+    scores, y = names["label_scores"](REVIEWS, ["bad", "good"]), list(REVIEWS.values())
+    rule = isocost.tune(y, scores, classes=["NEGATIVE", "POSITIVE"], kind="logit", method="exact")
+    assert (rule.predict(scores) == y).mean() > 0.8

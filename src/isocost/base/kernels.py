@@ -164,7 +164,7 @@ def places_among(edges: Floats, values: Floats) -> Ints:
         scaled *= _CELLS / span
         return scaled.clip(0, _CELLS, out=scaled).astype(np.intp)
 
-    below = cell(edges).searchsorted(np.arange(_CELLS + 2))
+    below = cell(edges[~np.isnan(edges)]).searchsorted(np.arange(_CELLS + 2))
     places: Ints = np.where(below[1:] == below[:-1], below[:-1], -1).take(cell(values))
     beside_an_edge = np.flatnonzero(places < 0)
     places[beside_an_edge] = edges.searchsorted(values[beside_an_edge], side="right")

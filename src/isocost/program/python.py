@@ -37,8 +37,8 @@ _TEMPLATES = {
     "First": "_first({}, {})",
 }
 _HELPERS: dict[str, tuple[Callable[..., Any], ...]] = {
-    "Input": (runtime._columns, runtime._numbers, runtime._refuse_unless),
-    "Key": (runtime._texts,),
+    "scores": (runtime._columns, runtime._numbers, runtime._refuse_unless),
+    "keys": (runtime._texts,),
     "Find": (runtime._find,),
     "First": (runtime._first,),
     "Ration": (ranks.lots, ranks.granted),
@@ -78,7 +78,7 @@ def python_of(program: Program, comment: str) -> str:
         f"{names} = np.array({list(program.names)!r}{', dtype=object' if mixed else ''})",
         *writer.constants,
     ]
-    used = {node.operation for node in writer.nodes}
+    used = {node.operation for node in writer.nodes} | set(program.inputs)
     return _MODULE.format(
         comment="\n".join(f"# {printable(line)}".rstrip() for line in comment.split("\n")),
         constants="\n".join(constants),

@@ -159,6 +159,17 @@ RULES |= {
     "cuts by two columns": by_segment(RULES["odds"], _PAIRS, ("site", "channel")),
     "lower cuts by segment": by_segment(RULES["raw cuts, lower"], _FEW),
     "weights by segment": by_segment(RULES["weights"], _MANY),
+    "no segment differs": replace(
+        RULES["weights"],
+        stage=SegmentOffsets(
+            ("site",),
+            _FEW,
+            RULES["weights"].stage,
+            np.tile(np.log([1, 2, 4]), (6, 1)),
+            None,
+            bias=np.zeros((6, 3)),
+        ),
+    ),
     "amounts by segment": by_segment(RULES["amounts"], _PAIRS[:9], ("site", "channel")),
 }
 

@@ -211,3 +211,13 @@ def test_the_python_module_takes_arrays_lists_frames_and_dicts():
         predict([0.5])
     with pytest.raises(ValueError, match="Each row needs"):
         predict([[0.5, 0.5]], table[:1])
+
+
+@pytest.mark.parametrize("target", ["python", "duckdb"])
+@pytest.mark.parametrize("kind", [pl.Boolean, pl.Int64, pl.Float64, pl.Date, pl.Datetime("us")])
+def test_segments_need_not_be_text(kind, target):
+    rng = np.random.default_rng(0)
+    site, score = rng.integers(2, size=400), rng.random(400)
+    table = pl.DataFrame({"score": score, "site": pl.Series(site).cast(pl.Int32).cast(kind)})
+    rule = isocost.tune(score > 0.2 + 0.6 * site, table["score"], data=table, by="site", method="exact")
+    assert exported(target, rule, table) == (score > 0.2 + 0.6 * site).tolist()

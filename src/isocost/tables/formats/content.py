@@ -15,7 +15,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -108,7 +108,7 @@ class Content:
     def _evidence(self) -> bytes:
         """The first stretch with more than ASCII in it, less its long runs of ASCII, which tell nothing."""
         with self.open() as stream:
-            pieces = (stream.read(_EVIDENCE_BYTES) for _ in range(_EVIDENCE_PIECES))
+            pieces = islice(iter(partial(stream.read, _EVIDENCE_BYTES), b""), _EVIDENCE_PIECES)
             piece = next((piece for piece in pieces if not piece.isascii()), self.start(_EVIDENCE_BYTES))
         return _ASCII_RUN.sub(rb"\1\2", piece)
 
