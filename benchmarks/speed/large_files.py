@@ -91,6 +91,7 @@ def commands(make, millions, options):
     for name, arguments in {
         "tune and assess": ["tune", path, "--label", "y", "-o", rule],
         "apply": ["apply", rule, path, "-o", decisions],
+        "check": ["check", rule, path, "--label", "y"],
     }.items():
         seconds, memory, _ = measured("-m", "isocost", *arguments)
         print_row(name, duration(seconds), f"{memory:,.0f} MB")

@@ -157,7 +157,7 @@ def places_among(edges: Floats, values: Floats) -> Ints:
     finite = edges[np.isfinite(edges)]
     span = float(finite[-1]) - float(finite[0]) if len(finite) else 0.0
     if len(values) < 4 * _CELLS or not 1e-200 < span < 1e200:
-        return edges.searchsorted(values, side="right")
+        return np.asarray(edges.searchsorted(values, side="right"))
 
     def cell(numbers: Floats) -> Ints:
         scaled = np.subtract(numbers, finite[0], dtype=np.float64)

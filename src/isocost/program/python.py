@@ -107,6 +107,7 @@ class _Writer:
         self.constants: list[str] = []
         self._lines: list[str] = []
         self._texts: dict[Node, str] = {}
+        self._names: dict[str, str] = {}  # stages may compute the same thing, each for itself
         self._uses = Counter(argument for node in self.nodes for argument in node.arguments)
 
     def body(self) -> list[str]:
@@ -141,7 +142,7 @@ class _Writer:
                     and self._uses[node]
                     and (self._uses[node] > 1 or len(text) > _LONGEST_PART)
                 ):
-                    text = self._assigned(text)
+                    text = self._names[text] = self._names.get(text) or self._assigned(text)
                 self._texts[node] = text
         return self._texts[result]
 
@@ -187,6 +188,7 @@ class _Writer:
                 return f"_find({arguments[0]}, {self._mapping(node.value[0])}, {node.value[1]})"
             case "Ration":
                 claim, period, then, otherwise = arguments
+                claim = self._assigned(claim)
                 saving = self._assigned(f"np.where({claim} > {NO_CLAIM!r}, {claim}, -np.inf)[:, 0]")
                 periods = self._assigned(f"np.unique({period}[:, 0], return_inverse=True)[1]")
                 kept = self._assigned(
