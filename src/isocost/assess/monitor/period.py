@@ -15,7 +15,7 @@ Labels: TypeAlias = Literal["none", "some", "selected", "all"]
 
 COMPLETE = 0.99  # an action's rows count as labelled from this share
 SELECTED = 0.01  # the p-value below which labelled rows are not taken for a fair sample
-FOR_MIX, FOR_ANOTHER = 0.7, 0.15  # each cause's part of the chance of a false alarm
+FOR_MIX, FOR_ANOTHER = 0.5, 0.2  # each cause's part of the chance of a false alarm
 NOT_AS_FORETOLD = "the labels are not what the scores foretell, so the scores no longer mean what they did."
 
 _MOST_DRAWS, _LEAST_DRAWS, _DRAWN_CELLS = 400, 80, 1 << 14

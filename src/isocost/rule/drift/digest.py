@@ -18,6 +18,7 @@ from isocost.inputs.scores import Scores
 from isocost.rule.cells import Cells
 
 _ROWS_PER_SLICE, _LEAST_ROWS_PER_SLICE, _SCORES = 8_000, 200, 1 << 24
+_ROWS_FOR_BANDS = 1_500  # rows within a band of one score differ little
 _GOLDEN = 0.6180339887498949
 _DENSE = 1 << 22
 # The first lines of `Digest.sums`. The weighted value of each cost formula follows.
@@ -46,7 +47,7 @@ class Digest:
         decisions: Ints | None = None,
         amounts: Amounts | None = None,
         segments: Ints | None = None,
-        room: int = _ROWS_PER_SLICE,
+        room: int | None = None,
     ) -> "Digest":
         """A label that has not arrived has the code ``len(classes)``."""
         lines, (cell, *second) = np.zeros((6, len(rows)), np.int32), cells.of(scores)
@@ -60,6 +61,7 @@ class Digest:
             if column is not None:
                 line[:] = column
         values = [values for _, values in sorted((amounts or {}).items())]
+        room = room or (_ROWS_FOR_BANDS if cells.axis else _ROWS_PER_SLICE)
         ones = np.broadcast_to(1.0, (AMOUNTS, len(rows)))  # they take no memory
         digest = cls(tuple(names), scores, lines[:4], lines[4:], ones, room=room)
         if rows.mass is None and not values:
@@ -128,20 +130,20 @@ class Digest:
     def thinned(self) -> "Digest":
         """Half of a slice's places go to its strata by weight, and half equally."""
         room = _SCORES // (len(self.scores.format.classes) * max(len(self.names), 1))
-        room = min(max(room, _LEAST_ROWS_PER_SLICE), self.room)
-        if len(self) <= 2 * room:
+        room = max(room, _LEAST_ROWS_PER_SLICE)
+        room, kept_whole = min(room, self.room), 2 * min(room, max(self.room, _ROWS_PER_SLICE))
+        if len(self) <= kept_whole:
             return self
         (stratum, sizes, slice_of), are_ones = self._numbered(), not self.sums.strides[1]
-        if np.bincount(slice_of, sizes).max() <= 2 * room:
+        if np.bincount(slice_of, sizes).max() <= kept_whole:
             return self
         totals = np.array([sizes if are_ones else np.bincount(stratum, line) for line in self.sums], float)
         by_weight = totals[MASS] / np.bincount(slice_of, totals[MASS])[slice_of]
         places = room / 2 * (by_weight + 1 / np.bincount(slice_of)[slice_of])
-        chances = (places / totals[MASS]).take(stratum)
-        if not are_ones:
-            chances *= self.sums[MASS]
+        rates = places / totals[MASS]
+        chances = rates.astype(np.float32).take(stratum) if are_ones else rates[stratum] * self.sums[MASS]
         kept = np.random.default_rng(len(self)).random(len(self), np.float32) < chances
-        if (lost := np.bincount(stratum[kept], minlength=len(slice_of)) == 0).any():
+        if (lost := np.bincount(stratum[kept.nonzero()[0]], minlength=len(slice_of)) == 0).any():
             orphans = np.flatnonzero(lost.take(stratum))
             kept[orphans[np.unique(stratum[orphans], return_index=True)[1]]] = True
         index = np.flatnonzero(kept)
@@ -179,7 +181,8 @@ class Digest:
     @lazy
     def informative_rows(self) -> float:
         """The same for figures that rest on the sample, and not on the strata's exact sums."""
-        return min(self.independent_rows, len(self) / 2) if self.sampled else self.independent_rows
+        is_exact = self.scores.format.takes_cuts or not self.sampled
+        return self.independent_rows if is_exact else min(self.independent_rows, len(self) / 2)
 
 
 def evenly(size: int, wanted: int) -> Ints:

@@ -71,7 +71,7 @@ class Estimate:
     @lazy
     def chances(self) -> Floats:
         """(rows, classes). Noise moves a weak model's likeliest mix far, so a faint change counts in part."""
-        statistic, freedom = self._change
+        statistic, freedom = self._change if self.known.sum() > 2 else (0.0, 1.0)
         keenest = float(np.square(self.moves).max()) / (1 + 2 * math.log(max(self.known.sum() - 1, 1)))
         trust = 1 - 1 / max(statistic / freedom, keenest, 1.0)
         return self.chances_at(self._usual ** (1 - trust) * self.likeliest**trust * self.known)
