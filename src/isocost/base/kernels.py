@@ -157,12 +157,12 @@ def places_among(edges: Floats, values: Floats) -> Ints:
     finite = edges[np.isfinite(edges)]
     span = float(finite[-1]) - float(finite[0]) if len(finite) else 0.0
     if len(values) < 4 * _CELLS or not 1e-200 < span < 1e200:
-        return np.asarray(edges.searchsorted(values, side="right"))
+        return edges.searchsorted(values, side="right")
 
     def cell(numbers: Floats) -> Ints:
         scaled = np.subtract(numbers, finite[0], dtype=np.float64)
         scaled *= _CELLS / span
-        return scaled.clip(0, _CELLS, out=scaled).astype(np.intp)
+        return np.asarray(scaled.clip(0, _CELLS, out=scaled), np.intp)
 
     below = cell(edges[~np.isnan(edges)]).searchsorted(np.arange(_CELLS + 2))
     places: Ints = np.where(below[1:] == below[:-1], below[:-1], -1).take(cell(values))
