@@ -1,6 +1,6 @@
 """The speed of method="auto" beside the usual ways to calibrate or to find a threshold.
 
-    python -m benchmarks.speed.auto [small large two thousand]
+    python -m benchmarks.speed.auto [small large estimator two thousand]
 
 "Biased" scores need only a temperature and biases. "Confused" ones also need the matrix, the slowest part.
 The table for two classes needs rapidstats.
@@ -8,14 +8,14 @@ The table for two classes needs rapidstats.
 
 import argparse
 import tracemalloc
-import warnings
 from functools import partial
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import make_classification
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 
 import isocost
 from benchmarks.harness import (
@@ -51,11 +51,6 @@ def isotonic(y, scores):
     return model.fit(scores, y).predict
 
 
-def logistic(y, scores):
-    model = LogisticRegression().fit(np.log(scores), y)
-    return lambda new: model.predict(np.log(new))
-
-
 def auto(y, scores):
     return isocost.tune(y, scores).predict
 
@@ -82,12 +77,21 @@ def compare(sizes, peers, kinds=("biased", "confused")):
 
 
 def small():
-    compare([(300, 2), (300, 3), (300, 10), (5_000, 10)], [isotonic, logistic])
+    compare([(300, 2), (300, 3), (300, 10), (1_000, 10), (3_000, 10), (10**4, 10), (30_000, 10)], [isotonic])
 
 
 def large():
-    compare([(10**5, 10), (50_000, 100)], [isotonic, logistic])
-    compare([(10**6, 10)], [isotonic])
+    compare([(10**5, 10), (10**6, 10), (50_000, 100)], [isotonic])
+
+
+def estimator():
+    print_header("Rows × classes", "TunedClassifier", "CalibratedClassifierCV")
+    for rows in (10**3, 10**4, 10**5):
+        X, y = make_classification(rows, n_informative=10, n_classes=10, random_state=0)
+        ours, _ = timed_warm(partial(isocost.TunedClassifier(GaussianNB()).fit, X, y), seconds=0.5)
+        peer = CalibratedClassifierCV(GaussianNB(), method="isotonic", ensemble=False)
+        theirs, _ = timed(partial(peer.fit, X, y), seconds=0.5)
+        print_row(f"{rows:,} × 10", duration(ours), f"{duration(theirs)} ({theirs / ours:.1f}×)")
 
 
 def two():
@@ -113,10 +117,9 @@ def thousand():
 
 
 def main():
-    tables = {table.__name__: table for table in (small, large, two, thousand)}
+    tables = {table.__name__: table for table in (small, large, estimator, two, thousand)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=", ".join(tables))
-    warnings.simplefilter("ignore")  # logistic regression stops at its default limit
     for name in parser.parse_args().tables or tables:
         tables[name]()
 

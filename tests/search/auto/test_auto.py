@@ -56,6 +56,19 @@ def test_a_handful_of_plausible_rows_changes_no_decision(objective):
     assert isocost.tune([0, 0, 1, 2], scores, objective=objective).predict(scores).tolist() == [0, 0, 0, 0]
 
 
+@pytest.mark.parametrize("noise", [0.0, 0.2])
+def test_reaches_ascent_where_class_weights_are_the_truth(noise):
+    rng = np.random.default_rng(0)
+    log = rng.normal(size=(20_000, 4))
+    best = (log + np.array([0, 1, -1, 0.5])).argmax(axis=1)
+    y = np.where(rng.random(len(log)) < noise, rng.integers(4, size=len(log)), best)
+    ours, ascent = (
+        isocost.tune(y[:10_000], log[:10_000], kind="logit", method=m) for m in ("auto", "ascent")
+    )
+    assert (ours.predict(log) == best).mean() >= (ascent.predict(log) == best).mean() - 0.003
+    assert np.array_equal(ours.predict(log), ours.predict_proba(log).argmax(axis=1))
+
+
 @pytest.mark.parametrize("scale", [1e-3, 1e3, 1e6])
 def test_log_scores_on_any_scale(scale):
     y, truth = calibrated(3_000, 4)

@@ -11,6 +11,7 @@ from isocost.rule.rule import Rule
 from isocost.rule.stages.offsets import Offsets
 from isocost.search.auto.aim import Aim, row_forecast, table_forecast, take_aim
 from isocost.search.auto.cuts import drawn_to_default, expected_cuts, sharpened, with_interval
+from isocost.search.auto.sharp import sharper
 from isocost.search.calibrate.evidence import Calibration
 from isocost.search.calibrate.recalibrate import calibrate, in_use
 from isocost.search.calibrate.two import TwoClassCalibration
@@ -20,6 +21,7 @@ from isocost.search.problem.worth import weight_unit
 _NEGLIGIBLE = 0.01  # of the expected cost of mistakes
 _COMPARED_ROWS = 2_000
 _FEW_ROWS, _FEW_GROUPS = 200, 8
+_SHARP = "The classes meet more sharply than a curve allows, so their weights come from a direct search."
 _SEARCHED = "The rule comes from a direct search: the objective has no steady slopes."
 
 
@@ -51,6 +53,8 @@ def make_plan(problem: Problem) -> Plan:
     if found is not None:
         findings = calibration.findings if found.recalibration == rule.recalibration else ()
         rule, notes = found, [*findings, _SEARCHED]
+    elif (weighted := sharper(problem, rule)) is not None:
+        rule, notes = weighted, [_SHARP]
     if isinstance(calibration, TwoClassCalibration):
         rule = with_interval(problem, rule, calibration, aim)
     rule = rule.recording(*notes, *_about_weights(problem), *_about_groups(problem))

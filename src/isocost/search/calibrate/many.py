@@ -12,8 +12,6 @@ from isocost.search.calibrate.matrix import MatrixFit, fit_matrix
 from isocost.search.problem.problem import Problem
 
 _DESCRIBED_ROWS = 2_000
-# The weight of a matrix beforehand. Scores that need no bias seldom need one.
-_MATRIX_IF_UNBIASED, _MATRIX_IF_BIASED = 0.1, 0.85
 
 
 def calibrate_many(problem: Problem, start: Floats) -> Calibration:
@@ -36,8 +34,7 @@ def calibrate_many(problem: Problem, start: Floats) -> Calibration:
 
     fit = fit_curve(sample, start[learned])
     (curve, biases), unbiased = fit.mean(), float(fit.weights[UNBIASED].sum())
-    prior = unbiased * _MATRIX_IF_UNBIASED + (1 - unbiased) * _MATRIX_IF_BIASED
-    matrix, confidence = fit_matrix(sample, curve, start[learned] + biases, prior), _confidence(problem)
+    matrix, confidence = fit_matrix(sample, curve, start[learned] + biases, unbiased), _confidence(problem)
     if matrix is not None:
         parts = "a temperature curve, a bias for each class, and a shrunk matrix of how the scores interact"
         return Calibration(saved(curve, biases, matrix), (f"Learned {parts}.", confidence))

@@ -24,12 +24,13 @@ _RIDGES = (1.0, 0.25, 0.0625)  # tried in turn, while left-out rows gain
 _OWN_RIDGE = 0.25  # of the others': a class's own score bears on it most
 _LIKENESS = 0.5  # of neighbouring pieces
 _SIGNAL_RIDGES = np.array([[0.5], [4.0], [32.0]], np.float32)
-_ROWS_PER_ERROR, _MOST_ERRORS = 6_000, 1.5  # among many rows, a faint signal is worth little
+_PRIOR_IF_UNBIASED, _PRIOR_IF_BIASED = 0.1, 0.85  # scores that need no bias seldom need a matrix
 _TOLERANCE, _RELATIVE_TOLERANCE = 0.5, 3e-4  # of the log loss
 _SHARES = (1 / 3, 2 / 3, 1.0)  # of a fitted matrix
 _MOST_LEVERAGE = 0.9
 _LEAST_CHANCE = 0.002  # decisions gain little from raising a chance that stays tiny
 _SLIGHT_CURVATURE, _SLIGHT_RESIDUAL = 0.01, 0.07
+_ROWS_PER_RESIDUAL = 50_000
 _HESSIAN_ROWS = 8  # for each feature
 
 
@@ -89,7 +90,10 @@ class _Part:
     def held_out(self, flat: Floats, covariances: Floats, chances: Floats, curvatures: Floats) -> Floats:
         """The loss under each of `_SHARES`. One Newton step stands in for a fit without the row."""
         residuals, reach = self.block.residuals(chances), np.zeros_like(chances)
-        for code, matters in enumerate(np.abs(residuals) > _SLIGHT_RESIDUAL):
+        slight = min(
+            len(self.block) / _ROWS_PER_RESIDUAL, _SLIGHT_RESIDUAL
+        )  # few rows give each a long reach
+        for code, matters in enumerate(np.abs(residuals) > slight):
             features = self.features.take(rows := matters.nonzero()[0], axis=0)
             reach[code, rows] = np.einsum("nf,nf->n", features @ covariances[code], features)
         reach *= self.block.lumps
@@ -177,8 +181,8 @@ class _Regression:
         return np.linalg.inv(hessians)
 
 
-def fit_matrix(sample: Sample, curve: Curve, biases: Floats, prior: float) -> MatrixFit | None:
-    """None if there are too many classes, or if a matrix is unlikely. `prior` is its weight beforehand."""
+def fit_matrix(sample: Sample, curve: Curve, biases: Floats, unbiased: float) -> MatrixFit | None:
+    """None if there are too many classes, or if a matrix is unlikely. `unbiased` is the weight of no bias."""
     blocks, knots = sample.blocks, _matrix_knots(sample)
     if len(knots) < 3:
         return None
@@ -188,11 +192,12 @@ def fit_matrix(sample: Sample, curve: Curve, biases: Floats, prior: float) -> Ma
         return _Part(block, log_scores(block, curve, biases), features.of(block))
 
     parts = in_threads(part_of, sample.first)
-    if _signal(parts) < min(sum(map(len, blocks)) / _ROWS_PER_ERROR, _MOST_ERRORS):
+    if _signal(parts) < _signal_needed(sample, unbiased):
         return None
     parts += in_threads(part_of, blocks[len(parts) :])
     fits, losses = _Regression(parts).path()
     gains = sum(part.capped_loss(part.start) for part in parts) - losses
+    prior = unbiased * _PRIOR_IF_UNBIASED + (1 - unbiased) * _PRIOR_IF_BIASED
     weights = posterior(np.append(np.log((1 - prior) / prior), gains - np.log(gains.shape[1])))
     if weights[0] > LIKELY:
         return None
@@ -218,6 +223,15 @@ def _signal(parts: list[_Part]) -> float:
     steps = 1 / (curvatures + _SIGNAL_RIDGES)
     errors = np.sqrt(2 * np.square(steps * own).sum(axis=1)) + 1e-9
     return float((steps @ (gradient * gradient - own) / errors).max())
+
+
+def _signal_needed(sample: Sample, unbiased: float) -> float:
+    """With a few rows for each class, a chance gain on left-out rows is large, and a wrong matrix is costly.
+
+    With thousands of rows, a faint signal is not worth the time.
+    """
+    evidence, rows = sum(float(block.weights.sum()) for block in sample.blocks), sum(map(len, sample.blocks))
+    return unbiased * min(30 * sample.classes / evidence, 3.0) + min(rows / 6_000, 1.5)
 
 
 def _open_weights(block: Block, chances: Floats) -> Floats:

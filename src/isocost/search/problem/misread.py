@@ -12,6 +12,7 @@ from isocost.search.problem.problem import Problem
 from isocost.search.problem.worth import design_effect
 
 _ROWS, _ROWS_PER_CLASS, _MOST_CELLS = 2_000, 50, 400_000
+_GLANCED_ROWS = 1_000
 _ERRORS = 4.5  # standard errors. Cross-validated scores of noise vary more than independent ones
 _LEAST_LEAD, _LEAST_REORDERED_LEAD = 0.03, 0.1  # in mean rank, as a share of the rows
 # Leaving a row out lowers its own class's probability by the model's parameters ÷ the rows. That can rank
@@ -28,6 +29,8 @@ _WINNER = (
 
 def refuse_misread(problem: Problem) -> None:
     """Noise is not refused, nor is a weak or biased model."""
+    if problem.format.takes_cuts and _plainly_rises(problem):
+        return
     sample = _sample(problem)
     if np.count_nonzero(sample.sample_totals) > 1:
         (_refuse_reversed if problem.format.takes_cuts else _refuse_reordered)(problem, sample)
@@ -59,6 +62,18 @@ class _Leads:
     @property
     def in_errors(self) -> Floats:
         return share(self.size, self.error)
+
+
+def _plainly_rises(problem: Problem) -> bool:
+    """A quick look at some pairs of rows, which settles nearly every case."""
+    every = slice(None, None, len(problem) // _GLANCED_ROWS | 1)
+    line, half = problem.scores.take(every).line(problem.scores.axis), len(problem.codes[every]) // 2
+    grades = np.argsort(problem.format.ladder)[problem.codes[every]]
+    steps = np.sign(grades[half : 2 * half] - grades[:half])
+    agreed = (
+        steps[line[half : 2 * half] > line[:half]].sum() - steps[line[half : 2 * half] < line[:half]].sum()
+    )
+    return problem.rows.mass is None and bool(agreed > 2 * np.sqrt(np.count_nonzero(steps)))
 
 
 def _refuse_reversed(problem: Problem, sample: Problem) -> None:
@@ -187,6 +202,7 @@ def _sample(problem: Problem) -> Problem:
         sizes = np.bincount(problem.codes[index], minlength=classes)
         if classes == 2 and sizes.min() < _ROWS_PER_CLASS:
             rare = np.flatnonzero(problem.codes == int(sizes.argmin()))
-            index = np.union1d(index, rng.choice(rare, min(len(rare), 4 * _ROWS_PER_CLASS), replace=False))
+            rare = rng.choice(rare, min(len(rare), 4 * _ROWS_PER_CLASS), replace=False)
+            index = np.append(index[problem.codes[index] != sizes.argmin()], rare)
         problem = problem.take(index)
     return problem.without_weightless_rows()
