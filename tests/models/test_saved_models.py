@@ -91,6 +91,12 @@ def test_files_of_version_one_still_open(name):
     assert_allclose(model.predict_proba(sample_rows(name)), expected, rtol=1e-9)
 
 
+def test_a_file_of_version_two_opens_with_its_goal():
+    model = isocost.load(SAMPLES / "model-v2-tuned.json")
+    assert model.predict([[-2.0], [0.5], [3.0]]).tolist() == ["no", "ask", "yes"]
+    assert (model.reject, model.reject_cost) == ("ask", 0.2)
+
+
 def sample_rows(name):
     if not name.startswith("1bc"):
         return pl.DataFrame({"size": [0.3, None], "colour": ["red", "pink"], "count": [1, 4]})

@@ -20,9 +20,13 @@ EXPECTED = json.loads((SAMPLES / "rule-decisions.json").read_text())
 def test_rules_of_every_format_version_open_whole(name, tmp_path):
     rule, case = isocost.load(SAMPLES / name), EXPECTED[name]
     assert rule.predict(case["scores"], case["data"]).tolist() == case["decisions"]
-    assert rule.predict_proba(case["scores"])[:, 0] == pytest.approx(case["first_probability"], abs=1e-8)
+    chances = rule.predict_proba(case["scores"], case["data"])
+    assert chances[:, 0] == pytest.approx(case["first_probability"], abs=1e-8)
     old, new = json.loads((SAMPLES / name).read_text())["content"], rule.to_dict()
-    assert all(new[key] == old[key] for key in ("actions", "floor", "recalibration", "stage"))
+    assert all(
+        new[key] == old[key]
+        for key in (old if "goal" in old else ("actions", "floor", "recalibration", "stage"))
+    )
     assert all(value == old["record"].get(key) for key, value in new["record"].items())
     rule.save(tmp_path / "again.json")
     assert str(isocost.load(tmp_path / "again.json")) == str(rule)
@@ -79,13 +83,12 @@ def test_altered_content_with_a_fresh_checksum_works_or_is_refused(tmp_path_fact
         del node[key]
     else:
         node[key] = value
-    save_file(path, "isocost-rule", 1, msgspec.Raw(json.dumps(content)))
+    save_file(path, "isocost-rule", 1 if "-v1-" in name else 2, msgspec.Raw(json.dumps(content)))
     with contextlib.suppress(isocost.InputError):
         rule = isocost.load(path)
         assert str(rule)
-        assert set(rule.predict(EXPECTED[name]["scores"], EXPECTED[name]["data"]).tolist()) <= set(
-            rule.actions
-        )
+        decided = rule.predict(EXPECTED[name]["scores"], EXPECTED[name]["data"])
+        assert decided.dtype == bool or set(decided.tolist()) <= set(rule.actions)
 
 
 def test_a_failed_write_leaves_the_earlier_file_and_no_other(tmp_path):
