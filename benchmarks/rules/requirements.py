@@ -152,7 +152,7 @@ def our_threshold(y, scores, measure, level, other):
     return rule and rule.threshold
 
 
-def coverage(runs=300):
+def coverage(runs=1_000):
     """Calibrated binormal scores, so true rates are known. A refusal counts as flagging none, or all."""
     print_header("Guarantee", "Rows", "Tool", "Refused", "Guarantee held", "Mean of the other rate")
     for measure, level, other in [

@@ -116,19 +116,6 @@ def greedy_pass(y, scores):
     return solve_obrien_changepoints(scores @ costs, y, costs)
 
 
-def powell(y, scores, most_calls):
-    from scipy.optimize import minimize
-
-    log = np.log(scores)
-    result = minimize(
-        lambda offsets: np.mean((log + offsets).argmax(axis=1) != y),
-        np.zeros(scores.shape[1]),
-        method="Powell",
-        options={"maxfev": most_calls},
-    )
-    return 1 - result.fun, result.success
-
-
 def problems(sizes):
     for rows, classes in sizes:
         for skewed in (False, True):
@@ -139,19 +126,12 @@ def problems(sizes):
 
 
 def ascent(sizes):
-    print_header("Scores", "isocost", "threshold-opt", "Powell", "Accuracy: ours, threshold-opt, Powell")
+    print_header("Scores", "isocost", "threshold-opt", "Accuracy: ours, theirs")
     for name, y, scores in problems(sizes):
-        ours, rule = timed_warm(lambda: isocost.tune(y, scores, method="ascent"))
-        greedy, biases = timed(lambda: greedy_pass(y, scores))
-        slow, (accuracy, finished) = timed(lambda: powell(y, scores, most_calls=int(1.2e10 / scores.size)))
-        values = f"{rule.value:.5f}, {np.mean((scores - biases).argmax(axis=1) == y):.5f}, {accuracy:.5f}"
-        print_row(
-            name,
-            duration(ours),
-            beside(ours, greedy),
-            "stopped at " * (not finished) + beside(ours, slow),
-            values,
-        )
+        ours, rule = timed_warm(lambda: isocost.tune(y, scores, method="ascent"), seconds=0.5)
+        greedy, biases = timed(lambda: greedy_pass(y, scores), seconds=0.5)
+        values = f"{rule.value:.5f}, {np.mean((scores - biases).argmax(axis=1) == y):.5f}"
+        print_row(name, duration(ours), beside(ours, greedy), values)
 
 
 def macro(sizes):
@@ -168,7 +148,7 @@ def macro(sizes):
 def memory(sizes):
     """NumPy and numba both report their arrays to tracemalloc."""
     print_header("Scores", "Objective", "Peak extra memory ÷ size of the scores")
-    for name, y, scores in [("10,000,000 × 1", *binary_scores(10**7)), *list(problems(sizes))[::2]]:
+    for name, y, scores in [("10,000,000 × 1", *binary_scores(10**7)), *list(problems(sizes[-3:]))[::2]]:
         for objective in ("accuracy", "macro_f1"):
             isocost.tune(y[:30_000], scores[:30_000], objective=objective, method="ascent")
             tracemalloc.start()

@@ -17,6 +17,8 @@ from isocost.roc.tally import Line
 
 Average: TypeAlias = Literal["ovr", "ovr_weighted", "hand_till"]
 
+_FEW_ROWS = 10_000  # threads do not pay for these
+
 
 def roc_auc(
     y: Column,
@@ -58,14 +60,15 @@ def roc_auc(
         return area if checked.format.ladder[1] == 1 else 1 - area
     totals = np.bincount(codes, weights)
     present, columns = totals.nonzero()[0].tolist(), class_columns(checked)
+    run = in_threads if len(codes) > _FEW_ROWS else map
     if average == "hand_till":
-        wins = in_threads(lambda code: _against_each(columns[code], codes, weights, code), present)
+        wins = list(run(lambda code: _against_each(columns[code], codes, weights, code), present))
         pairs = np.array(wins)[:, present] / np.outer(totals[present], totals[present])
         return float((pairs.sum() - pairs.trace()) / (pairs.size - len(pairs)))
-    areas = in_threads(
+    areas = run(
         lambda code: binary_auc(Line(columns[code], (codes == code).view(np.uint8), weights, 2)), present
     )
-    return float(np.average(areas, weights=totals[present] if average == "ovr_weighted" else None))
+    return float(np.average(list(areas), weights=totals[present] if average == "ovr_weighted" else None))
 
 
 def read_two_classes(

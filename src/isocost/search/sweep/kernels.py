@@ -6,7 +6,7 @@ Single conditional expressions, unlike `max` or tuples, compile to vector instru
 import numpy as np
 
 from isocost.base.arrays import Array, Floats, Ints
-from isocost.base.kernels import kernel, list_kernel, stands_in_for
+from isocost.base.kernels import kernel, list_kernel, plain_kernel, stands_in_for
 
 NOBODY = 65535
 MACRO_F1, WEIGHTED_F1, MATTHEWS = range(3)
@@ -172,7 +172,7 @@ def _running_gains_in_numpy(
     return np.append(start, gains * weights[rows] if len(weights) else gains).cumsum()
 
 
-@kernel
+@plain_kernel
 def running_margins(
     order: Ints,
     others: Ints,
