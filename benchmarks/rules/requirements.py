@@ -1,6 +1,6 @@
 """Requirements: how often they hold, the gap to brute force, guarantees beside MAPIE's, and their time.
 
-python -m benchmarks.rules.requirements [holding] [letters] [gap] [coverage] [speed] [many] [--data FOLDER]
+python -m benchmarks.rules.requirements [holding] [letters] [gap] [coverage] [many] [--data FOLDER]
 """
 
 import argparse
@@ -207,29 +207,6 @@ def many_class_coverage(runs, rows=3_000):
     )
 
 
-def speed():
-    print_header("Scores", "Method", "Requirement", "Without", "With")
-    two = ["recall >= 0.95", "precision >= 0.9"]
-    many = ["recall[0] >= 0.95", ["recall[0] >= 0.95", "precision[1] >= 0.9"]]
-    for rows, classes, method in [
-        (10**4, 1, "exact"),
-        (10**6, 1, "exact"),
-        (10**7, 1, "exact"),
-        (10**6, 1, "auto"),
-        (300, 3, "auto"),
-        (10**5, 10, "auto"),
-        (10**6, 10, "auto"),
-    ]:
-        y, scores = binary_scores(rows) if classes == 1 else class_scores(rows, classes)
-        plain = timed_warm(lambda: isocost.tune(y, scores, method=method), seconds=0.3)[0]
-        for require in two if classes == 1 else many:
-            slower = timed_warm(lambda: isocost.tune(y, scores, method=method, require=require), seconds=0.3)[
-                0
-            ]
-            text = require if isinstance(require, str) else ", ".join(require)
-            print_row(f"{rows:,} × {classes}", method, text, duration(plain), f"{slower / plain:.1f}×")
-
-
 def many():
     """A requirement for each class, at a level that the rule without them misses for many."""
     print_header("Scores", "Requirement", "Method", "Result", "Time")
@@ -244,7 +221,7 @@ def many():
 
 
 def main():
-    parts = {part.__name__: part for part in (holding, gap, coverage, speed, many)}
+    parts = {part.__name__: part for part in (holding, gap, coverage, many)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--data", type=Path, help="a folder with extra/letter.csv, for the part letters")
