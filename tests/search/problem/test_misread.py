@@ -75,6 +75,13 @@ def test_noise_is_not_refused(classes, copies):
         assert isocost.tune(y, scores, range(classes), groups=groups).value < 0.8
 
 
+def test_a_row_or_two_among_tied_scores_prove_nothing():
+    y, votes = np.append([1, 1, 2], np.zeros(500, int)), np.tile([1.0, 0, 0], (503, 1))
+    votes[:3] = [[0.6, 0, 0.4], [0.7, 0, 0.3], [0.6, 0.4, 0]]
+    assert isocost.tune(y, votes).value > 0.99
+    assert isocost.tune(y > 0, votes[:, 0], kind="raw").value > 0.99
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 def test_the_artefact_of_leaving_one_out_is_not_refused(classes):
     y = np.arange(300) % classes

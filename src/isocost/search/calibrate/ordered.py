@@ -7,6 +7,7 @@ in which all the grades share a curve, and each departs from it as far as the ro
 import numpy as np
 
 from isocost.base.arrays import Floats
+from isocost.search.calibrate.evidence import posterior
 from isocost.search.calibrate.logistic import weigh_accounts
 from isocost.search.calibrate.table import LineTable
 
@@ -37,10 +38,14 @@ def graded_chances(table: LineTable) -> Floats:
     centres[0, _SHARED : _SHARED + grades] = np.log((passed.sum(axis=1) + 0.5) / (stopped.sum(axis=1) + 0.5))
     counts = np.array([stopped.ravel(), passed.ravel()])
     seen = counts.any(axis=0)
-    accounts, _ = weigh_accounts(design[seen], counts[:, seen], _ACCOUNTS[:, 0], centres, doubts)
-    log_odds = accounts.log_odds(design).reshape(grades, points)
-    reached = np.vstack([np.ones(points), 1 / (1 + np.exp(-log_odds))]).cumprod(axis=0)
-    chances: Floats = reached * np.vstack([1 / (1 + np.exp(log_odds)), np.ones(points)])
+    accounts, evidence = weigh_accounts(design[seen], counts[:, seen], _ACCOUNTS[:, 0], centres, doubts)
+    # No account is exactly right, and a slight misfit among the rows says little about the tails.
+    weights = posterior(evidence / 2 + np.log(_ACCOUNTS[:, 0]))
+    chances = np.zeros((grades + 1, points))
+    for place in np.flatnonzero(accounts.weights > 1e-30):  # each account holds for all the grades at once
+        log_odds = accounts.log_odds(design, slice(place, place + 1)).reshape(grades, points)
+        reached = np.vstack([np.ones(points), 1 / (1 + np.exp(-log_odds))]).cumprod(axis=0)
+        chances += weights[place] * reached * np.vstack([1 / (1 + np.exp(log_odds)), np.ones(points)])
     return chances
 
 

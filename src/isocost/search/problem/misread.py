@@ -18,6 +18,7 @@ _LEAST_LEAD, _LEAST_REORDERED_LEAD = 0.03, 0.1  # in mean rank, as a share of th
 # Leaving a row out lowers its own class's probability by the model's parameters ÷ the rows. That can rank
 # every row wrongly, but it moves only a few rows' worth of probability.
 _LEFT_OUT_ROWS = 15
+_UNTIED = 1 / 12  # the variance of ranks. Ties lower it, and would let a single row seem conclusive
 _LEAST_WINNERS = 20
 _MOST_NAMED = 12
 
@@ -51,12 +52,12 @@ class _Leads:
     error: Floats  # its standard error, if the column says nothing
 
     @classmethod
-    def of(cls, columns: Floats, members: Floats, counts: Floats) -> "_Leads":
-        """`members` is (classes, rows), and says how far each row belongs to each."""
+    def of(cls, columns: Floats, members: Floats, counts: Floats, least: float = 0.0) -> "_Leads":
+        """`members` is (classes, rows), and says how far each row belongs to each. `least` is a variance."""
         centred = columns - counts @ columns / counts.sum()
         members = members - (members @ counts / counts.sum())[:, None]
         spreads = (np.square(members) @ counts)[:, None]
-        variances = share(counts @ np.square(centred) / counts.sum(), spreads)
+        variances = share(np.maximum(counts @ np.square(centred) / counts.sum(), least), spreads)
         return cls(share((members * counts) @ centred, spreads), np.sqrt(variances))
 
     @property
@@ -80,7 +81,7 @@ def _refuse_reversed(problem: Problem, sample: Problem) -> None:
     format, axis, counts = problem.format, problem.scores.axis, _counts(sample)
     line, grades = sample.scores.line(axis), np.argsort(format.ladder)[sample.codes][None] * 1.0
     ranks = _ranks(line, counts)
-    leads = _Leads.of(ranks[:, None], grades, counts)
+    leads = _Leads.of(ranks[:, None], grades, counts, _UNTIED)
     errors = leads.in_errors.item()
     if errors > -_ERRORS or leads.size.item() * (len(format.classes) - 1) > -_LEAST_LEAD:
         return
@@ -130,7 +131,7 @@ def _refuse_reordered(problem: Problem, sample: Problem) -> None:
     if (moved.in_errors.max(axis=1) - moved.in_errors.diagonal()).max() < _ERRORS / 2:
         return
     ranks = np.column_stack([_ranks(column, counts) for column in chances.T])
-    leads = _Leads.of(ranks, members, counts)
+    leads = _Leads.of(ranks, members, counts, _UNTIED)
     errors = leads.in_errors / np.sqrt(design_effect(members * (ranks.T - 0.5), sample.rows))
     luck = np.sqrt(2 * np.log(len(codes)))  # the best of this many columns, if all are noise
     if (errors.max(axis=1) - errors.diagonal()).max() < luck + 1:
