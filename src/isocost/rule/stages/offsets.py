@@ -8,6 +8,7 @@ import numpy as np
 
 from isocost.base.arrays import Floats, Ints
 from isocost.base.envelope import Strict, expect
+from isocost.base.kernels import in_threads
 from isocost.base.lazy import lazy
 from isocost.base.text import exp_number, number
 from isocost.display.document import Block, Table
@@ -74,8 +75,11 @@ class Offsets(Stage):
     def decide(self, basis: Basis, scores: Scores, rows: Rows) -> Ints:
         amounts = {} if self.costs is None else self.costs.amounts(rows)
         decisions = np.empty(len(scores), code_type(len(self.offsets)))
-        for block in scores.blocks(len(self.offsets)):
+
+        def fill(block: slice) -> None:
             decisions[block] = self.choose(self.values(basis, scores, amounts, block))
+
+        in_threads(fill, scores.blocks(len(self.offsets)))
         return decisions
 
     def program(self, basis: Basis, terms: Terms) -> Node:
