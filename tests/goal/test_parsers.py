@@ -11,7 +11,7 @@ from isocost import InputError
 from isocost.goal.objectives import bind_objective
 from isocost.goal.parsing.formulas import parse_formula
 from isocost.goal.parsing.statements import requirement_columns
-from isocost.goal.requirements import parse_conditions, parse_requirements
+from isocost.goal.requirements import parse_conditions
 
 DATA = {"a": np.float64(3), "b c": np.float64(-0.5)}
 LEAVES = st.sampled_from([("2", 2.0), (".25", 0.25), ("1e1", 10.0), ("a", 3.0), ("`b c`", -0.5)])
@@ -66,14 +66,14 @@ def test_any_text_is_a_requirement_or_an_error(measure, bound):
     objective = bind_objective("accuracy", ("a", "x]y"))
     for text in (measure + bound, measure + ">= 0.5", "rate[a]" + bound):
         with contextlib.suppress(InputError):
-            (parsed,) = parse_requirements(text, objective, 0)
+            (parsed,) = parse_conditions(text, objective, 0)
             assert 0 <= parsed.level <= 1
-            assert str(parse_requirements(str(parsed), objective, 0)[0]) == str(parsed)
+            assert str(parse_conditions(str(parsed), objective, 0)[0]) == str(parsed)
 
 
 @pytest.mark.parametrize("name", [">=50K", "a|b", "x]y", "two words"])
 def test_odd_class_names_work_in_requirements(name):
-    (parsed,) = parse_requirements(f"precision[{name}] >= 90%", bind_objective("accuracy", (name, "z")), None)
+    (parsed,) = parse_conditions(f"precision[{name}] >= 90%", bind_objective("accuracy", (name, "z")), None)
     assert (parsed.level, parsed.measure.part.tolist()) == (0.9, [[True, False], [False, False]])
 
 

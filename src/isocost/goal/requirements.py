@@ -258,11 +258,6 @@ def parse_conditions(texts: Any, objective: Objective, positive: int | None) -> 
     return tuple(conditions)
 
 
-def parse_requirements(texts: Any, objective: Objective, positive: int | None) -> tuple[Requirement, ...]:
-    """Those of `parse_conditions` that are about all the rows together."""
-    return tuple(e for e in parse_conditions(texts, objective, positive) if isinstance(e, Requirement))
-
-
 def is_proportion(text: str) -> bool:
     """Whether `text` names a measure that `parse_proportion` knows, rather than an objective."""
     return measure_name(text) is not None

@@ -4,7 +4,7 @@ from scipy import stats
 
 import isocost
 from isocost.goal.objectives import bind_objective
-from isocost.goal.requirements import parse_requirements
+from isocost.goal.requirements import parse_conditions
 from isocost.search.constrain.evidence import p_value, rows_needed
 
 
@@ -25,9 +25,7 @@ def failure_rate(holds, runs):
 
 
 def test_p_values_equal_scipys_binomial_test():
-    floor, ceiling = parse_requirements(
-        ["recall >= 0.9", "fpr <= 0.2"], bind_objective("accuracy", (0, 1)), 1
-    )
+    floor, ceiling = parse_conditions(["recall >= 0.9", "fpr <= 0.2"], bind_objective("accuracy", (0, 1)), 1)
     for good in (0, 20, 27, 30):
         assert p_value(floor, good, 30) == pytest.approx(stats.binomtest(good, 30, 0.9, "greater").pvalue)
         assert p_value(ceiling, good, 30) == pytest.approx(stats.binomtest(30 - good, 30, 0.2, "less").pvalue)
