@@ -16,7 +16,7 @@ from isocost.search.problem.problem import Problem
 from isocost.search.problem.worth import design_effect, weight_unit
 
 _MOST_STEPS, _SETTLED = 12, 0.05
-_CELLS, _LEAST_BINS = 100_000, 12
+_CELLS, _LEAST_BINS = 60_000, 8
 _SLOPE_SCALE = 0.4  # slopes differ less than biases do
 _SLOPES = (0.5, 2.0)  # that may move a bias; beyond, it would serve the cut at much cost to the probabilities
 _PACE = 0.7  # rival classes all step at once, and would overshoot

@@ -80,6 +80,18 @@ class Sample:
         return self.blocks[: max(round(count), len(self.blocks) // _BLOCK_SHARE, 1)]
 
 
+def joined(blocks: list[Block], rows: int) -> list[Block]:
+    """The same rows, in blocks of at least about this many."""
+    step = -(-rows // len(blocks[0])) if blocks else 1
+    if step == 1:
+        return blocks
+    runs = (
+        [(each.log, each.codes, each.weights, each.lumps) for each in blocks[at : at + step]]
+        for at in range(0, len(blocks), step)
+    )
+    return [Block(*map(np.hstack, zip(*run, strict=True))) for run in runs]
+
+
 def read_sample(problem: Problem, learned: Ints) -> Sample:
     """Sample a large problem, and bring its log scores for the `learned` classes to a usual scale."""
     # More rows than this add far more time than they save loss.

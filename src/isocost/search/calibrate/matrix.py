@@ -14,7 +14,7 @@ from isocost.base.arrays import Floats
 from isocost.base.kernels import in_threads
 from isocost.base.lazy import lazy
 from isocost.rule.recalibration import Curve, pieces
-from isocost.search.calibrate.blocks import Block, Sample
+from isocost.search.calibrate.blocks import Block, Sample, joined
 from isocost.search.calibrate.curve import KNOTS, log_scores
 from isocost.search.calibrate.descent import QuasiNewton, Slope, descend
 from isocost.search.calibrate.evidence import LIKELY, posterior
@@ -31,6 +31,7 @@ _MOST_LEVERAGE = 0.9
 _LEAST_CHANCE = 0.002  # decisions gain little from raising a chance that stays tiny
 _SLIGHT_CURVATURE, _SLIGHT_RESIDUAL = 0.01, 0.07
 _ROWS_PER_RESIDUAL = 50_000
+_LEAST_ROWS = 2_000  # in a part, since each takes a loop over the classes
 _HESSIAN_ROWS = 8  # for each feature
 
 
@@ -75,7 +76,7 @@ class _Part:
         loss, chances = self.block.judged(self.added(flat) + self.offsets)
         return loss, ((self.block.residuals(chances) * self.block.weights) @ self.features).ravel(), chances
 
-    def hessians(self, curvatures: Floats, rows_worth: Floats) -> Floats:
+    def hessian_roots(self, curvatures: Floats, rows_worth: Floats) -> list[Floats]:
         """For each class on its own. Rows of less than `rows_worth` are pooled, and one stands for all."""
         masses = curvatures * self.block.weights
         pools = np.minimum(masses / rows_worth[:, None], 1).cumsum(axis=1, dtype=np.float64).astype(np.int32)
@@ -84,8 +85,8 @@ class _Part:
             rows = taken.nonzero()[0]
             scaled = self.features.take(rows, axis=0)
             scaled *= np.sqrt(np.maximum(mass[rows], worth))[:, None]
-            found.append(scaled.T @ scaled)
-        return np.array(found)
+            found.append(scaled)
+        return found
 
     def held_out(self, flat: Floats, covariances: Floats, chances: Floats, curvatures: Floats) -> Floats:
         """The loss under each of `_SHARES`. One Newton step stands in for a fit without the row."""
@@ -175,10 +176,11 @@ class _Regression:
         pairs = list(zip(self._parts, point.curvatures, strict=True))
         totals = np.sum([curvatures @ part.block.weights for part, curvatures in pairs], axis=0)
         worth = np.maximum(totals / (_HESSIAN_ROWS * len(self._ridges) // len(totals)), _SLIGHT_CURVATURE)
-        hessians = np.sum(in_threads(lambda pair: pair[0].hessians(pair[1], worth), pairs), axis=0)
+        roots = in_threads(lambda pair: pair[0].hessian_roots(pair[1], worth), pairs)
+        hessians = np.array([root.T @ root for root in map(np.vstack, zip(*roots, strict=True))])
         diagonals = np.einsum("kff->kf", hessians)
         diagonals += 1e-5 * diagonals + ridge * self._ridges.reshape(diagonals.shape)  # more than rounding
-        return np.linalg.inv(hessians)
+        return np.concatenate(in_threads(np.linalg.inv, np.array_split(hessians, len(hessians) // 16 + 1)))
 
 
 def fit_matrix(sample: Sample, curve: Curve, biases: Floats, unbiased: float) -> MatrixFit | None:
@@ -191,10 +193,10 @@ def fit_matrix(sample: Sample, curve: Curve, biases: Floats, unbiased: float) ->
     def part_of(block: Block) -> _Part:
         return _Part(block, log_scores(block, curve, biases), features.of(block))
 
-    parts = in_threads(part_of, sample.first)
+    parts = in_threads(part_of, joined(sample.first, _LEAST_ROWS))
     if _signal(parts) < _signal_needed(sample, unbiased):
         return None
-    parts += in_threads(part_of, blocks[len(parts) :])
+    parts += in_threads(part_of, joined(blocks[len(sample.first) :], _LEAST_ROWS))
     fits, losses = _Regression(parts).path()
     gains = sum(part.capped_loss(part.start) for part in parts) - losses
     prior = unbiased * _PRIOR_IF_UNBIASED + (1 - unbiased) * _PRIOR_IF_BIASED

@@ -229,7 +229,7 @@ class Problem:
         return row_parts(len(self), least=_LEAST_CELLS_PER_THREAD // max(self.shape))
 
     def decide(self, rule: Rule) -> Ints:
-        if isinstance(rule.stage, Cuts) or not rule.stage.row_by_row:
+        if isinstance(rule.stage.core, Cuts) or not rule.stage.row_by_row:
             return rule.decide(self.scores, self.rows)
         parts = map(self.take, self.parts())
         return np.concatenate(in_threads(lambda part: rule.decide(part.scores, part.rows), parts))
