@@ -189,3 +189,9 @@ def test_a_capacity_is_enforced_in_chunks_as_in_memory(live):
     rates = [monitor(rule, each, time="week").frame()["rate[1]"].to_list() for each in (table, "live.csv")]
     assert rates[0] == pytest.approx(rates[1])
     assert rates[0][1] == pytest.approx(300 / 5000)
+
+
+def test_with_few_rows_of_many_classes_the_interval_lies_on_both_sides(rng):
+    even = [1 / 100] * 100
+    found = monitor(tune(*draw(rng, 400, even, signal=3)), draw(rng, 500, even, signal=3)[1]).estimate
+    assert found.low + 0.02 < found.value < found.high - 0.02

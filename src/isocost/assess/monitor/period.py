@@ -51,5 +51,9 @@ def around(values: Floats, draws: Floats) -> list[Interval]:
     draws = np.sort(np.where(np.isnan(draws), values[:, None], draws), axis=1)
     places = (np.array([0, 0.025, 0.5, 0.975, 1]) * (draws.shape[1] - 1)).round().astype(int)
     least, low, middle, high, most = draws[:, places].T
-    lows = np.maximum(values + low - middle, np.minimum(least, values))
-    return intervals(values, lows, np.minimum(values + high - middle, np.maximum(most, values)))
+    # A measure that was never drawn below 0, or above 1, is taken to end there.
+    floors = np.where(np.minimum(least, values) >= 0, 0.0, -np.inf)
+    ceilings = np.where(np.maximum(most, values) <= 1, 1.0, np.inf)
+    return intervals(
+        values, np.maximum(values + low - middle, floors), np.minimum(values + high - middle, ceilings)
+    )
