@@ -1,5 +1,6 @@
 import multiprocessing
 import os
+import pkgutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -61,3 +62,8 @@ def test_a_forked_child_can_tune():
     results = context.Queue()
     context.Process(target=lambda: results.put(tuned_offsets()), daemon=True).start()
     assert results.get(timeout=120) == expected
+
+
+def test_no_package_hides_a_public_name():
+    """Importing such a package would replace the function, and joblib could not pickle a user's script."""
+    assert not {module.name for module in pkgutil.iter_modules(isocost.__path__)} & set(isocost.__all__)

@@ -147,7 +147,9 @@ def test_the_commands_write_it(command, tmp_path, capsys):
 
 
 def test_views_load_neither_matplotlib_nor_scikit_learn():
-    code = "import sys, isocost.assess.views.assessment; print({'sklearn', 'matplotlib'} & set(sys.modules))"
+    code = (
+        "import sys, isocost.evidence.views.assessment; print({'sklearn', 'matplotlib'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

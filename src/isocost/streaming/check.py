@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from isocost.assess.check import Check, CheckPlan, check
 from isocost.base.errors import InputError
+from isocost.evidence.check import Check, CheckPlan, check
 from isocost.rule.rule import Rule
 from isocost.stats.ledger import Ledger
 from isocost.streaming.passes.checked import Checked, CheckedChunks

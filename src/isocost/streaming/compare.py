@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from isocost.assess import baseline as baselines
-from isocost.assess.compare.result import ScoreComparison
-from isocost.assess.compare.scores import compare_scores
 from isocost.base.errors import InputError, Option
+from isocost.evidence import baseline as baselines
+from isocost.evidence.compare.result import ScoreComparison
+from isocost.evidence.compare.scores import compare_scores
 from isocost.goal.reads import reads_of
 from isocost.streaming.passes.chunks import Chunks
 from isocost.streaming.tuning.labelled import Incomplete, load_labelled

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from isocost.assess.monitor.monitoring import AnyDigest
-from isocost.assess.monitor.watch import Watch, check_slices
 from isocost.base.errors import InputError, Option
+from isocost.evidence.monitor.monitoring import AnyDigest
+from isocost.evidence.monitor.watch import Watch, check_slices
 from isocost.inputs.frames import EPOCH
 from isocost.inputs.rows import Reads
 from isocost.rule.drift.adapting import digest_to_adapt

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from isocost.assess.monitor.monitoring import AnyDigest, Monitoring
-from isocost.assess.monitor.watch import Length, Watch
 from isocost.base.arrays import Flags
 from isocost.base.atomic import FilePath
 from isocost.base.errors import InputError
+from isocost.evidence.monitor.monitoring import AnyDigest, Monitoring
+from isocost.evidence.monitor.watch import Length, Watch
 from isocost.goal.options import Metric
 from isocost.inputs.aliases import Column, Data, ScoreTable
 from isocost.inputs.frames import as_column, check_length

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Unpack, get_args
 
-from isocost.assess import baseline as baselines
-from isocost.assess.assess import assess
 from isocost.base.atomic import FilePath
 from isocost.base.errors import InputError, Option, check_choice
+from isocost.evidence import baseline as baselines
+from isocost.evidence.assess import assess
 from isocost.goal.confusion import Confusion
 from isocost.goal.options import RuleOptions, takes, with_defaults
 from isocost.goal.reads import reads_of

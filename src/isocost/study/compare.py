@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Any, Literal, Unpack, get_args
 
-from isocost.assess.compare.difference import Difference, judged
-from isocost.assess.compare.standings import Entrant
 from isocost.base.errors import InputError, Option, check_choice
 from isocost.base.text import listing
+from isocost.evidence.compare.difference import Difference, judged
+from isocost.evidence.compare.standings import Entrant
 from isocost.goal.options import takes
 from isocost.inputs.aliases import Column
 from isocost.study.comparison import Comparison

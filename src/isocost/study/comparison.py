@@ -5,13 +5,13 @@ from typing import Any
 
 import narwhals as nw
 
-from isocost.assess.compare.difference import Difference
-from isocost.assess.compare.hull import curve_plots
-from isocost.assess.compare.standings import Standings, records_frame
-from isocost.assess.views.calibration import reliability_plot
 from isocost.base.errors import check_choice
 from isocost.display.document import Block, Document, Folded, OnPage, Section, Table
 from isocost.display.plots.base import LOOKS, Plot, Plots, made, short
+from isocost.evidence.compare.difference import Difference
+from isocost.evidence.compare.hull import curve_plots
+from isocost.evidence.compare.standings import Standings, records_frame
+from isocost.evidence.views.calibration import reliability_plot
 from isocost.inputs.aliases import Backend, Frame
 from isocost.study.pictures import Pictures
 from isocost.study.result import Evaluation

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from isocost.assess.compare.standings import rows_in_words, unmet_by
 from isocost.base.arrays import Array, Floats, Ints
 from isocost.base.errors import InputError
 from isocost.base.lazy import lazy
 from isocost.base.text import counted, json_number, number
 from isocost.display.words import interval_name, span
+from isocost.evidence.compare.standings import rows_in_words, unmet_by
 from isocost.goal.confusion import Confusion
 from isocost.goal.objectives import Objective, share
 from isocost.goal.options import Metric

@@ -5,10 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from msgspec import structs
 
-from isocost.assess.views.calibration import reliability_of, reliability_plot
-from isocost.assess.views.explorer import explorer_of
-from isocost.assess.views.profiles import threshold_plot
-from isocost.assess.views.ranking import Ranking, is_ranked
 from isocost.base.lazy import lazy
 from isocost.base.text import number
 from isocost.display.document import Section
@@ -18,6 +14,10 @@ from isocost.display.plots.intervals import MOST_LINES, Estimate, IntervalPlot
 from isocost.display.plots.reliability import Reliability
 from isocost.display.plots.threshold import Placement
 from isocost.display.words import direction, interval_name
+from isocost.evidence.views.calibration import reliability_of, reliability_plot
+from isocost.evidence.views.explorer import explorer_of
+from isocost.evidence.views.profiles import threshold_plot
+from isocost.evidence.views.ranking import Ranking, is_ranked
 from isocost.goal.search import Search
 from isocost.inputs.scores import Scores
 from isocost.rule.stages.cuts import Cuts, least_cost_cuts

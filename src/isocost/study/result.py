@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from isocost.assess.compare.standings import records_frame
-from isocost.assess.diagnosis.study import Diagnosis
 from isocost.base.arrays import Array
 from isocost.base.lazy import lazy
 from isocost.base.text import capitalised, json_number, listing, number
@@ -16,6 +14,8 @@ from isocost.display.document import Block, Document, Facts, Headline, OnPage, S
 from isocost.display.plots.base import Plots, made
 from isocost.display.text import as_text
 from isocost.display.words import direction, interval_name, interval_tile, span
+from isocost.evidence.compare.standings import records_frame
+from isocost.evidence.diagnosis.study import Diagnosis
 from isocost.inputs.aliases import Backend, Frame
 from isocost.inputs.frames import to_frame
 from isocost.inputs.labels import label_text

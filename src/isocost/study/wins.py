@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from isocost.assess.compare.standings import records_frame
 from isocost.base.errors import InputError
 from isocost.display.displayed import Displayed
 from isocost.display.document import Document
+from isocost.evidence.compare.standings import records_frame
 from isocost.inputs.aliases import Backend, Frame
 from isocost.stats.significance import mcnemar_test
 from isocost.study.comparison import Comparison

@@ -10,7 +10,7 @@ from isocost.cli.flags.shared import EVIDENCE
 from isocost.cli.flags.values import listed
 
 if TYPE_CHECKING:
-    from isocost.assess.baseline import Current
+    from isocost.evidence.baseline import Current
     from isocost.tables.source import Source
 
 _BASELINE = "What runs today: a threshold, a saved rule, or the column that holds its decisions."

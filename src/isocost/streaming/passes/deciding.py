@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from isocost.assess.baseline import Baseline
 from isocost.base.arrays import Array, Ints
 from isocost.base.errors import InputError, Option
+from isocost.evidence.baseline import Baseline
 from isocost.inputs.labels import label_array
 from isocost.program.ranks import granted, lots
 from isocost.rule.rule import Rule

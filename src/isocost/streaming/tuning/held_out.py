@@ -7,9 +7,9 @@ from typing import Protocol
 
 import numpy as np
 
-from isocost.assess.baseline import Baseline
-from isocost.assess.trial import Trial
 from isocost.base.arrays import Array, Ints
+from isocost.evidence.baseline import Baseline
+from isocost.evidence.trial import Trial
 from isocost.goal.goal import Goal
 from isocost.rule.rule import Rule
 from isocost.rule.stages.capacity import Claims

@@ -8,14 +8,14 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 
-from isocost.assess.assess import assess
-from isocost.assess.assessment import Assessment
-from isocost.assess.labels.ledger import LabelLedger
-from isocost.assess.labels.results import LabelAssessment
-from isocost.assess.labels.testing import LabelCheckPlan
 from isocost.base.arrays import Flags
 from isocost.base.errors import InputError
 from isocost.base.text import json_number
+from isocost.evidence.assess import assess
+from isocost.evidence.assessment import Assessment
+from isocost.evidence.labels.ledger import LabelLedger
+from isocost.evidence.labels.results import LabelAssessment
+from isocost.evidence.labels.testing import LabelCheckPlan
 from isocost.goal.search import read_seed
 from isocost.inputs.labels import Label, sort_labels
 from isocost.inputs.nested import Pairs, unnested

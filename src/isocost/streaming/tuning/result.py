@@ -14,7 +14,7 @@ from isocost.rule.rule import Rule
 from isocost.streaming.usage import Usage
 
 if TYPE_CHECKING:
-    from isocost.assess.assessment import Assessment
+    from isocost.evidence.assessment import Assessment
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +46,7 @@ class TableTuning(Usage, Displayed):
 
     def tradeoff(self, **options: Any) -> Frame:
         """`isocost.tradeoff` on these rows (for a large table, on the sample), with the same goal."""
-        from isocost.assess.tradeoff import tradeoff
+        from isocost.evidence.tradeoff import tradeoff
 
         return tradeoff(**self.arguments, **options)
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import msgspec
 
-from isocost.assess.assess import assess_problem
-from isocost.assess.assessment import Assessment
-from isocost.assess.baseline import Baseline
 from isocost.base.errors import InfeasibleError, InputError, Option
 from isocost.base.text import counted, json_number, number
+from isocost.evidence.assess import assess_problem
+from isocost.evidence.assessment import Assessment
+from isocost.evidence.baseline import Baseline
 from isocost.goal.compliance import Reading
 from isocost.goal.requirements import Capacity
 from isocost.rule.record import Certificate, RequirementResult

@@ -1,0 +1,106 @@
+"""`assess`: does learning a rule help on rows that it has not seen?"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Unpack, cast
+
+import numpy as np
+
+from isocost.base.blas import one_blas_thread
+from isocost.evidence.assessment import Assessment
+from isocost.evidence.baseline import Baseline, Current, reads_of
+from isocost.evidence.labels.testing import assess_labels
+from isocost.evidence.trial import Trial
+from isocost.goal.options import TuneOptions, takes
+from isocost.inputs.aliases import Column, ScoreTable
+from isocost.inputs.rows import Reads, column_names
+from isocost.rule.rule import Rule
+from isocost.search.problem.problem import Problem
+from isocost.search.problem.reading import read_problem
+from isocost.search.tune import learn
+from isocost.stats.breakdown import check_values
+from isocost.stats.ledger import Ledger
+from isocost.stats.splits import Scheme, Splits
+
+
+@takes(TuneOptions)
+def assess(
+    y: Column,
+    scores: ScoreTable,
+    *,
+    cv: Scheme = 5,
+    baseline: Current | None = None,
+    breakdown: str | Sequence[str] | None = None,
+    **options: Unpack[TuneOptions],
+) -> Assessment:
+    """Compare the learned rule with the default rule, or with what runs today, on held-out rows.
+
+    The whole of `isocost.tune` is repeated inside each fold, so every choice that it makes is judged too.
+
+    Parameters
+    ----------
+    y, scores
+        As for `isocost.tune`.
+    cv : int, "holdout", "loo", scikit-learn splitter or list of splits, default=5
+        The number of stratified folds, or another way to split. No group is on both sides of a split. With
+        `time`, the rows are cut into ``cv + 1`` periods, and each but the first tests a rule learned earlier.
+    baseline : number, Rule, array-like or str, optional
+        What runs today: a threshold, a rule, each row's decision, or the column of `data` that holds it. The
+        gain and the verdict are then against it.
+    breakdown : str or list of str, optional
+        Columns of `data`, for each value of which the figures are given too.
+    {options}
+
+    Returns
+    -------
+    Assessment
+        Its ``rule`` is learned on all the rows. With many labels, it is a `LabelAssessment`.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> y = rng.random(2000) < 0.5
+    >>> too_high = 1 / (1 + np.exp(-(rng.normal(size=2000) + 2 * y + 1)))
+    >>> result = assess(y, too_high)
+    >>> result.helps, result.gain.low > 0.2
+    (True, True)
+    """
+    columns = column_names(breakdown, "breakdown")
+    problem = read_problem(
+        y, scores, also_reads=Reads(keys=columns) | reads_of(baseline), takes_many=True, **options
+    )
+    if problem.format.multilabel:
+        return cast(Assessment, assess_labels(problem, cv, baseline, columns))
+    return assess_problem(problem, cv, Baseline.read(baseline, problem.goal), columns)
+
+
+@one_blas_thread
+def assess_problem(
+    problem: Problem,
+    cv: Scheme,
+    baseline: Baseline | None = None,
+    breakdown: tuple[str, ...] = (),
+    rule: Rule | None = None,
+) -> Assessment:
+    """Assess the tuning of `problem`. `rule` is its result, if that is known already."""
+    check_values(problem.rows, breakdown)
+    splits, default = Splits.of(problem.rows, cv, seed=problem.seed), problem.default_rule
+    current = problem.decide(default) if baseline is None else baseline.decide(problem.scores, problem.rows)
+    rule = rule or learn(problem)
+    own, against = problem.decide(rule), "default" if baseline is None else "baseline"
+    # The verdict is about the rule that is saved, so one that changes nothing gets no credit for the folds'.
+    saved, same = {"learned": rule, "default": default}, np.array_equal(own, current)
+    trial = Trial.run(problem, splits, after=rule).judging(saved, as_they_are=same)
+    decided = trial.decided | ({} if baseline is None else {"baseline": current[trial.rows]})
+    keys = {name: trial.tested.rows.keys[name] for name in (*breakdown, *problem.goal.reads.keys)}
+    return Assessment(
+        rule=rule,
+        ledger=Ledger.of(problem.goal, replace(trial.tested.rows, keys=keys), decided, splits.repeats),
+        default_rule=default,
+        baseline_rule=None if baseline is None else baseline.rule,
+        breakdown=breakdown,
+        scheme=splits.description,
+        notes=trial.notes,
+        held_out=trial,
+        saved=Ledger.of(problem.goal, replace(problem.rows, keys={}), {against: current, "learned": own}),
+    )

@@ -1,0 +1,183 @@
+"""Which of several models is best, and how surely: what `compare` and `compare_scores` both say."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from isocost.base.errors import check_choice
+from isocost.base.lazy import lazy
+from isocost.base.text import capitalised, counted, number, printable
+from isocost.display.displayed import Displayed
+from isocost.display.document import Headline, Tile
+from isocost.display.plots.base import LEARNED, Plot, short
+from isocost.display.plots.intervals import MOST_LINES, UNCLEAR, Estimate, IntervalPlot, gain_look
+from isocost.display.words import direction, interval_name, interval_tile
+from isocost.evidence.compare.difference import Difference
+from isocost.goal.compliance import compliance
+from isocost.goal.objectives import Objective
+from isocost.inputs.aliases import Backend, Frame
+from isocost.inputs.frames import to_frame
+from isocost.stats.decisions import Decisions
+from isocost.stats.intervals import Interval
+
+_MOST_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Entrant:
+    title: str  # its name for readers
+    value: Interval  # the objective
+    unmet: Sequence[str]  # the requirements that it misses
+    ruled_out: bool = False  # whether it is out of the running, for missing one clearly
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Standings(Displayed):
+    objective: Objective
+    entrants: Mapping[str, Entrant]
+    differences: tuple[Difference, ...]
+    baseline: str | None
+    rows_in_words: str
+
+    @lazy
+    def ranking(self) -> list[str]:
+        """The names, best first. Among equals, the baseline leads and then the order given."""
+        sign = -1 if self.objective.maximize else 1
+        places = {name: sign * float(f"{each.value.value:.12g}") for name, each in self.entrants.items()}
+        return sorted(places, key=lambda n: (self.entrants[n].ruled_out, places[n], n != self.baseline))
+
+    @property
+    def best(self) -> str:
+        return self.ranking[0]
+
+    def difference(self, first: str, second: str) -> Difference:
+        """How much better `first` did than `second`."""
+        return self._among(self.differences, first, second, self.entrants)
+
+    @property
+    def verdict(self) -> str:
+        """The finding, in one sentence."""
+        return printable(self._headline())
+
+    def difference_frame(self, backend: Backend = "polars") -> Frame:
+        """One line for each pair of models."""
+        return records_frame(map(gain_record, self.differences), backend)
+
+    def _among(
+        self, differences: Iterable[Difference], first: str, second: str, names: Collection[str]
+    ) -> Difference:
+        check_choice("first", first, names)
+        check_choice("second", second, [name for name in names if name != first])
+        found = next(each for each in differences if {each.first, each.second} == {first, second})
+        return found if found.first == first else found.reversed()
+
+    def _headline(self) -> Headline:
+        best, *others = self.ranking
+        leader = self.entrants[best]
+        figure = f"{self.objective} {number(leader.value.value)}"
+        end = f"; it misses {_joined(leader.unmet, 'and')}." if leader.unmet else "."
+        if out := [name for name in others if self.entrants[name].ruled_out and not leader.ruled_out]:
+            others = [name for name in others if name not in out]
+            end += f" The requirements rule out {_joined(out, 'and')}."
+        if not others:
+            return Headline(f"{leader.title} is the one to use, with {figure}{end}")
+        if best == self.baseline:
+            return Headline(f"No model beats the baseline, {best}, with {figure}{end}", tone="doubt")
+        others.sort(key=lambda name: name != self.baseline)  # so that a long list still names it
+        clear = {self.entrants[name].title: self.difference(best, name).significant for name in others}
+        beaten = _joined([title for title in clear if clear[title]], "and")
+        level = _joined([title for title in clear if not clear[title]], "or")
+        if not level:
+            reason = f"significantly better than {beaten}{end}"
+            return Headline(
+                f"{leader.title} is best, with {figure}", reason, "doubt" if leader.unmet else "good"
+            )
+        opening = f"{leader.title} leads, with {figure}"
+        if beaten:
+            return Headline(opening, f"significantly better than {beaten}, but not than {level}{end}")
+        return Headline(f"{opening}, but is not significantly better than {level}{end}")
+
+    def _tiles(self) -> list[Tile]:
+        shown = map(self.entrants.__getitem__, dict.fromkeys([*self.ranking[:2], self.baseline or self.best]))
+        return [interval_tile(f"{short(each.title, 40)}: {self.objective}", each.value) for each in shown]
+
+    def _models_plot(self) -> Plot:
+        entrants, plain = [self.entrants[name] for name in self.ranking], replace(UNCLEAR, marker="s")
+        return IntervalPlot(
+            title=f"{capitalised(self.objective)} of each model",
+            rows=self._first_of(len(entrants)),
+            explanation="All decide the same rows, so a difference can be clear even where these overlap.",
+            estimates=[
+                Estimate(
+                    each.title,
+                    each.value,
+                    number(each.value.value),
+                    plain if each.title == self.baseline else LEARNED,
+                )
+                for each in entrants
+            ],
+            measure=f"With {interval_name(entrants[0].value)}; {direction(self.objective.maximize)}",
+        )
+
+    def _differences_plot(self) -> Plot:
+        gaps = {name: self.difference(name, self.best) for name in self.ranking[1:]}
+        return self._gains_plot(f"Against {short(self.entrants[self.best].title, 40)}", gaps)
+
+    def _gains_plot(self, title: str, gains: Mapping[str, Difference]) -> Plot:
+        measure = f"Gain in {self.objective}" if self.objective.maximize else "Cost saved per row"
+        return IntervalPlot(
+            title=title,
+            rows=self._first_of(len(gains)),
+            explanation="A grey dot is a difference that could be chance. Beside each is its p-value.",
+            estimates=[
+                Estimate(
+                    self.entrants[name].title,
+                    each.gain,
+                    each.p_text,
+                    gain_look(each.gain.value, each.significant),
+                )
+                for name, each in gains.items()
+            ],
+            measure=f"{measure}, with {interval_name(next(iter(gains.values())).gain)}",
+            reference=0.0,
+        )
+
+    def _first_of(self, lines: int) -> str:
+        return self.rows_in_words + (f"; the first {MOST_LINES} of {lines}" if lines > MOST_LINES else "")
+
+
+def unmet_by(decisions: Decisions) -> list[str]:
+    readings = compliance(decisions.goal, decisions.rows, decisions.codes) if decisions.goal.require else []
+    return [str(each.requirement) for each in readings if not each.met]
+
+
+def rows_in_words(decisions: Decisions) -> str:
+    """Such as "On 150 held-out rows, weighted"."""
+    rows, distinct = decisions.rows, round(decisions.rows.observations / decisions.repeats)
+    parts = {
+        f"On {counted(distinct, 'held-out row')}": True,
+        f"tested {rows.observations:,} times in all": rows.observations > distinct,
+        "weighted": rows.weights is not None,
+        "at the class mix in use": decisions.goal.priors is not None,
+    }
+    return ", ".join(text for text, holds in parts.items() if holds)
+
+
+def gain_record(difference: Difference) -> dict[str, Any]:
+    record = difference.to_dict()
+    return record | {
+        "gain": record["gain"]["value"],
+        "low": record["gain"]["low"],
+        "high": record["gain"]["high"],
+    }
+
+
+def records_frame(records: Iterable[Mapping[str, Any]], backend: Backend) -> Frame:
+    listed = list(records)
+    return to_frame({name: [record[name] for record in listed] for name in (listed or [{}])[0]}, backend)
+
+
+def _joined(names: Sequence[str], word: str) -> str:
+    if len(names) > _MOST_NAMED:
+        names = [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1} others"]
+    return f"{', '.join(names[:-1])} {word} {names[-1]}" if len(names) > 1 else "".join(names)

@@ -1,0 +1,227 @@
+"""What `assess` and `check` both find: a rule beside others on the same test rows."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from isocost.base.arrays import Floats
+from isocost.base.envelope import as_plain
+from isocost.base.lazy import lazy
+from isocost.base.text import counted
+from isocost.evidence.diagnosis.delong import Area
+from isocost.evidence.diagnosis.study import Diagnosis
+from isocost.goal.goal import Goal
+from isocost.inputs.aliases import Backend, Frame
+from isocost.inputs.frames import to_frame
+from isocost.inputs.labels import label_text
+from isocost.rule.rule import Rule
+from isocost.search.problem.problem import Problem
+from isocost.stats.breakdown import MAX_VALUES, Breakdown, break_down
+from isocost.stats.decisions import Decisions
+from isocost.stats.intervals import Interval
+from isocost.stats.ledger import Ledger
+from isocost.stats.performance import Performance
+
+# The rules that can be tested, in the order in which they are shown.
+TITLES = {
+    "baseline": "baseline",
+    "default": "default rule",
+    "threshold": "best single threshold",
+    "unconstrained": "without requirements",
+    "full": "without simplifying",
+    "learned": "learned rule",
+}
+_VARIANTS = ("unconstrained", "full")  # of the learned rule
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Findings:
+    """Every figure follows from the `ledger`, so it may as well be that of a table past memory."""
+
+    rule: Rule
+    ledger: Ledger
+    default_rule: Rule
+    baseline_rule: Rule | None = None  # unless there is no baseline, or it is a column of decisions
+    breakdown: tuple[str, ...] = ()
+
+    noun: ClassVar[str] = "row"  # what a test row is called
+
+    @property
+    def goal(self) -> Goal:
+        """What the rule was judged by."""
+        return self.ledger.goal
+
+    @property
+    def maximize(self) -> bool:
+        return self.goal.objective.maximize
+
+    @property
+    def rows(self) -> int:
+        return self.ledger.observations
+
+    def decisions_of(self, name: str, ledger: Ledger | None = None) -> Decisions:
+        """Those of a rule in `TITLES`."""
+        rivals = {"baseline": self.baseline_rule, "default": self.default_rule, "threshold": None}
+        return (ledger or self.ledger).by(name, rivals.get(name, self.rule))
+
+    @lazy
+    def tested(self) -> dict[str, Performance]:
+        """Each rule that was tested, under its key in `TITLES`."""
+        return {name: Performance.of(self.decisions_of(name)) for name in TITLES if name in self.ledger}
+
+    @property
+    def performances(self) -> dict[str, Performance]:
+        """The rule and its rivals, by their titles."""
+        return {TITLES[name]: each for name, each in self.tested.items() if name not in _VARIANTS}
+
+    @property
+    def learned(self) -> Performance:
+        return self.tested["learned"]
+
+    @property
+    def default(self) -> Performance:
+        return self.tested["default"]
+
+    @property
+    def baseline(self) -> Performance | None:
+        return self.tested.get("baseline")
+
+    @property
+    def against(self) -> str:
+        """What the gain is over: ``"baseline"`` if there is one, or else ``"default"``."""
+        return "baseline" if "baseline" in self.ledger else "default"
+
+    @property
+    def reference(self) -> Performance:
+        return self.tested[self.against]
+
+    @lazy
+    def gain(self) -> Interval:
+        """How much better the rule does than the baseline or default. Positive is better, also for costs."""
+        return self.gain_over(self.against)
+
+    def gain_over(self, name: str) -> Interval:
+        """The same over any of the rules `tested`."""
+        distinct = name == self.against and not self.is_the_same_rule
+        return self.decisions_of("learned").gain_over(self.decisions_of(name), distinct=distinct)
+
+    @property
+    def other_rule(self) -> Rule | None:
+        """What the gain is over, unless that is a column of decisions."""
+        return self.default_rule if self.against == "default" else self.baseline_rule
+
+    @property
+    def is_the_same_rule(self) -> bool:
+        """Whether the rule is known to decide any row at all as the other does."""
+        ours, theirs = self.rule, self.other_rule
+        if theirs is None or ours.cuts is None or theirs.cuts is None:
+            return theirs is not None and _content(ours) == _content(theirs)
+        same_actions = ours.cuts.choices == theirs.cuts.choices
+        return same_actions and np.allclose(ours.thresholds, theirs.thresholds, rtol=1e-12, atol=0)
+
+    @property
+    def total_gain(self) -> Interval | None:
+        """The gain over all the rows, if the objective is a mean: money for costs, rows for accuracy."""
+        total = float(self.learned.confusion.counts.sum())
+        return self.gain.times(total) if self.ledger["learned"].is_mean() else None
+
+    @lazy
+    def moves(self) -> Floats:
+        """The rows by the baseline's or default's decision, and the rule's."""
+        return self.ledger.moves(self.against, "learned")
+
+    @property
+    def changed(self) -> int:
+        """How many rows the rule decides otherwise than the baseline or default."""
+        return int(np.ceil(self.moves.sum() - self.moves.trace() - 1e-9))
+
+    @property
+    def scored(self) -> Problem | None:
+        """The rows with their scores, if those were kept."""
+        return None
+
+    @lazy
+    def diagnosis(self) -> Diagnosis | None:
+        """For two classes: the rule's sensitivity, specificity, predictive values and so on, and the AUC."""
+        scored, decisions = self.scored, self.decisions_of("learned")
+        ranked = scored is not None and scored.shape[0] == 2 and scored.sample_totals.all()
+        auc = Area.of(scored.rows, scored.scores).interval(0.95) if scored is not None and ranked else None
+        return Diagnosis.of(decisions, f"On {counted(self.rows, self.noun)}", auc)
+
+    def changes(self, backend: Backend = "polars") -> Frame:
+        """The decisions that change, commonest first, with the columns ``before``, ``after`` and ``rows``."""
+        return to_frame(_columns(("before", "after", "rows"), self._changes()), backend)
+
+    @lazy
+    def breakdowns(self) -> dict[str, Breakdown]:
+        """By each column of ``breakdown``, of ``by`` and of a requirement, unless it has too many values."""
+        named = [*self.breakdown, *self.goal.by, *(each.column for each in self.goal.over_columns)]
+        columns = [
+            name for name in dict.fromkeys(named) if len(self.ledger.rows.keys[name].names) <= MAX_VALUES
+        ]
+        rules = [self.against, *(["unconstrained"] if "unconstrained" in self.ledger else []), "learned"]
+        return break_down({name: self.decisions_of(name) for name in rules}, columns) if columns else {}
+
+    def frame(self, backend: Backend = "polars") -> Frame:
+        """One row for each rule and measure, with its ``value``, ``low`` and ``high``."""
+        lines = [
+            (rule, measure, *_ends(interval))
+            for rule, found in self.performances.items()
+            for measure, interval in [
+                (self.goal.title, found.value),
+                *((e.requirement, e.value) for e in found.requirements),
+            ]
+        ]
+        return to_frame(_columns(("rule", "measure", "value", "low", "high"), lines), backend)
+
+    def breakdown_frame(self, backend: Backend = "polars") -> Frame:
+        """The same for each ``group`` of each ``column``. ``differs`` marks what is more than chance."""
+        lines: list[tuple[Any, ...]] = []
+        for column, breakdown in self.breakdowns.items():
+            for each in breakdown.slices:
+                start = column, None if each.value is None else label_text(each.value), each.rows
+                lines += [
+                    (*start, TITLES[rule], name, *_ends(interval), rule == "learned" and name in each.differs)
+                    for rule, found in each.figures.items()
+                    for name, interval in found.items()
+                ]
+                lines.append((*start, TITLES["learned"], "gain", *_ends(each.gain), each.harmed))
+        names = ("column", "group", "rows", "rule", "measure", "value", "low", "high", "differs")
+        return to_frame(_columns(names, lines), backend)
+
+    def to_dict(self) -> dict[str, Any]:
+        total = self.total_gain
+        return {
+            "objective": self.goal.title,
+            "rows": self.rows,
+            **dict.fromkeys(("baseline", "threshold")),
+            **{name: each.to_dict() for name, each in self.tested.items()},
+            "against": self.against,
+            "gain": self.gain.to_dict(),
+            "total_gain": None if total is None else total.to_dict(),
+            "changes": [
+                dict(zip(("before", "after", "rows"), line, strict=True)) for line in self._changes()
+            ],
+            "diagnosis": self.diagnosis and self.diagnosis.to_dict(),
+            "breakdowns": {
+                name: [s.to_dict() for s in each.slices] for name, each in self.breakdowns.items()
+            },
+        }
+
+    def _changes(self) -> list[tuple[Any, ...]]:
+        names = [label_text(action) for action in self.rule.actions]
+        found = [(names[a], names[b], float(self.moves[a, b])) for a, b in np.argwhere(self.moves) if a != b]
+        return sorted(found, key=lambda line: -line[2])
+
+
+def _content(rule: Rule) -> object:
+    return as_plain([rule.stage.to_saved(), rule.recalibration])
+
+
+def _ends(interval: Interval) -> tuple[float, float, float]:
+    return interval.value, interval.low, interval.high
+
+
+def _columns(names: tuple[str, ...], lines: list[tuple[Any, ...]]) -> dict[str, Any]:
+    return {name: [line[place] for line in lines] for place, name in enumerate(names)}

@@ -1,0 +1,185 @@
+"""What a rule for many labels does on test rows, beside the default rule or a baseline."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from isocost.base.arrays import Flags, Floats
+from isocost.base.lazy import lazy
+from isocost.base.text import json_number
+from isocost.evidence.labels.ledger import LabelLedger
+from isocost.goal.goal import Goal
+from isocost.goal.labels.limits import LabelLimit
+from isocost.goal.labels.objective import LabelF, LabelLoss, LabelObjective, margins
+from isocost.goal.objectives import share
+from isocost.inputs.labels import Label, label_text
+from isocost.rule.rule import Rule
+from isocost.search.labels.choose import wilson_end
+from isocost.stats.intervals import Interval, for_each_of
+
+
+@dataclass(frozen=True)
+class LabelCompliance:
+    """How one requirement fares, over the labels that it is about and that are not switched off."""
+
+    requirement: str
+    worst: float
+    labels: int
+    missed: tuple[Label, ...]
+    clearly_missed: tuple[Label, ...]  # by more than chance, allowing for the number of labels
+    confirmed: bool  # every label meets it by more than chance
+
+    @property
+    def met(self) -> bool:
+        return not self.missed
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {
+            "worst": json_number(self.worst),
+            "met": self.met,
+            "missed": list(self.missed),
+            "clearly_missed": list(self.clearly_missed),
+        }
+
+
+@dataclass(frozen=True)
+class LabelPerformance:
+    """One rule's objective, the usual figures for many labels, and its requirements."""
+
+    value: Interval
+    figures: dict[str, Interval]
+    labels_a_row: float
+    requirements: tuple[LabelCompliance, ...]
+
+    @property
+    def meets_requirements(self) -> bool:
+        return all(each.met for each in self.requirements)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "value": self.value.to_dict(),
+            "figures": {name: each.to_dict() for name, each in self.figures.items()},
+            "labels_a_row": self.labels_a_row,
+            "requirements": [each.to_dict() for each in self.requirements],
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LabelFindings:
+    rule: Rule
+    goal: Goal
+    ledger: LabelLedger
+    notes: tuple[str, ...] = ()
+
+    @property
+    def rows(self) -> int:
+        return self.ledger.observations
+
+    @property
+    def objective(self) -> LabelObjective:
+        return self.goal.label_objective
+
+    @property
+    def maximize(self) -> bool:
+        return self.objective.maximize
+
+    @property
+    def against(self) -> str:
+        return "baseline" if "baseline" in self.ledger.parts else "default"
+
+    @lazy
+    def tested(self) -> dict[str, LabelPerformance]:
+        return {name: self._performance(name) for name in self.ledger.parts}
+
+    @property
+    def default(self) -> LabelPerformance:
+        return self.tested["default"]
+
+    @property
+    def learned(self) -> LabelPerformance:
+        return self.tested["learned"]
+
+    @property
+    def baseline(self) -> LabelPerformance | None:
+        return self.tested.get("baseline")
+
+    @property
+    def reference(self) -> LabelPerformance:
+        return self.tested[self.against]
+
+    @lazy
+    def gain(self) -> Interval:
+        """Over the baseline, or else the default rule. Positive is better."""
+        return self.ledger.gain("learned", self.against)
+
+    @lazy
+    def by_label(self) -> dict[str, list[Any]]:
+        """A table with a line for each label: those that miss a requirement, and then the worst."""
+        labels, own = self.goal.format.classes, self.objective
+        hits, given, actual, _ = margins(weight := self.ledger.weight("learned"))
+        own = own if own.name == "cost" or isinstance(own, LabelF) else self._usual[0]
+        name = "cost" if own.name == "cost" else own.name.partition("_")[2]
+        figures, others = own.of_labels(weight), own.of_labels(self.ledger.weight(self.against))
+        missed = {label for each in self.learned.requirements for label in each.missed}
+        is_met = np.array([label not in missed for label in labels])
+        order = np.lexsort((-actual, figures if own.maximize else -figures, actual + given == 0, is_met))
+        columns = {
+            "label": np.array(list(map(label_text, labels))),
+            "rows": actual,
+            "given": given,
+            "precision": share(hits, given, np.nan),
+            "recall": share(hits, actual, np.nan),
+            name: figures,
+            f"{self.against}_{name}": others,
+        }
+        if self.learned.requirements:
+            columns["requirements"] = np.where(self._off, "off", np.where(is_met, "met", "missed"))
+        return {name: column[order].tolist() for name, column in columns.items()}
+
+    @property
+    def _off(self) -> Flags:
+        return self.rule.as_label_cuts.off
+
+    @lazy
+    def _usual(self) -> list[LabelObjective]:
+        labels = self.goal.format.classes
+        return [
+            LabelF("macro_f1", labels, labels, "macro", 0.5),
+            LabelF("micro_f1", labels, labels, "micro", 0.5),
+            LabelF("micro_precision", labels, labels, "micro", 0.0),
+            LabelF("micro_recall", labels, labels, "micro", 1.0),
+            LabelLoss("hamming", labels, labels, *np.ones((2, len(labels)))),
+        ]
+
+    def _performance(self, name: str) -> LabelPerformance:
+        weight = self.ledger.weight(name)
+        _, given, _, total = margins(weight)
+        return LabelPerformance(
+            self.ledger.interval(name),
+            {str(each): self.ledger.interval(name, each) for each in self._usual},
+            float(share(given.sum(), total[0])),
+            tuple(self._compliance(limit, weight) for limit in self.goal.label_limits.each),
+        )
+
+    def _compliance(self, limit: LabelLimit, weight: Floats) -> LabelCompliance:
+        codes = limit.labels[~self._off[limit.labels]]
+        part, whole = limit.counts(*margins(weight[codes]))
+        values, sizes, kindly = (
+            share(part, whole, np.nan),
+            whole / self.ledger.unit,
+            1 if limit.at_least else -1,
+        )
+        reach, plain = (NormalDist().inv_cdf((1 + for_each_of(tests)) / 2) for tests in (len(codes), 1))
+
+        def failing(figures: Floats) -> tuple[Label, ...]:
+            return tuple(
+                self.goal.format.classes[code] for code in codes[(whole > 0) & ~limit.meets(figures)]
+            )
+
+        confirmed = bool(limit.meets(wilson_end(values, sizes, -kindly * plain)).all())
+        clearly = failing(wilson_end(values, sizes, kindly * reach))
+        return LabelCompliance(
+            str(limit), limit.worst(values), len(codes), failing(values), clearly, confirmed
+        )

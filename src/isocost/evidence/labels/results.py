@@ -1,0 +1,282 @@
+"""The results of `assess` and `check` for many labels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from isocost.base.lazy import lazy
+from isocost.base.text import capitalised, counted, json_number, listing, number, printable
+from isocost.display.displayed import Displayed
+from isocost.display.document import Block, Document, Headline, OnPage, Section, Table, Tile
+from isocost.display.plots.base import Plots, made
+from isocost.display.plots.intervals import Estimate, IntervalPlot
+from isocost.evidence.advice import Advice
+from isocost.evidence.labels.findings import LabelCompliance, LabelFindings
+from isocost.evidence.status import Status
+from isocost.inputs.aliases import Backend, Frame
+from isocost.inputs.frames import to_frame
+from isocost.stats.intervals import Interval, wilson_interval
+
+_MOST_PRINTED = 12
+_MOST_DRAWN = 30
+_FEWEST_CASES = 10
+_NAMES = {"default": "default rule", "baseline": "baseline", "learned": "learned rule"}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class _Shown(LabelFindings, Displayed):
+    def headline(self) -> Headline:
+        raise NotImplementedError
+
+    @property
+    def verdict(self) -> str:
+        return printable(self.headline())
+
+    def frame(self, backend: Backend = "polars") -> Frame:
+        """A line for each label, the worst first."""
+        return to_frame(self.by_label, backend)
+
+    def to_dict(self) -> dict[str, Any]:
+        lines = (
+            [json_number(cell) if isinstance(cell, float) else cell for cell in line] for line in self._lines
+        )
+        return {
+            "verdict": self.verdict,
+            "objective": str(self.objective),
+            "rows": self.rows,
+            **{name: each.to_dict() for name, each in self.tested.items()},
+            "gain": self.gain.to_dict(),
+            "labels": [dict(zip(self.by_label, line, strict=True)) for line in lines],
+            "notes": list(self.notes),
+        }
+
+    def plots(self) -> Plots:
+        return {
+            "recall": lambda: self._shares("recall", "rows"),
+            "precision": lambda: self._shares("precision", "given"),
+        }
+
+    def _shares(self, measure: str, among: str) -> IntervalPlot:
+        lines = zip(*(self.by_label[name] for name in ("label", measure, among)), strict=True)
+        estimates = [
+            Estimate(
+                label,
+                wilson_interval(min(value, 1.0) * (size := whole / self.ledger.unit), size),
+                number(value),
+            )
+            for label, value, whole in [line for line in lines if line[2]][:_MOST_DRAWN]
+        ]
+        return IntervalPlot(
+            title=f"{capitalised(measure)} by label, the worst labels first",
+            rows=f"On {counted(self.rows, 'row')}, with 95% intervals",
+            explanation=f"Each line is one label's {measure} under the learned rule.",
+            estimates=estimates,
+            measure=measure,
+        )
+
+    @property
+    def _lines(self) -> list[tuple[Any, ...]]:
+        return list(zip(*self.by_label.values(), strict=True))
+
+    def _comparison(self) -> str:
+        ours, theirs = (number(each.value.value) for each in (self.learned, self.reference))
+        other = _NAMES[self.against]
+        return f"{self.objective} is {ours} against the {other}'s {theirs}, a gain of {self.gain}."
+
+    def _misses(self) -> str:
+        missed = (each for each in self.learned.requirements if not each.met)
+        return (
+            "; ".join(f"{each.requirement} does not hold for {listing(each.missed)}" for each in missed) + "."
+        )
+
+    def _blocks(self, rows: str) -> list[Block]:
+        tested, title = self.tested.values(), str(self.objective)
+        figures: list[list[object]] = [[title, *(each.value for each in tested)]]
+        figures += [
+            [name, *(each.figures[name] for each in tested)] for name in self.learned.figures if name != title
+        ]
+        figures.append(["labels on a row", *(each.labels_a_row for each in tested)])
+        figures += [
+            [each[0].requirement, *map(_compliance, each)]
+            for each in zip(*(p.requirements for p in tested), strict=True)
+        ]
+        heading = [name.replace("_", " ") for name in self.by_label]
+        lines = [
+            [label, *(round(size) if size % 1 == 0 else size for size in (rows, given)), *rest]
+            for label, rows, given, *rest in self._lines
+        ]
+        return [
+            self.headline(),
+            Tile(
+                capitalised(title),
+                number(self.learned.value.value),
+                f"{_NAMES[self.against]}: {number(self.reference.value.value)}",
+            ),
+            Tile(
+                "Gain",
+                number(self.gain.value),
+                f"95% interval: {number(self.gain.low)} to {number(self.gain.high)}",
+            ),
+            Table(["", *map(_NAMES.get, self.tested)], figures, f"On {rows}, with 95% intervals"),
+            list(self.notes),
+            Section("By label", [Table(heading, lines, "The worst first", brief=_MOST_PRINTED)]),
+            OnPage(lambda: made(self.plots(), *self.plots())),
+            Section("The rule", [[*self.rule.description(), *self.rule.history()]]),
+        ]
+
+
+def _compliance(found: LabelCompliance) -> str:
+    if found.labels == 1:
+        return f"{'met' if found.met else 'missed'} at {number(found.worst)}"
+    return "met" if found.met else f"missed for {len(found.missed):,} of {found.labels:,}"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LabelAssessment(_Shown):
+    """What `isocost.assess` gives for many labels. It has the faces and the main attributes of `Assessment`.
+
+    Attributes
+    ----------
+    rule : Rule
+        Learned on all the rows.
+    default, learned, baseline
+        Each has the objective's ``value``, the usual ``figures``, and its ``requirements``.
+    gain : Interval
+    advice : Advice
+
+    Examples
+    --------
+    >>> import isocost
+    >>> rng = np.random.default_rng(0)
+    >>> chances = rng.beta(1, 6, (1000, 3))
+    >>> result = isocost.assess(rng.random((1000, 3)) < chances, chances, objective="macro_f1")
+    >>> result.helps, result.frame().columns[:5]
+    (True, ['label', 'rows', 'given', 'precision', 'recall'])
+    """
+
+    scheme: str
+
+    @property
+    def helps(self) -> bool:
+        """Whether the whole interval of the gain is above zero."""
+        return self.gain.low > 0
+
+    @property
+    def advice(self) -> Advice:
+        own, other_meets = self.learned.requirements, self.reference.meets_requirements
+        if not self.learned.meets_requirements:
+            if not any(each.clearly_missed for each in own) and (self.helps or not other_meets):
+                return Advice.NEARLY_MEETS
+            return Advice.MISSES_REQUIREMENTS if other_meets else Advice.NEITHER_MEETS
+        if not other_meets:
+            return Advice.MEETS_REQUIREMENTS
+        if self.goal.confidence is not None:
+            return Advice.GUARANTEED
+        if self.gain.low == self.gain.high == 0:
+            return Advice.SAME
+        return Advice.BETTER if self.helps else Advice.WORSE if self.gain.high < 0 else Advice.UNCLEAR
+
+    def headline(self) -> Headline:
+        advice, other, comparison = self.advice, _NAMES[self.against], self._comparison()
+        reason = {
+            Advice.MEETS_REQUIREMENTS: f"it meets the requirements, and the {other} does not; {comparison}",
+            Advice.GUARANTEED: f"it has the guarantee; {comparison}",
+            Advice.NEARLY_MEETS: f"its misses may be chance. On held-out rows, {self._misses()}",
+            Advice.SAME: "learning changes nothing on these rows.",
+            Advice.UNCLEAR: f"there is no clear gain; {comparison}",
+            Advice.MISSES_REQUIREMENTS: f"with the learned rule, {self._misses()}",
+        }.get(advice, comparison)
+        if advice is Advice.NEITHER_MEETS:
+            return Headline(
+                "Neither rule meets the requirements", f"with the learned rule, {self._misses()}", "doubt"
+            )
+        return (
+            Headline("Use the learned rule", reason, "good")
+            if advice.use
+            else Headline(f"Keep the {other}", reason)
+        )
+
+    def document(self) -> Document:
+        return Document("Assessment", self._blocks(f"{counted(self.rows, 'held-out row')} ({self.scheme})"))
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {
+            "advice": self.advice.value,
+            "helps": self.helps,
+            "scheme": self.scheme,
+            "rule": self.rule.to_dict(),
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LabelCheck(_Shown):
+    """What `isocost.check` gives for many labels: like a `LabelAssessment`, with a ``status`` and ``passed``.
+
+    Examples
+    --------
+    >>> import isocost
+    >>> y, scores = [[1, 1], [0, 0], [1, 0]], [[0.4, 0.3], [0.1, 0.1], [0.3, 0.2]]
+    >>> isocost.check(isocost.tune(y, scores, method="exact"), y, scores).passed
+    True
+    """
+
+    tuning_value: float | None = None
+
+    @lazy
+    def since_tuning(self) -> Interval | None:
+        """The objective now, less its value on the tuning rows, which were a sample too."""
+        if self.tuning_value is None:
+            return None
+        now, widening = self.learned.value, float(np.sqrt(1 + self.rows / max(self.rule.record.rows, 1)))
+        change = now.value - self.tuning_value
+        return Interval(
+            change, change - (now.value - now.low) * widening, change + (now.high - now.value) * widening
+        )
+
+    @property
+    def status(self) -> Status:
+        own, change = self.learned.requirements, self.since_tuning
+        if not self.learned.meets_requirements:
+            return Status.MISSES_REQUIREMENTS
+        if not own and self.gain.high < 0:
+            return Status.WORSE
+        if change is not None and (change.high < 0 if self.maximize else change.low > 0):
+            return Status.DECLINED
+        cases = self.ledger.weight("learned")[:, 1].sum() / self.ledger.unit
+        return (
+            Status.TOO_FEW
+            if cases < _FEWEST_CASES or not all(each.confirmed for each in own)
+            else Status.PASS
+        )
+
+    @property
+    def passed(self) -> bool:
+        """Whether every requirement holds or, with none, the rule is not clearly worse than the other."""
+        return self.status.passed
+
+    def headline(self) -> Headline:
+        status = self.status
+        if not self.passed:
+            return Headline("FAIL", self._comparison() if status is Status.WORSE else self._misses(), "doubt")
+        doubt = {
+            Status.TOO_FEW: ", but too few cases to confirm",
+            Status.DECLINED: ", but worse than when it was tuned",
+        }
+        return Headline(
+            "PASS" + doubt.get(status, ""), self._comparison(), "plain" if status in doubt else "good"
+        )
+
+    def document(self) -> Document:
+        headline, *rest = self._blocks(counted(self.rows, "row"))
+        since = self.since_tuning
+        change = None if since is None else f"Since tuning, {self.objective} has changed by {since}."
+        return Document("Check", [headline, change, *rest])
+
+    def to_dict(self) -> dict[str, Any]:
+        change = self.since_tuning and self.since_tuning.to_dict()
+        return super().to_dict() | {
+            "status": self.status.value,
+            "passed": self.passed,
+            "since_tuning": change,
+        }

@@ -1,0 +1,314 @@
+"""The result of `isocost.monitor`."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self, TypeAlias, cast
+
+import numpy as np
+
+from isocost.base.arrays import Floats
+from isocost.base.errors import InputError, Option
+from isocost.base.text import capitalised, counted, json_number, number, percent
+from isocost.display.displayed import Displayed
+from isocost.display.document import Block, Document, Headline, OnPage, Section, Table, Tile
+from isocost.display.plots.base import Plots, made
+from isocost.display.plots.lines import Line, LinePlot
+from isocost.display.words import interval_tile
+from isocost.evidence.monitor.figures import Figures
+from isocost.evidence.monitor.label_figures import LabelFigures
+from isocost.evidence.monitor.period import Period
+from isocost.evidence.monitor.watch import WHOLE, Slice, Watch, check_slices
+from isocost.goal.goal import Goal
+from isocost.goal.search import is_number
+from isocost.inputs.aliases import Backend, Frame, Label
+from isocost.inputs.frames import to_frame
+from isocost.rule.drift.digest import Digest
+from isocost.rule.drift.label_digest import LabelDigest
+from isocost.stats.intervals import Interval
+
+AnyDigest: TypeAlias = Digest | LabelDigest
+
+HORIZON = 52  # the chance of a false alarm is spread over at least this many periods
+
+_MOST_SHOWN, _MOST_LINES = 3, 6
+_ADVICE = {
+    "mix": "Set the rule for the new mix with adapt.",
+    "scores": "Its estimates cannot be trusted. Check the model's inputs, get labels, and tune again.",
+    "labels": "Tune again on recent labelled rows.",
+}
+_BLIND_SPOT = (
+    "Without labels, a change in what the scores mean cannot be seen if it leaves the scores as they were, "
+    "or makes them look like another class mix. Label some rows now and then."
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Monitoring(Displayed):
+    """A rule in use. Print it for a summary; `frame` has a line for each period and segment.
+
+    Attributes
+    ----------
+    periods : list of Period
+        In order of time. Each has its ``rows``, ``drift``, ``mix``, ``estimated`` and ``real`` figures, and
+        the cause of any ``alarm``: "mix", "scores" or "labels".
+    segments : list of Period
+        The same for each segment of each period. Alarms are about whole periods only.
+    whole : Period
+        All the rows together.
+
+    Examples
+    --------
+    >>> import isocost
+    >>> scores = np.linspace(0, 1, 500)
+    >>> rule = isocost.tune(np.random.default_rng(0).random(500) < scores, scores)
+    >>> result = isocost.monitor(rule, scores)
+    >>> result.alarm, round(result.estimate.value, 1)
+    (False, 0.8)
+    """
+
+    goal: Goal
+    levels: list[tuple[str, float]]  # of the requirements
+    whole: Period
+    periods: list[Period]
+    segments: list[Period]
+    false_alarms: float
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, digest: AnyDigest, watch: Watch, false_alarms: float, notes: tuple[str, ...] = ()) -> Self:
+        if not (is_number(false_alarms) and 0 < false_alarms < 1):
+            raise InputError(
+                Option("false_alarms"), f" must be between 0 and 1, such as 0.05; got {false_alarms!r}."
+            )
+        if not len(digest):
+            raise InputError("There are no rows to monitor.")
+        check_slices(len(digest.names))
+        names = cast(tuple[Slice, ...], digest.names)
+        level = false_alarms / max(len({name.period for name in names}), HORIZON)
+        periods, segments = _periods(digest, watch, level)
+        if len(periods) > 1:
+            pooled = [Slice(WHOLE, name.segment if watch.levels else None) for name in names]
+            whole = _periods(digest.renamed(pooled), watch, 0.0)[0]
+        else:
+            whole = periods
+        return cls(watch.goal, watch.levels, whole[0], periods, segments, false_alarms, watch.notes + notes)
+
+    @property
+    def estimate(self) -> Interval:
+        """The objective over all the rows, estimated without their labels."""
+        return self.whole.estimated[0]
+
+    @property
+    def mix(self) -> dict[Label, Interval]:
+        """Each class's estimated share of all the rows."""
+        return dict(zip(self.goal.format.classes, self.whole.mix, strict=True))
+
+    @property
+    def alarm(self) -> bool:
+        """Whether any period raised one."""
+        return any(period.alarm for period in self.periods)
+
+    @property
+    def _measures(self) -> list[str]:
+        return [self.goal.title, *(text for text, _ in self.levels)]
+
+    def _record(self, period: Period) -> dict[str, Any]:
+        record: dict[str, Any] = {"period": period.name.period}
+        record |= {"segment": period.name.segment} if self.segments else {}
+        record |= {"rows": period.rows, "alarm": period.alarm is not None, "cause": period.alarm or ""}
+        record |= {"drift": period.drift, "labelled": period.labelled, "labels": period.labels}
+        record |= {
+            f"rate[{name}]": part
+            for name, part in zip(self.goal.objective.actions, period.shares.tolist(), strict=True)
+        }
+        measures = ["estimate", *self._measures[1:]]
+        names = [*measures, *(f"mix[{name}]" for name in self.goal.format.classes)]
+        for name, each in zip(names, [*period.estimated, *period.mix], strict=True):
+            record |= {name: each.value, f"{name} low": each.low, f"{name} high": each.high}
+        return record | dict(
+            zip(["real", *(f"{name} real" for name in measures[1:])], period.real, strict=True)
+        )
+
+    def frame(self, backend: Backend = "polars") -> Frame:
+        """A line for each period, then for each segment. "estimate" and "real" are the objective."""
+        records = list(map(self._record, self.periods + self.segments))
+        return to_frame({name: [record[name] for record in records] for name in records[0]}, backend)
+
+    def to_dict(self) -> dict[str, Any]:
+        def plain(period: Period) -> dict[str, Any]:
+            return {
+                name: json_number(v) if isinstance(v, float) else v
+                for name, v in self._record(period).items()
+            }
+
+        return {
+            "alarm": self.alarm,
+            "verdict": str(self._headline()),
+            "objective": self.goal.title,
+            "estimate": self.estimate.to_dict(),
+            "whole": plain(self.whole),
+            "periods": list(map(plain, self.periods)),
+            "segments": list(map(plain, self.segments)),
+            "notes": [*self._label_notes(), *self.notes],
+        }
+
+    def _headline(self) -> Headline:
+        alarms, count = [each for each in self.periods if each.alarm], len(self.periods)
+        if not alarms:
+            where = "" if count == 1 else f" in all {count:,} periods"
+            return Headline(
+                "No alarm", f"the scores{where} look like those that the rule is set for.", "good"
+            )
+        latest = alarms[-1]
+        since = f" in {len(alarms):,} of {count:,} periods, first in {_named(alarms[0])}" if count > 1 else ""
+        where = f"in {_named(latest)}, " if count > 1 else ""
+        advice = _ADVICE[
+            "labels" if self.goal.format.multilabel and latest.alarm == "mix" else str(latest.alarm)
+        ]
+        return Headline(f"Alarm{since}", f"{where}{latest.reason} {advice}", "doubt")
+
+    def _label_notes(self) -> list[str]:
+        selected = [each.name.period for each in self.periods if each.labels == "selected"]
+        note = (
+            f"In {counted(len(selected), 'period')}, from {''.join(selected[:1])}, only some rows have "
+            "labels, and their classes are not what their scores suggest. Either one class's labels arrive "
+            "first, or the scores have changed their meaning. Real figures that need those rows are left "
+            "out until all the labels are in."
+        )
+        return [note] if selected else []
+
+    def _classes(self, most: int) -> list[int]:
+        return self._worth_showing(np.array([each.value for each in self.whole.mix]), most)
+
+    def _worth_showing(self, shares: Floats, most: int) -> list[int]:
+        """Of a few classes or actions, all but the commonest, whose share follows; of many, the commonest."""
+        order: list[int] = np.argsort(-shares, kind="stable").tolist()
+        return order[1:] if len(order) <= most + 1 and not self.goal.format.multilabel else order[:most]
+
+    def _table(self, periods: list[Period], caption: str) -> Table:
+        classes, actions = (
+            self._classes(_MOST_SHOWN - 2),
+            self._worth_showing(self.whole.shares, _MOST_SHOWN - 1),
+        )
+        with_real, by_segment = any(each.labelled for each in periods), periods is self.segments
+        heading = ["period", "segment" if by_segment else "alarm", "rows", "drift"]
+        heading += [f"decided {self.goal.objective.actions[place]}" for place in actions]
+        heading += [f"share of {self.goal.format.classes[place]}" for place in classes]
+        heading += [text for name in self._measures for text in (name, "real")[: 1 + with_real]]
+        lines = []
+        for each in sorted(periods, key=lambda period: period.name.order()[0], reverse=True):
+            line: list[object] = [each.name.period, each.name.segment or each.alarm or "", f"{each.rows:,}"]
+            line += map(percent, [each.drift, *each.shares[actions], *(each.mix[at].value for at in classes)])
+            for interval, real in zip(each.estimated, each.real, strict=True):
+                line += [str(interval), number(real) if real == real else ""][: 1 + with_real]
+            lines.append(line)
+        return Table(heading, lines, caption, text_columns=2, brief=12)
+
+    def plots(self) -> Plots:
+        periods, x = self.periods, np.arange(float(len(self.periods)))
+
+        def band(name: str, intervals: list[Interval]) -> Line:
+            return Line(name, x, *np.array([(each.value, each.low, each.high) for each in intervals]).T)
+
+        def over_time(
+            title: str, y_label: str, lines: list[Line], levels: dict[str, float] | None = None
+        ) -> LinePlot:
+            names = [each.name.period for each in periods]
+            rows = f"On {counted(self.whole.rows, 'row')}"
+            return LinePlot(
+                title=title,
+                rows=rows,
+                lines=lines,
+                x_label="Period",
+                y_label=y_label,
+                x_names=names,
+                levels=levels or {},
+            )
+
+        def measure(place: int) -> LinePlot:
+            real, name = np.array([each.real[place] for each in periods]), capitalised(self._measures[place])
+            lines = [band("estimated", [each.estimated[place] for each in periods])]
+            lines += [Line("real", x, real, joined=False)] if np.isfinite(real).any() else []
+            return over_time(name, name, lines, {"required": self.levels[place - 1][1]} if place else None)
+
+        drift = np.array([each.drift for each in periods])
+        alarms = [
+            Line("alarm", x, np.where([bool(each.alarm) for each in periods], drift, np.nan), joined=False)
+        ]
+        classes, actions = self.goal.format.classes, self.goal.objective.actions
+        mixes = [
+            band(str(classes[at]), [each.mix[at] for each in periods]) for at in self._classes(_MOST_LINES)
+        ]
+        rates = [
+            Line(str(actions[at]), x, np.array([each.shares[at] for each in periods]))
+            for at in self._worth_showing(self.whole.shares, _MOST_LINES)
+        ]
+        plots: Plots = {
+            "objective": partial(measure, 0),
+            "drift": lambda: over_time(
+                "Drift of the scores", "Share of rows moved", [Line("drift", x, drift), *alarms[: self.alarm]]
+            ),
+            "mix": lambda: over_time("Estimated class mix", "Share of rows", mixes),
+            "decisions": lambda: over_time("Decisions", "Share of rows", rates),
+        }
+        return plots | {
+            name: partial(measure, at) for at, name in enumerate(self._measures[:_MOST_LINES]) if at
+        }
+
+    def document(self) -> Document:
+        horizon = max(len(self.periods), HORIZON)
+        method: list[Block] = [
+            "Estimates use no labels. They assume that only the class mix changes, and come with 95% "
+            "intervals. Drift is the share of the rows whose scores would have to move for all to look as "
+            "they did.",
+            f"If nothing changes, the chance of any alarm in {horizon:,} periods is at most "
+            f"{percent(self.false_alarms)}.",
+            _BLIND_SPOT,
+        ]
+        blocks: list[Block] = [
+            self._headline(),
+            interval_tile(f"Estimated {self.goal.title}", self.estimate),
+            Tile("Rows", f"{self.whole.rows:,}", f"{self.whole.labelled:,} with labels"),
+            f"Over all {counted(self.whole.rows, 'row')}, the estimated {self.goal.title} is "
+            f"{self.estimate}.",
+            *self._label_notes(),
+            *self.notes,
+            OnPage(
+                lambda: (
+                    Section("Over time", made(self.plots(), *self.plots())) if len(self.periods) > 1 else None
+                )
+            ),
+            Section(
+                "Periods",
+                [self._table(self.periods, "Latest first"), self._table(self.segments, "By segment")],
+            ),
+            Section("Method", method),
+        ]
+        return Document("Monitoring", blocks)
+
+
+def _periods(digest: AnyDigest, watch: Watch, level: float) -> tuple[list[Period], list[Period]]:
+    """The figures of each period, and of each segment in it."""
+    kind: Any = LabelFigures if isinstance(digest, LabelDigest) else Figures
+    names, periods, segments = cast(tuple[Slice, ...], digest.names), [], []
+    parts: defaultdict[str, dict[Slice, Any]] = defaultdict(dict)
+    if names[0].segment is not None:
+        for seed, (name, part) in enumerate(_in_order(digest), 1):
+            parts[name.period][name] = kind(part, watch, seed)
+        digest = digest.renamed([Slice(name.period, None) for name in names])
+    for name, part in _in_order(digest):
+        own = parts.pop(name.period, {})  # and so lets go of their rows
+        periods.append(kind(part, watch).period(name, level, list(own.values())))
+        segments += [figures.period(segment, 0.0, ()) for segment, figures in own.items()]
+    return periods, segments
+
+
+def _named(period: Period) -> str:
+    name = period.name.period
+    return f"period {name}" if name.isdecimal() else name
+
+
+def _in_order(digest: AnyDigest) -> list[tuple[Slice, AnyDigest]]:
+    parts = [(cast(Slice, name), part) for name, part in digest.by_slice().items()]
+    return sorted(parts, key=lambda pair: pair[0].order())

@@ -1,0 +1,170 @@
+"""`tradeoff`: what each threshold, or each level of a requirement, gives and takes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from isocost.base.arrays import Floats
+from isocost.base.errors import InfeasibleError, InputError, Option
+from isocost.evidence.trial import Trial
+from isocost.goal.compliance import compliance
+from isocost.goal.costs import Costs
+from isocost.goal.goal import Goal
+from isocost.goal.options import Metric, TuneOptions, takes
+from isocost.goal.parsing.statements import requirement_columns
+from isocost.inputs.aliases import Backend, Column, Frame, ScoreTable
+from isocost.inputs.frames import as_column, as_floats, to_frame
+from isocost.inputs.rows import Reads
+from isocost.search.cuts.cut import CutGoal, line_of
+from isocost.search.problem.problem import Problem
+from isocost.search.problem.reading import read_problem
+from isocost.search.tune import learn
+from isocost.stats.decisions import Decisions, Measure, read_measure
+from isocost.stats.splits import Scheme, Splits
+
+_EXAMPLE = Option("vary", "recall[CLASS] >="), " and ", Option("levels", ...)
+
+
+@takes(TuneOptions)
+def tradeoff(
+    y: Column,
+    scores: ScoreTable,
+    *,
+    metrics: Sequence[Metric] | Metric | None = None,
+    thresholds: int | Column | None = None,
+    vary: str | None = None,
+    levels: Column | None = None,
+    cv: Scheme = 5,
+    backend: Backend = "polars",
+    **options: Unpack[TuneOptions],
+) -> Frame:
+    """A frame of metrics against the threshold or, with `vary`, against a requirement's level.
+
+    Parameters
+    ----------
+    y, scores
+        As for `isocost.tune`.
+    metrics : list, optional
+        Objectives, such as ``"f1"`` or a `Costs`, and measures, such as ``"recall[spam]"``. By default the
+        objective and, against the threshold, recall, precision, false-positive rate and the share flagged.
+    thresholds : int or list, optional
+        Rows at or above a threshold are flagged; with ``direction="lower"``, those at or below it. By default
+        every distinct score; a whole number picks at most that many.
+    vary, levels : str and list, optional
+        A requirement without its level, such as ``"recall[spam] >="``, ``"gap(rate[approve], sex) <="`` or
+        ``"count[review] <= ? per day"``, and the levels to try. A rule is learned for each. A level that
+        cannot be met has ``feasible`` false, and NaN for its figures.
+    cv : default=5
+        With `vary`, the figures are on held-out rows, as for `isocost.assess`; ``cv=None`` gives those of
+        the tuning rows.
+    backend : {"polars", "pandas", "pyarrow"}
+    {options}
+
+    Examples
+    --------
+    >>> table = tradeoff([1, 1, 0, 0], [0.9, 0.6, 0.6, 0.2], metrics=["accuracy", "recall"])
+    >>> table.rows()
+    [(0.2, 0.5, 1.0), (0.6, 0.75, 1.0), (0.9, 0.75, 0.5), (inf, 0.5, 0.0)]
+    """
+    names: Any = [metrics] if isinstance(metrics, str | Costs) or callable(metrics) else metrics
+    if vary is None and levels is None:
+        return to_frame(_by_threshold(read_problem(y, scores, **options), names, thresholds), backend)
+    if not isinstance(vary, str) or levels is None or thresholds is not None:
+        raise InputError("Give vary and levels together, without thresholds: ", *_EXAMPLE, ".")
+    tried = _numbers(levels, "levels")
+    texts = [_with_level(vary, level) for level in tried.tolist()]
+    problem = read_problem(y, scores, also_reads=Reads(keys=requirement_columns(texts)), **options)
+    return to_frame({"level": tried} | _by_level(problem, names or [], texts, cv), backend)
+
+
+def _by_threshold(problem: Problem, names: Sequence[Any] | None, thresholds: Any) -> dict[str, Any]:
+    if not problem.takes_cuts or problem.shape != (2, 2):
+        raise InputError(
+            "A single threshold needs two classes, two decisions and constant costs. Vary a requirement "
+            "instead: ",
+            *_EXAMPLE,
+            ".",
+        )
+    goal, tally = CutGoal.of(problem), line_of(problem).distinct()
+    ladder, scores = goal.ladder, tally.low
+    if goal.axis == "odds":  # shown as the positive class's probability, as `Rule.threshold` is
+        scores = np.divide(scores, 1 + scores, out=np.ones(len(scores)), where=np.isfinite(scores))
+    sign = -1.0 if problem.format.direction == "lower" else 1.0
+    if thresholds is None or isinstance(thresholds, int | np.integer):
+        if thresholds is not None and thresholds < 2:
+            raise InputError(f"thresholds must be a list, or a count of 2 or more; got {thresholds}.")
+        edges = (
+            np.linspace(0, len(tally), min(int(thresholds or len(tally) + 1), len(tally) + 1))
+            .round()
+            .astype(np.intp)
+        )
+        cuts = sign * np.append(scores, np.inf)[edges] + 0.0
+    else:
+        cuts = _numbers(thresholds, "thresholds")
+        edges = scores.searchsorted(sign * cuts)
+    confusions = goal.confusions(tally, ladder)[0].take(edges, axis=0)
+    measures = _measures(problem.goal, _usual_metrics(problem, ladder[1]) if names is None else names)
+    if names is None:
+        measures = {problem.goal.title: problem.objective} | measures
+    return {"threshold": cuts} | {name: measure.value(confusions) for name, measure in measures.items()}
+
+
+def _usual_metrics(problem: Problem, flag: int) -> list[str]:
+    negative, positive = (problem.format.classes[code] for code in problem.format.ladder)
+    action = problem.objective.actions[flag]
+    if action == positive:
+        return [f"{name}[{positive}]" for name in ("recall", "precision", "fpr", "rate")]
+    rates = [f"rate[{action} | {positive}]", f"rate[{action} | {negative}]", f"rate[{action}]"]
+    return [rates[0], f"precision[{positive} | {action}]", *rates[1:]]
+
+
+def _with_level(vary: str, level: float) -> str:
+    """The level goes after the sign, in place of any question mark."""
+    sign = max(("<=", ">=", "≤", "≥"), key=vary.rfind)
+    measure, _, over = vary.rpartition(sign)
+    if not measure:
+        raise InputError(Option("vary"), f" needs a measure and >= or <=; got {vary!r}.")
+    return f"{measure}{sign} {level:.15g} {over.lstrip('? ')}".rstrip()
+
+
+def _by_level(problem: Problem, names: Sequence[Any], texts: list[str], cv: Scheme) -> dict[str, Any]:
+    goal, fixed = problem.goal, len(problem.goal.conditions)
+    goals = [goal.changed(require=(*goal.require, text)) for text in texts]
+    varied, measures = [each.name for each in goals[0].conditions[fixed:]], _measures(goal, names)
+    splits = None if cv is None else Splits.of(problem.rows, cv, seed=problem.seed)
+    columns = {name: np.full(len(goals), np.nan) for name in (goal.title, *varied, *measures)}
+    feasible = np.zeros(len(goals), dtype=bool)
+    for place, each in enumerate(goals):
+        decided = _decisions(replace(problem, goal=each, requirements=each.requirements), splits)
+        if decided is not None:
+            readings = compliance(each, decided.rows, decided.codes)[fixed:]
+            figures = {name: reading.value for name, reading in zip(varied, readings, strict=True)}
+            figures |= {name: decided.value(m) for name, m in (measures | {goal.title: None}).items()}
+            feasible[place] = True
+            for name, value in figures.items():
+                columns[name][place] = value
+    return {"feasible": feasible} | columns
+
+
+def _decisions(problem: Problem, splits: Splits | None) -> Decisions | None:
+    try:
+        rule = learn(problem)
+    except InfeasibleError:
+        return None
+    if splits is None:
+        return Decisions.of(problem.goal, problem.rows, problem.decide(rule))
+    return Trial.run(problem, splits, alone=True, after=rule).decisions()
+
+
+def _measures(goal: Goal, names: Sequence[Any]) -> dict[str, Measure]:
+    measures = ((name, read_measure(goal, name)) for name in names)
+    return {name if isinstance(name, str) else str(measure): measure for name, measure in measures}
+
+
+def _numbers(values: Any, what: str) -> Floats:
+    numbers = as_floats(as_column(values, what), what).astype(np.float64)
+    if not len(numbers) or np.isnan(numbers).any():
+        raise InputError(f"{what} must be a list of numbers; got {values!r}.")
+    return numbers

@@ -1,0 +1,99 @@
+"""What an `Assessment` says."""
+
+from isocost.base.text import counted, number
+from isocost.display.document import Block, Document, Headline, OnPage, Section, Tone
+from isocost.evidence.advice import Advice, AssessFindings
+from isocost.evidence.views.breakdown import harm_warning
+from isocost.evidence.views.plots import Pictures
+from isocost.evidence.views.requirements import compliance_blocks, price
+from isocost.evidence.views.sections import evidence, rule_section
+from isocost.evidence.views.summary import Summary, with_interval
+
+_HELD_OUT = (
+    "A held-out row is decided by a rule that was learned without it, so the figures are what to expect on "
+    "new rows of the same kind. The rule that is shown and saved is learned on all the rows."
+)
+
+
+def assessment_pictures(found: AssessFindings) -> Pictures:
+    trial = found.held_out
+    if trial is None:
+        return Pictures(Summary(found))
+    sampled = trial.problem.rows.observations < found.rule.record.rows
+    whole = found.ledger.rows.observations > trial.tested.rows.observations
+    summary = Summary(found, is_sample=sampled and not whole)
+    folds = [(fold.rules["learned"], fold.test) for fold in trial.folds]
+    return Pictures(summary, trial.problem, "tuning row", trial.tested, folds, is_sample=sampled)
+
+
+def assessment_document(found: AssessFindings) -> Document:
+    pictures = assessment_pictures(found)
+    summary, record = pictures.summary, found.rule.record
+    facts = summary.facts(
+        Search=f"{found.rule.search.method}, on {counted(record.rows, 'tuning row')}",
+        Test=f"{found.scheme}, on {summary.rows}. The whole search is repeated for each fold.",
+    )
+    first_screen: list[Block] = [
+        assessment_headline(found),
+        summary.tiles(),
+        *summary.rules(ours_first=found.advice.use or found.advice == Advice.NEITHER_MEETS),
+        [
+            summary.trade(),
+            *compliance_blocks(summary),
+            price(summary),
+            _simplifying(found),
+            harm_warning(summary),
+        ],
+        list(found.notes),
+    ]
+    method = OnPage(lambda: Section("Method", [_HELD_OUT, facts]))
+    return Document(
+        "Decision rule", [*first_screen, *evidence(pictures, found.scheme), rule_section(pictures), method]
+    )
+
+
+def assessment_headline(found: AssessFindings) -> Headline:
+    summary, advice = Summary(found), found.advice
+    answer = "Use the learned rule" if advice.use else f"Keep the {summary.other}"
+    if advice == Advice.NEITHER_MEETS:
+        answer = "Neither rule meets the requirements"
+    tone: Tone = "good" if advice.use and advice != Advice.NEARLY_MEETS else "plain"
+    if advice in (Advice.NEITHER_MEETS, Advice.MISSES_REQUIREMENTS):
+        tone = "doubt"
+    return Headline(answer + (" for now" if advice == Advice.UNCLEAR else ""), _reason(summary, advice), tone)
+
+
+def _reason(summary: Summary, advice: Advice) -> str:
+    found = summary.found
+    other = "default" if found.against == "default" else "baseline"
+    figures = f"{summary.values()} on held-out rows, {summary.change()}{_in_all(summary)}."
+    missed = [each.requirement for each in found.learned.requirements if not each.met]
+    misses = missed[0] if len(missed) == 1 else f"{len(missed)} requirements"
+    has, meets = f"The learned rule has {summary.values()}.", "it meets the requirements on held-out rows"
+    reached = number(found.learned.value.value)
+    here = "" if found.is_the_same_rule else " on these rows"
+    return {
+        Advice.BETTER: f"it has {figures}",
+        Advice.UNCLEAR: f"the learned rule is not clearly better, with {figures}",
+        Advice.WORSE: f"the learned rule does worse, with {figures}",
+        Advice.SAME: f"learning changes nothing{here} ({summary.measure} {reached}).",
+        Advice.MEETS_REQUIREMENTS: f"{meets}, and the {other} does not. {has}",
+        Advice.GUARANTEED: f"it carries the guarantee. {has}",
+        Advice.NEARLY_MEETS: f"on held-out rows it is just short of {misses}, which could be chance. {has}",
+        Advice.MISSES_REQUIREMENTS: f"{meets}, and the learned rule misses {misses}.",
+        Advice.NEITHER_MEETS: f"on held-out rows the learned rule misses {misses}. {has}",
+    }[advice]
+
+
+def _in_all(summary: Summary) -> str:
+    total = summary.found.total_gain
+    if summary.found.maximize or total is None:
+        return ""
+    return f", or {number(abs(total.value))} in all on {counted(summary.found.rows, 'row')}"
+
+
+def _simplifying(found: AssessFindings) -> str:
+    if "full" not in found.tested:
+        return ""
+    loss = with_interval(-found.gain_over("full"), " per row")
+    return f"Simplifying costs {loss}: the full rule has {number(found.tested['full'].value.value)}."

@@ -1,0 +1,85 @@
+"""What a `Check` says."""
+
+import numpy as np
+
+from isocost.base.text import counted, number, percent
+from isocost.display.document import Block, Document, Headline, OnPage, Section, Tone
+from isocost.evidence.status import CheckFindings, Status
+from isocost.evidence.views.breakdown import harm_warning
+from isocost.evidence.views.plots import Pictures
+from isocost.evidence.views.requirements import MOST_IN_WORDS, compliance_blocks
+from isocost.evidence.views.sections import evidence
+from isocost.evidence.views.summary import Summary, with_interval
+from isocost.stats.dealing import Part
+
+_ANSWERS: dict[Status, tuple[str, Tone]] = {
+    Status.PASS: ("PASS", "good"),
+    Status.TOO_FEW: ("PASS, but too few cases to confirm", "plain"),
+    Status.DECLINED: ("PASS, but worse than when it was tuned", "doubt"),
+    Status.WORSE: ("FAIL", "doubt"),
+    Status.MISSES_REQUIREMENTS: ("FAIL", "doubt"),
+}
+
+
+def _summary(found: CheckFindings) -> Summary:
+    return Summary(found, {"learned": "this rule"})
+
+
+def check_pictures(found: CheckFindings) -> Pictures:
+    problem = found.problem
+    if problem is None:
+        return Pictures(_summary(found))
+    everything = Part(np.arange(len(problem)), problem.rows.counts)
+    return Pictures(_summary(found), problem, "row", problem, [(found.rule, everything)])
+
+
+def check_document(found: CheckFindings) -> Document:
+    pictures = check_pictures(found)
+    summary = pictures.summary
+    remarks = [summary.trade(), *compliance_blocks(summary), _since_tuning(found), _mix(found)]
+    first_screen: list[Block] = [
+        check_headline(found),
+        summary.tiles(),
+        *summary.rules(ours_first=True),
+        [*remarks, harm_warning(summary)],
+    ]
+    method = Section("Method", ["The rule was applied as it is: nothing was learned here.", summary.facts()])
+    return Document("Check of a rule", [*first_screen, *evidence(pictures), OnPage(lambda: method)])
+
+
+def check_headline(found: CheckFindings) -> Headline:
+    summary, (answer, tone) = _summary(found), _ANSWERS[found.status]
+    shown = [each for each in found.learned.requirements if found.passed or not each.met]
+    reasons = [f"{e.requirement} {'holds' if e.met else 'does not hold'} at {e.value}" for e in shown]
+    if len(reasons) > MOST_IN_WORDS:
+        reasons[MOST_IN_WORDS:] = [f"and so for {len(reasons) - MOST_IN_WORDS} more"]
+    ours, theirs = (number(each.value.value) for each in (found.learned, found.reference))
+    figures = f"{summary.measure} is {ours} against the {summary.other}'s {theirs}, {summary.change()}"
+    return Headline(answer, f"{'; '.join(reasons) or figures}.", tone)
+
+
+def _since_tuning(found: CheckFindings) -> str:
+    if found.since_tuning is None or found.tuning_value is None:
+        return ""
+    then, now = number(found.tuning_value), number(found.learned.value.value)
+    change = f"a change of {with_interval(found.since_tuning)}"
+    few = found.too_few and not found.learned.requirements
+    cases = f" Only {counted(found.cases, 'row is', 'rows are')} outside the commonest class." if few else ""
+    tuned = {each.requirement: each.value for each in found.rule.record.requirements}
+    required = "".join(
+        f"; {each.condition.name} from {number(value)} to {number(each.value.value)}"
+        for each in found.learned.requirements[:MOST_IN_WORDS]
+        if (value := tuned.get(each.requirement)) is not None
+    )
+    fitted = found.declined and found.rule.search.method != "auto"
+    cause = f" The method {found.rule.search.method} fits the tuning rows closely, so some fall is usual."
+    since = f"Since tuning, {found.goal.title} went from {then} to {now}, {change}{required}."
+    return since + (cause if fitted else "") + cases
+
+
+def _mix(found: CheckFindings) -> str:
+    if found.goal.priors is None:
+        return ""
+    shares = [f"{a} {percent(b)}" for a, b in zip(found.goal.format.classes, found.goal.priors, strict=True)]
+    named = f" ({', '.join(shares)})" if len(shares) <= 6 else ""
+    return f"The figures are for the stated class mix{named}, not for that of these rows."

@@ -1,0 +1,188 @@
+"""The data behind the page's explorer. Every stop is a real threshold, with its exact counts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from isocost.base.arrays import Floats, Ints
+from isocost.base.text import capitalised, number
+from isocost.display.document import Explorer
+from isocost.display.plots.base import short, short_names
+from isocost.display.plots.roc import spread_along
+from isocost.evidence.views.ranking import Ranking, score_name
+from isocost.goal.objectives import MeanCost
+from isocost.goal.requirements import total_shortfall
+from isocost.rule.stages.stage import Stage
+
+_STEPS = 250
+_MOST_SCORES = 1_500  # up to here every score is a stop, so that any threshold can be typed
+_MOST_ACTIONS = 5
+_PLAIN_ODDS = 1e9  # beyond these odds, a probability has too few digits to name a threshold
+_LARGEST = 1e308
+
+
+def explorer_of(ranking: Ranking, presets: Mapping[str, Stage | None]) -> Explorer | None:
+    """Each of `presets` that is a set of thresholds gets a button. The explorer starts at the last."""
+    costs = ranking.problem.objective.costs
+    if len(ranking.ladder) > _MOST_ACTIONS or (costs and costs.formulas and not ranking.problem.amounts):
+        return None
+    cuts = {name: found for name, stage in presets.items() if (found := ranking.cuts_of(stage))}
+    return Explorer(_Stops(ranking, cuts).data())
+
+
+@dataclass(frozen=True)
+class _Stops:
+    """Thresholds, falling from one that flags nothing to one that flags every row.
+
+    They are on the page's scale, which is the problem's axis with odds turned into probabilities.
+    """
+
+    ranking: Ranking
+    presets: dict[str, list[float]]
+
+    def data(self) -> dict[str, Any]:
+        """What explorer.js reads."""
+        ranking, format = self.ranking, self.ranking.problem.format
+        flagged = self._flagged(self.cuts)
+        alarms, hits = ranking.curve.false_positives[flagged], ranking.curve.true_positives[flagged]
+        return {
+            "rows": ranking.rows,
+            "score": self._score_name(),
+            "sign": -1 if format.direction == "lower" else 1,
+            "classes": short_names(format.classes[code] for code in format.ladder),
+            "decisions": short_names(ranking.objective.actions[action] for action in ranking.ladder),
+            "cuts": _plain(self.cuts),
+            "scores": self.scores.clip(-_LARGEST, _LARGEST).tolist() if self._is_complete else None,
+            "flagged": [_rounded(alarms), _rounded(hits)],
+            "presets": [[name, _plain(np.array(cuts))] for name, cuts in self._preset_cuts.items()],
+            "costs": self._costs(flagged),
+            "statedCosts": isinstance(ranking.objective, MeanCost),
+            **self._goal(ranking.confusions(alarms, hits)),
+        }
+
+    @cached_property
+    def _as_probability(self) -> bool:
+        wanted = [cut for cuts in self.presets.values() for cut in cuts if cut < np.inf]
+        return self.ranking.problem.scores.axis == "odds" and max(wanted, default=0) < _PLAIN_ODDS
+
+    def _score_name(self) -> str:
+        if self.ranking.problem.scores.axis == "odds" and not self._as_probability:
+            return f"the odds of {short(self.ranking.curve.positive)}"
+        return short(score_name(self.ranking.problem), 60)
+
+    def _scaled(self, points: Floats) -> Floats:
+        points = np.asarray(points, dtype=np.float64)
+        if not self._as_probability:
+            return points
+        return np.divide(points, 1 + points, out=np.ones(len(points)), where=np.isfinite(points))
+
+    @cached_property
+    def scores(self) -> Floats:
+        """The distinct scores, falling."""
+        return self._scaled(self.ranking.curve.cuts[1:])
+
+    @property
+    def _is_complete(self) -> bool:
+        return len(self.scores) <= _MOST_SCORES
+
+    def _flagged(self, cuts: Floats) -> Ints:
+        """How many of the scores each cut flags. A cut of inf flags none, not even infinite ones."""
+        return (len(self.scores) - self.scores[::-1].searchsorted(cuts)) * (cuts < np.inf)
+
+    @cached_property
+    def _preset_cuts(self) -> dict[str, list[float]]:
+        def shown(cut: float) -> float:
+            if np.isinf(cut):
+                return cut
+            (cut,) = scaled = self._scaled(np.array([cut]))
+            return self._short(int(self._flagged(scaled)[0]), float(cut))
+
+        return {name: list(map(shown, cuts)) for name, cuts in self.presets.items()}
+
+    @cached_property
+    def cuts(self) -> Floats:
+        """Even steps along the curve, the hull's corners, where the least cost lies, and round numbers."""
+        curve, hull = self.ranking.curve, self.ranking.curve.hull()
+        distances, to_corners = curve.fpr + curve.tpr, hull.fpr + hull.tpr
+        corners = distances.searchsorted(to_corners[spread_along(to_corners, _STEPS)])
+        steps = spread_along(distances, _MOST_SCORES if self._is_complete else _STEPS)
+        found = [self._short(place) for place in np.union1d(steps, corners).tolist()[1:-1]]
+        wanted = [cut for cuts in self._preset_cuts.values() for cut in cuts]
+        round_ones = [] if self._is_complete else _round_numbers(np.array(found))
+        return np.unique([np.inf, *found, *wanted, *round_ones, -np.inf])[::-1]
+
+    def _short(self, flagged: int, wish: float | None = None) -> float:
+        """A cut that flags just so many of the scores, in few digits and near any `wish`."""
+        above = float(self.scores[flagged - 1]) if flagged else np.inf
+        below = float(self.scores[flagged]) if flagged < len(self.scores) else -np.inf
+        fewest = 2 if wish is None else 6
+        if wish is None:
+            wish = max(below, -_LARGEST) / 2 + min(above, _LARGEST) / 2
+        rounded = (float(f"{wish:.{digits}g}") for digits in range(fewest, 18))
+        return next((each for each in rounded if below < each <= above), min(above, _LARGEST))
+
+    def _costs(self, flagged: Ints) -> list[list[Any]]:
+        """By class and rung: a number, or a formula with what it adds up to over each stop's rows."""
+        ranking, problem = self.ranking, self.ranking.problem
+        costs = problem.objective.costs
+        if costs is None:
+            alarm, miss = ranking.prices or (1.0, 1.0)
+            return [[0, 1], [float(f"{miss / alarm:.3g}"), 0]]
+
+        def cell(code: int, action: int) -> Any:
+            if not problem.amounts or (code, action) not in costs.formulas:
+                return float(costs.constant[code, action])
+            return {"formula": costs.cell(code, action), "paid": _rounded(self._paid(code, action, flagged))}
+
+        return [[cell(code, action) for action in ranking.ladder] for code in problem.format.ladder]
+
+    def _paid(self, code: int, action: int, flagged: Ints) -> Floats:
+        problem = self.ranking.problem
+        assert problem.row_costs is not None
+        weights = (problem.codes == code) * (1.0 if problem.weights is None else problem.weights)
+        paid = np.bincount(self._first_stops, problem.row_costs[:, action] * weights, len(flagged))
+        return paid.cumsum()
+
+    @cached_property
+    def _first_stops(self) -> Ints:
+        """For each row, the first stop that flags it."""
+        scores = self.ranking.problem.scores
+        line = self._scaled(scores.line(scores.axis))
+        return np.maximum(len(self.cuts) - self.cuts[::-1].searchsorted(line, "right"), 1)
+
+    def _goal(self, confusions: Floats) -> dict[str, Any]:
+        """For one threshold: the objective at each stop, unless it is a cost, and if requirements hold."""
+        objective, requirements = self.ranking.objective, self.ranking.problem.goal.requirements
+        one_cut = len(self.ranking.ladder) == 2
+        own = one_cut and not isinstance(objective, MeanCost)
+        meets = total_shortfall(requirements, confusions) == 0 if one_cut and requirements else None
+        return {
+            "objective": capitalised(objective) if own else None,
+            "values": list(map(number, objective.value(confusions).tolist())) if own else None,
+            "meets": None if meets is None else meets.astype(int).tolist(),
+            "requirements": ", ".join(map(str, requirements)),
+        }
+
+
+def _round_numbers(cuts: Floats) -> list[float]:
+    """What a reader is likely to type: two digits near any cut, and even steps over the bulk of them."""
+    cuts = cuts[np.abs(cuts) < 1e300]
+    two_digits = [float(f"{cut:.2g}") for cut in cuts.tolist()]
+    low, high = np.quantile(cuts, [0.02, 0.98]).tolist() if len(cuts) else (0.0, 0.0)
+    if not high - low > 1e-300:
+        return two_digits
+    step = 10 ** np.ceil(np.log10((high - low) / 1000))
+    even = np.arange(np.floor(low / step), high / step + 1) * step
+    return two_digits + [float(f"{cut:.12g}") for cut in even.tolist()]
+
+
+def _plain(cuts: Floats) -> list[float | str]:
+    """JSON has no infinity, but JavaScript's Number reads these words."""
+    return [cut if np.isfinite(cut) else "Infinity" if cut > 0 else "-Infinity" for cut in cuts.tolist()]
+
+
+def _rounded(sums: Floats) -> list[float]:
+    return [int(each) if each.is_integer() else float(f"{each:.10g}") for each in sums.tolist()]

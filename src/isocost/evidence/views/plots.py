@@ -1,0 +1,232 @@
+"""The plots of an `Assessment` or a `Check`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from isocost.base.lazy import lazy
+from isocost.base.text import capitalised, counted, number
+from isocost.display.plots.base import DEFAULT, LEARNED, LOOKS, Look, Plot, Plots, short
+from isocost.display.plots.confusion import ConfusionPlot
+from isocost.display.plots.intervals import Estimate, IntervalPlot
+from isocost.display.plots.roc import Mark
+from isocost.display.plots.threshold import Placement
+from isocost.display.words import direction
+from isocost.evidence.diagnosis.benefit import benefit_plot
+from isocost.evidence.views.breakdown import gain_plot
+from isocost.evidence.views.by_class import class_change_plot
+from isocost.evidence.views.calibration import benefit_of, reliability_of, reliability_plot
+from isocost.evidence.views.frontier import Frontier, has_frontier
+from isocost.evidence.views.profiles import threshold_plot
+from isocost.evidence.views.ranking import Ranking, is_ranked
+from isocost.evidence.views.requirements import capacity_plot
+from isocost.evidence.views.summary import Summary
+from isocost.inputs.scores import softmax
+from isocost.rule.rule import Rule
+from isocost.search.cuts.single_threshold import best_single_threshold
+from isocost.search.problem.problem import Problem
+from isocost.stats.dealing import Part
+
+_DOTS = 450
+_LOOKS = {"learned": LEARNED, "default": DEFAULT, "baseline": LOOKS[3]}
+
+
+@dataclass(frozen=True, eq=False)
+class Pictures:
+    """Rules are compared on the rows `tested`, and thresholds are moved on all those of `problem`.
+
+    Both are None if the rows were not kept. `folds` says which rule decided which of the rows.
+    """
+
+    summary: Summary
+    problem: Problem | None = None
+    noun: str = "row"  # what a row of `problem` is called
+    tested: Problem | None = None
+    folds: Sequence[tuple[Rule, Part]] = ()
+    is_sample: bool = False
+
+    @property
+    def rules(self) -> dict[str, Rule]:
+        """Those that are known as rules, and not only by their decisions."""
+        found = self.summary.found
+        baseline = {} if found.baseline_rule is None else {"baseline": found.baseline_rule}
+        return {"default": found.default_rule, **baseline, "learned": found.rule}
+
+    @property
+    def has_recall(self) -> bool:
+        return bool(self.summary.found.goal.objective.own_action.min() >= 0)
+
+    @property
+    def _kept(self) -> Problem:
+        assert self.problem is not None
+        return self.problem
+
+    def _on(self, rows: int, noun: str) -> str:
+        return f"On {'a sample of ' if self.is_sample else ''}{counted(rows, noun)}{self.summary.weighting}"
+
+    @property
+    def _all_rows(self) -> str:
+        return self._on(self._kept.rows.observations, self.noun)
+
+    @property
+    def _tested_rows(self) -> str:
+        assert self.tested is not None
+        return self._on(min(self.tested.rows.observations, self.summary.found.rows), self.summary.noun)
+
+    @lazy
+    def ranking(self) -> Ranking:
+        return Ranking(self._kept, self._all_rows)
+
+    @lazy
+    def _tested_ranking(self) -> Ranking:
+        assert self.tested is not None
+        if self.tested is self.problem:
+            return self.ranking.named(self._tested_rows)
+        return Ranking(self.tested, self._tested_rows)
+
+    @lazy
+    def single_threshold(self) -> Rule:
+        return best_single_threshold(self._kept)
+
+    @lazy
+    def frontiers(self) -> list[Frontier]:
+        """A rule that is only checked is not learned again."""
+        if self.problem is None or self.noun == self.summary.noun or not has_frontier(self.problem):
+            return []
+        places = range(len(self.problem.goal.conditions))
+        return [Frontier(self.problem, self.summary.found.rule, place, self._all_rows) for place in places]
+
+    def kinds(self) -> Plots:
+        summary, found = self.summary, self.summary.found
+        has_cost = found.goal.objective.costs is not None and not found.maximize
+        kinds: Plots = {"rules": self._rules_plot, "confusion": self._confusion_plot}
+        if self.has_recall or has_cost:
+            kinds["classes"] = partial(class_change_plot, summary, cost=not self.has_recall)
+        if has_cost:
+            kinds["class_costs"] = partial(class_change_plot, summary, cost=True)
+        if found.goal.capacity is not None:
+            kinds["capacity"] = partial(capacity_plot, summary)
+        for column, breakdown in found.breakdowns.items():
+            kinds[f"by {column}"] = partial(gain_plot, summary, breakdown)
+        return kinds | found.rule.plots() | ({} if self.problem is None else self._kinds_from_rows())
+
+    def _kinds_from_rows(self) -> Plots:
+        rule = self.summary.found.rule
+        kinds: Plots = {}
+        if self.tested is not None and is_ranked(self.tested):
+            kinds["roc"] = self._roc_plot
+            kinds["cost"] = lambda: self._tested_ranking.cost_plot("the scores", self._marks())
+        if is_ranked(self._kept) or rule.thresholds:
+            kinds["threshold"] = self._threshold_plot
+        if len(rule.classes) == 3 and not rule.format.takes_cuts and not rule.stage.reads.keys:
+            kinds["triangle"] = self._triangle_plot
+        if self._probabilities():
+            kinds["reliability"] = self._reliability_plot
+        if self._probabilities() and "roc" in kinds:
+            kinds["net_benefit"] = self._benefit_plot
+        if self.frontiers:
+            kinds["tradeoff"] = self.frontiers[0].plot
+        return kinds
+
+    def _rules_plot(self) -> Plot:
+        summary = self.summary
+        lines = [
+            Estimate(summary.title(name), each.value, number(each.value.value), _LOOKS.get(name, LOOKS[2]))
+            for name, each in summary.found.tested.items()
+        ]
+        return IntervalPlot(
+            title=f"{capitalised(summary.measure)} of each rule",
+            rows=summary.on_rows,
+            explanation="The rules decide the same rows, so a gain can be clear even where these overlap.",
+            estimates=lines,
+            measure=f"With 95% interval; {direction(summary.found.maximize)}",
+        )
+
+    def _confusion_plot(self) -> Plot:
+        summary, names = self.summary, (self.summary.found.against, "learned")
+        return ConfusionPlot(
+            title="Decisions before and after",
+            rows=summary.on_rows,
+            explanation="Each line is one actual class, shaded by the share of it that got each decision.",
+            matrices={
+                capitalised(summary.title(name)): summary.found.tested[name].confusion for name in names
+            },
+        )
+
+    def _marks(self) -> list[Mark]:
+        summary, marks = self.summary, self._tested_ranking.marks
+        return [
+            mark
+            for name in (summary.found.against, "learned")
+            for mark in marks(summary.title(name), summary.found.tested[name].confusion, _LOOKS[name])
+        ]
+
+    def _roc_plot(self) -> Plot:
+        plot = self._tested_ranking.roc_plot("the scores", self._marks())
+        if len(self.folds) > 1:
+            plot.explanation += " The learned point pools each fold's own rule, so it can lie off the curve."
+        return plot
+
+    def _threshold_plot(self) -> Plot:
+        problem, stage = self._kept, self.summary.found.rule.cuts
+        placements = [self._placement(name, rule) for name, rule in self.rules.items()]
+        if stage is None and problem.amounts:
+            stage = self.single_threshold.as_cuts
+        if stage is None or not stage.cuts or stage.axis != problem.scores.axis:
+            stage = self.ranking.open_cut
+        plot = threshold_plot(problem, stage, placements, self._all_rows)
+        if not all(each.thresholds for each in placements):
+            plot.explanation += " A level line is a rule that has no one threshold for all the rows."
+        return plot
+
+    def _placement(self, name: str, rule: Rule) -> Placement:
+        title, stage, value = self.summary.title(name), rule.cuts, self._kept.outcome(rule).value
+        if stage is None or stage.axis != self._kept.scores.axis:
+            return Placement(title, _LOOKS[name], value)
+        if not stage.cuts:
+            title += f": always {short(rule.actions[stage.choices[0]], 14)}"
+        return Placement(title, _LOOKS[name], value, stage.cuts, rule.record.threshold_interval)
+
+    def _triangle_plot(self) -> Plot:
+        problem, found = self._kept, self.summary.found
+        rng, members = np.random.default_rng(problem.seed), (problem.codes == code for code in range(3))
+        samples = [np.sort(rng.permutation(rows.nonzero()[0])[: _DOTS // 3]) for rows in members]
+        amounts = {text: float(np.median(values)) for text, values in problem.amounts.items()}
+        whole = sum(map(len, samples)) == len(problem)
+        some = f"the {self.noun}s" if whole else f"up to {_DOTS // 3} {self.noun}s of each class"
+        return replace(
+            found.rule.as_offsets.regions(found.rule, amounts),
+            rows=f"The dots are {some}" + ("; costs at their medians" if amounts else ""),
+            default=found.default_rule.as_offsets.merits_at(found.default_rule, amounts),
+            dots=[softmax(problem.scores.log(found.rule.floor, rows)) for rows in samples],
+        )
+
+    def _probabilities(self) -> dict[str, tuple[Look, list[Rule]]]:
+        """For each version of the probabilities that there is, the rule that gives it in each fold."""
+        rules = [rule for rule, _ in self.folds]
+        recalibrated = [rule.recalibration is not None for rule in rules]
+        if self._kept.format.kind == "raw":
+            return {"recalibrated": (LEARNED, rules)} if all(recalibrated) else {}
+        given = {"as given": (DEFAULT, [self._kept.plain_rule(None)] * len(rules))}
+        return given | {"recalibrated": (LEARNED, rules)} if any(recalibrated) else given
+
+    def _reliability_plot(self) -> Plot:
+        parts = [part for _, part in self.folds]
+        series = {
+            name: reliability_of(self._kept, zip(rules, parts, strict=True), look)
+            for name, (look, rules) in self._probabilities().items()
+        }
+        plot = reliability_plot(self._kept, series, self._tested_rows)
+        if "recalibrated" not in series:
+            plot.explanation += " The rule leaves the probabilities as they are."
+        return plot
+
+    def _benefit_plot(self) -> Plot:
+        parts, found = [part for _, part in self.folds], self._probabilities()
+        curves = {
+            f"risks {name}": benefit_of(self._kept, zip(rules, parts, strict=True))
+            for name, (_, rules) in reversed(found.items())
+        }
+        return benefit_plot(curves, self._tested_rows)
