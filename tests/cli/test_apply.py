@@ -120,9 +120,10 @@ def test_labels_that_look_like_formulas_are_safe_and_read_back(command):
 
 
 @pytest.mark.parametrize("has_arrow_schema", [True, False])
-def test_a_column_of_json_can_be_kept(applied, command, has_arrow_schema):
+@pytest.mark.parametrize("keep", ["extra", "*"])
+def test_a_column_of_json_can_be_kept(applied, command, has_arrow_schema, keep):
     table = pa.table({"p": [0.9], "extra": pa.array(['{"a": 1}'], pa.json_())})
     pq.write_table(table, "new.parquet", store_schema=has_arrow_schema)
-    for name in ("out.csv", "out.parquet"):
-        assert command("apply", "rule.json", "new.parquet", "--keep", "extra", "-o", name).status == 0
-        assert isocost.read_table(name).texts("extra").to_list() == ['{"a": 1}']
+    for name, read in (("out.csv", pl.read_csv), ("out.parquet", pl.read_parquet)):
+        assert command("apply", "rule.json", "new.parquet", "--keep", keep, "-o", name).status == 0
+        assert read(name)["extra"].cast(pl.String).to_list() == ['{"a": 1}']

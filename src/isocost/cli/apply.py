@@ -37,7 +37,7 @@ def apply(
             source,
             output,
             scores=listed(scores, source.names),
-            keep=kept_columns(keep, source.names),
+            keep=kept_columns(keep, source.stored),
             missing=missing,
             probabilities=probabilities,
         )

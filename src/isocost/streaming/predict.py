@@ -58,7 +58,7 @@ class Predictor:
             return write_decisions([decided], self._actions, lambda _: read, output)
         source = Source(path, replace(reading, every_row=True))
         return write_decisions(
-            self._chunks(source, keep(source.names)), self._actions, source.describe, output
+            self._chunks(source, keep(source.stored)), self._actions, source.describe, output
         )
 
     @property

@@ -44,7 +44,9 @@ class Source:
     Attributes
     ----------
     names : list of str
-        The columns.
+        The columns, with each member of a list or record as one.
+    stored : list of str
+        The columns as the file has them.
     files : list of Path
     columns : Columns
         ``columns.require(name)`` gives the file's own spelling of a name.
@@ -64,7 +66,7 @@ class Source:
         nests = {} if sample is None else {column.name: Nest.of(column) for column in sample.cells}
         self._nests = {name: nest for name, nest in nests.items() if nest is not None}
         members = {name: list(nest.members) for name, nest in self._nests.items()}
-        stored = dict.fromkeys([*reader.names, *self._constants[0]])
+        self.stored = stored = list(dict.fromkeys([*reader.names, *self._constants[0]]))
         self.names = column_names([part for name in stored for part in members.get(name, [name])], self.name)
         self.columns = Columns(self.names, self.name, members)
         # Columns with no names of their own, as in an array, go by their order.
