@@ -195,7 +195,7 @@ def with_reference(
     --------
     >>> import isocost
     >>> rule = isocost.Rule.from_threshold(0.25, classes=[0, 1])
-    >>> with_reference(rule, [0, 0, 0, 1], [0.1, 0.2, 0.3, 0.4]).priors
+    >>> isocost.with_reference(rule, [0, 0, 0, 1], [0.1, 0.2, 0.3, 0.4]).priors
     {0: 0.75, 1: 0.25}
     """
     checked = read_scores(scores, rule.format)

@@ -71,13 +71,13 @@ def monitor(
 
     Examples
     --------
-    >>> import isocost
+    >>> import isocost, numpy as np
     >>> def rows(share, rng=np.random.default_rng(0)):
     ...     y = rng.random(5000) < share
     ...     return y, rng.normal(size=5000) + 3 * y
     >>> rule = isocost.tune(*rows(0.1), kind="raw")
     >>> live = np.concatenate([rows(0.1)[1], rows(0.2)[1]])
-    >>> result = monitor(rule, live, time=np.repeat(["May", "June"], 5000))
+    >>> result = isocost.monitor(rule, live, time=np.repeat(["May", "June"], 5000))
     >>> result.alarm, {each.name.period: each.alarm for each in result.periods}
     (True, {'May': None, 'June': 'mix'})
     """
@@ -115,11 +115,11 @@ def adapt_large(
 
     Examples
     --------
-    >>> import isocost
+    >>> import isocost, pathlib, tempfile
     >>> rule = isocost.tune([0, 0, 1, 1], [0.1, 0.2, 0.3, 0.4])
-    >>> path = getfixture("tmp_path") / "new.csv"
+    >>> path = pathlib.Path(tempfile.mkdtemp(), "new.csv")
     >>> _ = path.write_text("score\\n0.15\\n0.35\\n")
-    >>> adapt_large(rule, path).adaptation.finding
+    >>> isocost.adapt_large(rule, path).adaptation.finding
     'unchanged'
     """
     from isocost.streaming.digests import table_to_adapt

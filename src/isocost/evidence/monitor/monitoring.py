@@ -59,7 +59,7 @@ class Monitoring(Displayed):
 
     Examples
     --------
-    >>> import isocost
+    >>> import isocost, numpy as np
     >>> scores = np.linspace(0, 1, 500)
     >>> rule = isocost.tune(np.random.default_rng(0).random(500) < scores, scores)
     >>> result = isocost.monitor(rule, scores)
