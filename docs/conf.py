@@ -33,7 +33,7 @@ html_copy_source = False
 # A public name is listed under the package that defines it.
 TOPICS = {
     "Learning a rule": ("search", "rule", "goal", "estimators"),
-    "Evidence": ("assess", "roc", "stats", "display"),
+    "Evidence": ("evidence", "roc", "stats", "display"),
     "Files and large tables": ("streaming", "tables"),
     "Classifiers and studies": ("models", "study"),
     "Errors and inputs": ("base", "inputs"),
