@@ -5,12 +5,13 @@ docs/deciding/guarantees.md says why each method is valid.
 
 from contextlib import suppress
 from dataclasses import replace
-from itertools import takewhile
+from itertools import compress, takewhile
 
 import numpy as np
 
 from isocost.base.errors import InfeasibleError
 from isocost.base.text import counted
+from isocost.inputs.keys import Key
 from isocost.rule.rule import Rule
 from isocost.search.constrain.evidence import Evidence, split_off
 from isocost.search.constrain.fit import fit_free, solver_for
@@ -23,6 +24,7 @@ _LEAST_TESTED, _MOST_TESTED = 0.5, 0.8
 
 
 def fit_guaranteed(problem: Problem, free: Rule) -> Rule:
+    problem = _without_empty_groups(problem)
     goal, objective = problem.goal, problem.objective
     assert goal.confidence is not None
     error, plain = 1 - goal.confidence, not goal.over_columns
@@ -37,6 +39,16 @@ def fit_guaranteed(problem: Problem, free: Rule) -> Rule:
     with suppress(*[InfeasibleError] * bool(passed)):
         passed += _searched_then_tested(problem, error / 2)
     return _best(problem, passed, free)
+
+
+def _without_empty_groups(problem: Problem) -> Problem:
+    """Every group must pass its test, but a value that only weightless rows had is no group."""
+    keys = dict(problem.rows.keys)
+    for column in {each.column for each in problem.goal.over_columns}:
+        names, codes = keys[column].names, keys[column].codes
+        seen = np.bincount(codes, minlength=len(names) + 1)[:-1] > 0
+        keys[column] = Key(tuple(compress(names, seen)), np.append(0, seen.cumsum()).take(codes))
+    return problem.with_rows(keys=keys) if problem.goal.over_columns else problem
 
 
 def _best(problem: Problem, passed: list[Rule], free: Rule) -> Rule:
