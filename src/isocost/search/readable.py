@@ -13,6 +13,8 @@ from isocost.search.simplify import simplified
 
 def readable(problem: Problem, rule: Rule) -> Rule:
     if (most := problem.search.simplify) and rule.stage.reads.numbers:  # a constant rule is simple enough
+        if problem.outcome(rule).shortfall:  # to be refused for what it misses, not for its bands
+            return rule
         rule = simplified(problem, rule, most).recording(certificate=None)
     elif problem.search.method == "auto" and problem.goal.confidence is None and problem.takes_cuts:
         # The other methods' cuts are short already, and a guarantee holds only for its own. The default's

@@ -45,6 +45,7 @@ def simplified(problem: Problem, rule: Rule, most: int) -> Rule:
     grid = _Grid.of(problem, rule)
     targets = [_with_margin(each, problem, rule) for each in problem.requirements]
     prices, step = np.zeros(len(targets)), _FIRST_STEP * grid.stake / grid.expected.sum()
+    without_margin = None
     for _ in range(_MOST_ROUNDS):
         rewards = sum(
             (price * each.slack_table for price, each in zip(prices, targets, strict=True)),
@@ -55,7 +56,11 @@ def simplified(problem: Problem, rule: Rule, most: int) -> Rule:
         missed = [each.shortfall(problem.outcome(simple).confusion) > 0 for each in targets]
         if not any(missed):
             return simple
+        if without_margin is None and not problem.outcome(simple).shortfall:
+            without_margin = simple
         prices = np.where(missed, prices * _GROWTH + step, prices)
+    if without_margin is not None:
+        return without_margin
     raise InputError(
         f"No rule of {most} bands with round cuts was found that meets the requirements. Raise ",
         _SIMPLIFY,

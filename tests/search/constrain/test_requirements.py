@@ -114,3 +114,13 @@ def test_requirements_and_a_reject_cost_may_come_from_numpy():
     given = isocost.tune(y, scores, method="exact", require=np.array(texts), reject_cost=np.float32(0.25))
     plain = isocost.tune(y, scores, method="exact", require=texts, reject_cost=0.25)
     assert given.to_dict() == plain.to_dict()
+
+
+def test_simplify_is_not_blamed_for_requirements_that_no_rule_meets():
+    rng = np.random.default_rng(0)
+    scores, data = rng.random(400), {"amount": rng.lognormal(3, 1, 400)}
+    y, costs = 1 * (rng.random(400) < scores), isocost.Costs({0: {0: 0, 1: 5}, 1: {0: "amount", 1: 5}})
+    with pytest.raises(isocost.InfeasibleError, match="No rule meets"):
+        isocost.tune(
+            y, scores, objective=costs, data=data, simplify=3, require=["recall >= 0.9", "rate <= 0.1"]
+        )
