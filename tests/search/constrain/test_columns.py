@@ -268,3 +268,27 @@ def test_the_summary_says_what_is_not_read_and_what_groups_is_for():
     y, scores, data = people(0, 500)
     assert "does not read g." in str(isocost.tune(y, scores, require="recall >= 0.5 in each g", data=data))
     assert "use the option by" in str(isocost.tune(y, scores, groups=data["g"]))
+
+
+@pytest.mark.parametrize(("limit", "words"), [({"work_limit": 1}, "work"), ({"time_limit": 1e-9}, "time")])
+def test_exact_over_groups_stops_at_its_limit_with_a_rule_that_complies(limit, words):
+    y, scores, data = people(0, 450)
+    require = ["gap(rate, g) <= 0.05", "recall >= 0.8"]
+    options = {"require": require, "by": "g", "data": data, "method": "exact"}
+    proven, stopped = isocost.tune(y, scores, **options), isocost.tune(y, scores, **options, **limit)
+    assert proven.certificate.optimal
+    assert stopped.certificate is None
+    assert f"reached the {words} limit" in " ".join(str(stopped).split())
+    assert stopped.value <= proven.value
+    assert np.ptp(by_group("rate", y, stopped.predict(scores, data), data["g"])) <= 0.05
+
+
+@pytest.mark.parametrize("option", ["sample_weight", "counts"])
+@pytest.mark.parametrize("require", ["recall >= 0.7 in each g", "gap(rate, g) <= 0.2"])
+def test_a_group_of_weightless_rows_does_not_block_a_guarantee(option, require):
+    y, scores, data = people(0, 3_000)
+    kept, options = data["g"] != "b", {"require": require, "confidence": 0.9, "by": "g"}
+    weighed = isocost.tune(y, scores, data=data, **options, **{option: 1 * kept})
+    left = {"g": data["g"][kept]}
+    dropped = isocost.tune(y[kept], scores[kept], data=left, **options, **{option: 1 * kept[kept]})
+    assert (weighed.predict(scores[kept], left) == dropped.predict(scores[kept], left)).all()

@@ -5,11 +5,11 @@ from benchmarks.harness import class_scores
 from benchmarks.rules.exact_milp import milp_offsets
 from isocost.base import kernels
 from isocost.rule.stages.offsets import Offsets
+from isocost.search.budget import Budget
 from isocost.search.exact import branching as exact_search
 from isocost.search.exact import nodes as exact_nodes
 from isocost.search.exact import tree as exact_tree
 from isocost.search.exact.branching import best_offsets
-from isocost.search.exact.tree import Budget
 from tests.search.exact.exact_oracles import least_loss_by_labellings, tied_problem
 
 

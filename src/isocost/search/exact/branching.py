@@ -7,9 +7,10 @@ import numpy as np
 
 from isocost.base.arrays import Array, Floats, Ints
 from isocost.rule.stages.offsets import TIE, Offsets
+from isocost.search.budget import Budget
 from isocost.search.exact.contests import count_contests, list_contests, merge_duplicates
 from isocost.search.exact.differences import CLEARANCE
-from isocost.search.exact.tree import Budget, Tree
+from isocost.search.exact.tree import Tree
 
 MAX_ACTIONS = 128
 MAX_CONTESTS = 20_000_000

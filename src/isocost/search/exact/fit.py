@@ -12,9 +12,9 @@ from isocost.base.text import number
 from isocost.rule.record import Certificate
 from isocost.rule.rule import Rule
 from isocost.rule.stages.offsets import Offsets
+from isocost.search.budget import Budget
 from isocost.search.exact.branching import TOO_LARGE, Optimum, best_offsets, fits, paid
 from isocost.search.exact.differences import leads, point_inside
-from isocost.search.exact.tree import Budget
 from isocost.search.problem.problem import Outcome, Problem, best_of
 from isocost.search.sweep.ascent import ascend_from_starts, which_family
 from isocost.search.sweep.landscape import Landscape

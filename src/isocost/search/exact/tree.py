@@ -1,14 +1,13 @@
 """The outer loop of the branch and bound: rounds of searches on all cores, within limits."""
 
-import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
 from isocost.base.kernels import in_threads
-from isocost.rule.record import BY_INTERRUPT
+from isocost.search.budget import Budget
 from isocost.search.exact.contests import Contests
 from isocost.search.exact.differences import point_inside
 from isocost.search.exact.nodes import explore
@@ -19,30 +18,6 @@ _LEAST_WORK, _MOST_WORK = 200_000, 5_000_000  # of a lane in a round, beyond eig
 _ROOMY_BYTES = 2**26
 _FIRST_RADIUS = 0.02
 _BOUND_STEPS = 12
-
-
-@dataclass
-class Budget:
-    """How much of the work and the time has been used."""
-
-    work_limit: float
-    seconds: float | None = None
-    work: int = 0
-    interrupted: bool = False
-    started: float = field(default_factory=time.monotonic)
-
-    @property
-    def used(self) -> float:
-        """The share of the nearer limit; 1 or more when the search must stop."""
-        timed = 0.0 if self.seconds is None else (time.monotonic() - self.started) / self.seconds
-        return 1.0 if self.interrupted else max(self.work / self.work_limit, timed)
-
-    @property
-    def stopped_by(self) -> str:
-        if self.interrupted:
-            return BY_INTERRUPT
-        timed = self.seconds is not None and self.used > self.work / self.work_limit
-        return "the time limit" if timed else "the work limit"
 
 
 @dataclass(frozen=True)

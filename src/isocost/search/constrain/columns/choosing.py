@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
+from isocost.search.budget import Budget
 from isocost.search.constrain.columns.limits import Limit, Spans
 from isocost.search.constrain.columns.menu import Menu
 from isocost.search.constrain.columns.overlap import best_overlapping
 from isocost.search.problem.problem import Standing
 
-_MOST_BOXES, _MOST_BOXES_TO_PROVE = 2_000, 100_000
 _MOST_COMBINATIONS, _MOST_COMBINATIONS_TO_PROVE = 50_000, 10_000_000
+_WORK_OF_A_COMBINATION = 20
 _BATCH_CELLS = 1 << 19
 _MOST_POLISHED, _MOST_ROUNDS = 64, 20
 _LOOSENINGS = 1e-3 * 1.5 ** np.arange(20)
@@ -27,12 +28,10 @@ class Chooser:
         limits: Sequence[Limit],
         gains: Floats,
         merit: Callable[[Ints], Floats] | None = None,
-        *,
-        to_prove: bool = False,
+        budget: Budget | None = None,
     ) -> None:
-        self._boxes = _MOST_BOXES_TO_PROVE if to_prove else _MOST_BOXES
-        self._combinations = _MOST_COMBINATIONS_TO_PROVE if to_prove else _MOST_COMBINATIONS
-        self.menu, self.gains, self.merit = menu, gains, merit
+        """With a `budget`, the search goes on beyond its usual effort, for a proof."""
+        self.menu, self.gains, self.merit, self.budget = menu, gains, merit, budget
         self._own = [(e, e.spans(menu.sums(e), menu.unit)) for e in limits if menu.follows(e)]
         self._joint = [each for each in limits if not menu.follows(each)]
 
@@ -41,9 +40,15 @@ class Chooser:
         sizes = np.diff(self.menu.firsts).tolist()
         if len(sizes) > 1 and not self._joint and self.merit is None:
             return self._unit_by_unit()
-        if len(sizes) == 1 or math.prod(sizes) <= self._combinations:
-            return self._best_of_all(sizes), True
-        starts = np.array([self.menu.present, self._unit_by_unit()[0]])
+        total, found = math.prod(sizes), []
+        if len(sizes) == 1 or total <= _MOST_COMBINATIONS:
+            return self._best_of_all(sizes, None)
+        if self.budget is not None and total <= _MOST_COMBINATIONS_TO_PROVE:
+            choice, proven = self._best_of_all(sizes, self.budget)
+            if proven:
+                return choice, True
+            found.append(choice)
+        starts = np.array([self.menu.present, self._unit_by_unit()[0], *found])
         return self._polished(*self._best_of(starts)), False
 
     def _unit_by_unit(self) -> tuple[Ints, bool]:
@@ -57,20 +62,26 @@ class Chooser:
         if len(levels) == len(self._own):
             return free, True
         needs, has = np.swapaxes([spans for each, spans in self._own if not each.is_level], 0, 1)
-        choice, proven = best_overlapping(options, menu.unit, self.gains, needs, has, self._boxes)
+        choice, proven = best_overlapping(options, menu.unit, self.gains, needs, has, self.budget)
         for slack in _LOOSENINGS if choice is None else ():
-            choice, _ = best_overlapping(options, menu.unit, self.gains, needs - slack, has, _MOST_BOXES)
+            choice, _ = best_overlapping(options, menu.unit, self.gains, needs - slack, has)
             if choice is not None:
                 break
         return free if choice is None else choice, proven
 
-    def _best_of_all(self, sizes: list[int]) -> Ints:
+    def _best_of_all(self, sizes: list[int], budget: Budget | None) -> tuple[Ints, bool]:
+        """The best of the combinations that were tried, and whether that is all of them."""
         widest = max((len(each.present) for each in self._joint), default=1)
         total, step = math.prod(sizes), _BATCH_CELLS // (len(sizes) * widest) + 1
-        strides = np.cumprod([1, *sizes[:-1]])
-        batches = (np.arange(start, min(start + step, total))[:, None] for start in range(0, total, step))
-        bests = [self._best_of(batch // strides % sizes + self.menu.firsts[:-1])[0] for batch in batches]
-        return self._best_of(np.array(bests))[0]
+        strides, bests = np.cumprod([1, *sizes[:-1]]), []
+        for start in range(0, total, step):
+            batch = np.arange(start, min(start + step, total))[:, None]
+            bests.append(self._best_of(batch // strides % sizes + self.menu.firsts[:-1])[0])
+            if budget is not None:
+                budget.work += _WORK_OF_A_COMBINATION * len(batch)
+                if budget.used >= 1:
+                    break
+        return self._best_of(np.array(bests))[0], start + step >= total
 
     def _polished(self, choice: Ints, standing: Standing) -> Ints:
         """Move one unit at a time to its best option, the largest units first."""

@@ -12,6 +12,7 @@ from isocost.rule.record import Certificate, Record
 from isocost.rule.rule import Rule
 from isocost.rule.stages.by_segment import SegmentCuts
 from isocost.rule.stages.cuts import Cuts, cut_between
+from isocost.search.budget import Budget
 from isocost.search.constrain.chances import chances_of
 from isocost.search.constrain.columns.choosing import Chooser
 from isocost.search.constrain.columns.limits import Limit
@@ -50,6 +51,8 @@ class SegmentCutSolver(ColumnSolver):
             if standing is before:
                 break
         rule = replace(self.free, stage=self._stage(cuts), record=Record())
+        if not proven and self._budget is not None and self._budget.used >= 0.5:
+            return rule.recording(f"It is not proven best: the search reached {self._budget.stopped_by}.")
         if not proven or several or not self._complete or self._blank.any():
             return rule
         family = f"thresholds for each {' and '.join(problem.goal.by)}" if problem.goal.by else "thresholds"
@@ -60,14 +63,10 @@ class SegmentCutSolver(ColumnSolver):
         problem, objective = self.problem, self.problem.objective
         adds_up = objective.loss_table(problem.totals) is not None
         exact = adds_up or objective.ratio_tables(problem.totals) is not None
-        quick = len(self._ladder) == 2 and not isinstance(objective, UserFunction)
-        to_prove = problem.search.method == "exact" and quick
         confusion, best = problem.confusion(self.free_decisions), None
         for _ in range(_MOST_SLOPES):
             merit = None if exact or self.has_forecast else self._merit(menu)
-            choice, proven = Chooser(
-                menu, limits, self._gains(menu, confusion), merit, to_prove=to_prove
-            ).choose()
+            choice, proven = Chooser(menu, limits, self._gains(menu, confusion), merit, self._budget).choose()
             if adds_up or merit is not None:
                 return choice, proven
             standing = self.standing(limits, menu.decided(choice))
@@ -156,6 +155,13 @@ class SegmentCutSolver(ColumnSolver):
 
     def _places(self, cuts: Cuts) -> list[float]:
         return [cut_beyond(cuts, self._ladder, place) for place in range(len(self._ladder) - 1)]
+
+    @lazy
+    def _budget(self) -> Budget | None:
+        """None where no proof is wanted, or none could be had in reasonable time."""
+        problem = self.problem
+        quick = len(self._ladder) == 2 and not isinstance(problem.objective, UserFunction)
+        return Budget.of(problem.search) if quick and problem.search.method == "exact" else None
 
     @lazy
     def _ladder(self) -> list[int]:

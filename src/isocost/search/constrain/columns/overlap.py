@@ -10,17 +10,20 @@ from itertools import count
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
+from isocost.search.budget import Budget
 
 _FEW_OPTIONS = 600
+_LEAST_BOXES = 4_000
+_WORK_OF_A_BOX = 5_000
 
 
 def best_overlapping(
-    options: Ints, unit: Ints, gains: Floats, needs: Floats, has: Floats, most_boxes: int
+    options: Ints, unit: Ints, gains: Floats, needs: Floats, has: Floats, budget: Budget | None = None
 ) -> tuple[Ints | None, bool]:
     """The choice, if any was found, and whether that is proven best or proven not to exist.
 
     `options` are in order of unit, and then best first. `needs` and `has` are (requirements, all options).
-    After `most_boxes`, the search dives for any choice that serves.
+    When half of the effort is spent, the search dives for any choice that serves.
     """
     units, turns = int(unit[-1]) + 1, count(0, -1)
     boxes: list[tuple[float, int, Ints, Ints, Floats]] = []
@@ -32,9 +35,8 @@ def best_overlapping(
             return []
         best = live.take(firsts)
         if len(live) > _FEW_OPTIONS:  # an option that serves the whole box beats all that follow it
-            serves = ((needs.take(live, 1) <= box[0, :, None]) & (has.take(live, 1) >= box[1, :, None])).all(
-                0
-            )
+            spans_box = (needs.take(live, 1) <= box[0, :, None]) & (has.take(live, 1) >= box[1, :, None])
+            serves = spans_box.all(axis=0)
             before = serves.cumsum() - serves
             live = live[before == before.take(firsts).take(owners)]
         return [(-float(gains.take(best).sum()), live, best, box)]
@@ -42,16 +44,20 @@ def best_overlapping(
     every = np.arange(units)
     usable = options[(needs <= has).all(axis=0).take(options)]
     found = bounded(usable, np.outer([-np.inf, np.inf], np.ones(len(needs))))
-    for looked in range(2 * most_boxes):
+    looked = 0
+    while (spent := min(looked / _LEAST_BOXES, np.inf if budget is None else budget.used)) < 1:
+        looked, proving = looked + 1, spent < 0.5
+        if budget is not None:
+            budget.work += _WORK_OF_A_BOX
         for loss, *rest in sorted(found, key=lambda each: -each[0]):
-            heappush(boxes, (loss if looked < most_boxes else -np.inf, next(turns), *rest))  # type: ignore[misc]
+            heappush(boxes, (loss if proving else -np.inf, next(turns), *rest))  # type: ignore[misc]
         if not boxes:
             return None, True
         _, _, live, best, box = heappop(boxes)
         highest, lowest = needs.take(best, 1).max(axis=1), has.take(best, 1).min(axis=1)
         at = int((highest - lowest).argmax())
         if highest[at] <= lowest[at]:
-            return best, looked < most_boxes
+            return best, proving
         point = min((highest[at] + lowest[at]) / 2, np.nextafter(highest[at], -np.inf))
         under, over = box.copy(), box.copy()
         under[1, at] = over[0, at] = point
