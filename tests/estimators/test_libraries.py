@@ -85,13 +85,6 @@ def test_early_stopping_takes_the_validation_set_as_the_user_has_it(labels):
         assert model.score(X[:100], y[:100]) > 0.8
 
 
-def test_made_up_rows_have_no_group_to_keep():
-    pipeline = resampling(GridSearchCV(GaussianNB(), {}, cv=2))
-    pipeline.steps[0] = "smote", pytest.importorskip("imblearn.over_sampling").SMOTE(random_state=0)
-    with pytest.warns(UserWarning, match="outermost"):
-        assert TunedClassifier(pipeline, cv=2).fit(X, Y, groups=np.arange(400) // 2).score(X, Y) > 0.8
-
-
 def test_a_fitted_xgboost_keeps_its_numbers():
     assert (
         TunedClassifier(FrozenEstimator(xgboost().fit(X[::2], Y[::2]))).fit(X[1::2], Y[1::2]).score(X, Y)
@@ -123,6 +116,43 @@ def test_a_search_after_resampling_keeps_groups_whole():
     with warnings.catch_warnings(action="error"):
         model = TunedClassifier(resampling(search), cv=2).fit(np.c_[X, groups], Y, groups=groups)
     assert model.estimator_[-1].cv == 2
+
+
+class Balanced(Forgetful):
+    """Also refuses to be tested on a made-up row, or after a fit on unequal classes."""
+
+    def fit(self, X, y):
+        self.balance_ = np.bincount(y).min() / np.bincount(y).max()
+        return super().fit(X, y)
+
+    def score(self, X, y):
+        assert not (X[:, -1] % 1).any()
+        assert self.balance_ > 0.6
+        return super().score(X, y)
+
+
+def after(sampler, last):
+    module, name = sampler.split(".")
+    pipeline = resampling(last)
+    pipeline.steps[0] = "sampler", getattr(pytest.importorskip(f"imblearn.{module}"), name)(random_state=0)
+    return pipeline
+
+
+@pytest.mark.parametrize("sampler", ["over_sampling.SMOTE", "combine.SMOTETomek", "combine.SMOTEENN"])
+def test_a_search_after_made_up_rows_keeps_groups_whole(sampler):
+    rows = np.flatnonzero((Y > 0) | (np.arange(400) % 3 == 0))
+    groups = np.random.default_rng(0).integers(40, size=len(rows))
+    search = GridSearchCV(Balanced(), {"unused": [0, 1]}, cv=2, error_score="raise")
+    with warnings.catch_warnings(action="error"):
+        model = TunedClassifier(after(sampler, search), cv=2)
+        model.fit(np.c_[100 * X[rows], groups], Y[rows], groups=groups)
+    assert any(group % 1 for group in model.estimator_[-1].best_estimator_.seen_)  # the refit has them
+
+
+def test_made_up_rows_that_need_a_fold_are_refused_with_groups():
+    pipeline = after("over_sampling.SMOTE", StackingClassifier(MEMBERS, cv=2))
+    with pytest.raises(isocost.InputError, match="Put the sampler inside"):
+        TunedClassifier(pipeline, cv=2).fit(X[20:], Y[20:], groups=np.arange(380) // 2)
 
 
 @pytest.mark.parametrize(

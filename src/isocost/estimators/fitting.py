@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from isocost.base.arrays import Ints
+from isocost.base.arrays import Floats, Ints
 from isocost.base.errors import InputError, Option
 from isocost.estimators.examples import Examples, rows_of_whole
 from isocost.estimators.nesting import (
@@ -18,6 +18,7 @@ from isocost.estimators.nesting import (
     needs_partition,
     parameter_name,
     parts_of,
+    row_origins,
     samplers_before,
 )
 from isocost.estimators.own import fresh, is_bare, is_own
@@ -182,19 +183,35 @@ class _Resampled:
     seed: int
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> list[tuple[Ints, Ints]]:
-        examples = self.examples
-        if all(hasattr(sampler, "sample_indices_") for sampler in self.samplers):
-            for sampler in self.samplers:
-                examples = examples.take(Part(sampler.sample_indices_))
-            return _folds_for(self.part, self.cv, examples, self.seed)
-        from sklearn.model_selection import check_cv
+        origins, rows = row_origins(self.samplers, len(self.examples), len(y)), self.examples.rows
+        if origins is not None and (origins >= 0).all():
+            return _folds_for(self.part, self.cv, self.examples.take(Part(origins)), self.seed)
+        if rows.groups is None and rows.time is None:
+            from sklearn.model_selection import check_cv
 
-        if examples.rows.groups is not None or examples.rows.time is not None:
-            _warn_of_folds(self.part)  # a made-up row, such as SMOTE's, has no group and no time
-        return list(check_cv(self.cv, y, classifier=True).split(X, y))
+            return list(check_cv(self.cv, y, classifier=True).split(X, y))
+        if origins is None or needs_partition(self.part):
+            raise InputError(
+                f"{type(self.part).__name__} gets rows that a sampler made up, so its folds cannot follow "
+                "groups or time. Put the sampler inside it."
+            )
+        # A made-up row blends rows of any group and time, so no fold has it. Training rows of its class are
+        # repeated in its place, which keeps the class mix that the sampler was there for.
+        real, codes = np.flatnonzero(origins >= 0), np.unique(y, return_inverse=True)[1]
+        growth = np.bincount(codes) / np.bincount(codes[real], minlength=codes.max() + 1).clip(1)
+        folds = _folds_for(self.part, self.cv, self.examples.take(Part(origins[real])), self.seed)
+        return [(_grown(real[train], codes, growth), real[test]) for train, test in folds]
 
     def get_n_splits(self, X: Any, y: Any = None, groups: Any = None) -> int:
         return len(self.split(X, y))
+
+
+def _grown(rows: Ints, codes: Ints, growth: Floats) -> Ints:
+    """The rows, with each class's repeated until they are `growth` times as many."""
+    classes = (rows[codes[rows] == code] for code in range(len(growth)))
+    return np.concatenate(
+        [np.resize(own, round(len(own) * by)) for own, by in zip(classes, growth, strict=True)]
+    )
 
 
 def _warn_of_folds(part: Any) -> None:

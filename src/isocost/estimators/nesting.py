@@ -4,6 +4,10 @@ from collections.abc import Iterator
 from inspect import signature
 from typing import Any
 
+import numpy as np
+
+from isocost.base.arrays import Ints
+
 
 def last_step(model: Any) -> Any:
     return last_step(model.steps[-1][1]) if hasattr(model, "steps") else model
@@ -34,6 +38,18 @@ def samplers_before(part: Any, model: Any) -> list[Any]:
     """If `part` ends the pipeline `model`, the steps that change its rows."""
     steps = [step for _, step in getattr(model, "steps", ())]
     return list(filter(_resamples, steps)) if steps and steps[-1] is part else []
+
+
+def row_origins(samplers: list[Any], given: int, handed_on: int) -> Ints | None:
+    """Which given row each row from these fitted samplers is, or -1 for a made-up one. None if unknown."""
+    origins = np.arange(given)
+    for sampler in samplers:
+        chooser = getattr(sampler, "enn_", None) or getattr(sampler, "tomek_", sampler)  # after SMOTE
+        if hasattr(chooser, "sample_indices_"):
+            origins = np.append(origins, -1).take(chooser.sample_indices_, mode="clip")
+        elif not type(sampler).__module__.startswith("imblearn.over_sampling."):  # these append their rows
+            return None
+    return np.pad(origins, (0, handed_on - len(origins)), constant_values=-1)
 
 
 def is_pairwise(model: Any) -> bool:
