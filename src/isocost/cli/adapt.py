@@ -25,6 +25,7 @@ def adapt(
     priors: Priors = None,
     costs: NewCosts = None,
     scores: shared.Scores = None,
+    missing: shared.OnIncomplete = "error",
     weight: Weight = None,
     counts: Counts = None,
     reference: Reference = None,
@@ -54,7 +55,13 @@ def adapt(
     if table is not None:
         with connected(scheduler):
             new = adapt_large(
-                new, table, sample_weight=weight, counts=counts, columns=listed(scores), reading=reading
+                new,
+                table,
+                sample_weight=weight,
+                counts=counts,
+                columns=listed(scores),
+                reading=reading,
+                missing=missing,
             )
         if new.adaptation is not None and new.adaptation.finding == "unexplained":
             sys.exit(UNEXPLAINED)  # the warning has said why

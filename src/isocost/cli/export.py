@@ -12,12 +12,16 @@ from isocost.cli.flags.values import listed
 from isocost.cli.output import print_json
 
 _SQL, _ONNX = "For SQL", "For ONNX"
+_ENDINGS = {".py": "python", ".sql": "sql", ".onnx": "onnx"}
 _DIALECTS = "duckdb, postgresql, sqlite, mysql, spark, bigquery or snowflake. By default, the first three."
 
 
 def export(
     rule_file: RuleFile,
-    to: Annotated[Literal["python", "sql", "onnx"], text("python|sql|onnx", "What to write.")],
+    to: Annotated[
+        Literal["python", "sql", "onnx"] | None,
+        text("python|sql|onnx", "What to write, if the ending of --output does not tell."),
+    ] = None,
     output: Annotated[
         Path | None, text("FILE", "Write here, not to standard output.", "--output", "-o")
     ] = None,
@@ -50,15 +54,22 @@ def export(
 
     output = None if str(output) == "-" else output
     check_outputs([output], [rule_file, after])
-    _only_for("sql", to, dialect=dialect, rename=rename)
+    if (target := to or _ENDINGS.get(output.suffix.lower() if output else "")) is None:
+        raise InputError("Say what to write: --to python, --to sql or --to onnx.")
+    _only_for("sql", target, dialect=dialect, rename=rename)
     _only_for(
-        "onnx", to, input_type=input_type, after=after, after_output=after_output, after_classes=after_classes
+        "onnx",
+        target,
+        input_type=input_type,
+        after=after,
+        after_output=after_output,
+        after_classes=after_classes,
     )
-    if to == "onnx" and output is None:
+    if target == "onnx" and output is None:
         raise InputError("An ONNX model is not text. Name a file for it, as in -o rule.onnx.")
     rule = Rule.from_file(open_file(rule_file))
-    result = {"to": to, "output": output and str(output)}
-    if to == "onnx":
+    result = {"to": target, "output": output and str(output)}
+    if target == "onnx":
         to_onnx(
             rule,
             output,
@@ -69,7 +80,7 @@ def export(
         )
     else:
         style, names = cast(SqlDialect, (dialect or "portable").lower()), _renames(rename or [])
-        result[to] = code = to_sql(rule, style, rename=names) if to == "sql" else to_python(rule)
+        result[target] = code = to_sql(rule, style, rename=names) if target == "sql" else to_python(rule)
         if output is not None:
             with atomic_write(output) as stream:
                 stream.write(f"{code.rstrip()}\n".encode())

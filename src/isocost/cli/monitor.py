@@ -31,6 +31,7 @@ def monitor(
     label: Labels = None,
     by: By = None,
     scores: shared.Scores = None,
+    missing: shared.OnIncomplete = "error",
     weight: Weight = None,
     counts: Counts = None,
     objective: Objective = None,
@@ -61,6 +62,7 @@ def monitor(
             false_alarms=false_alarms,
             columns=listed(scores),
             reading=reading,
+            missing=missing,
             **options,
         )
     if report is not None:

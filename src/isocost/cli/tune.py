@@ -81,6 +81,8 @@ def tune(
 
     refuse_standard_output("--output", output, "To print the rule, give --json.")
     refuse_standard_output("--report", report)
+    if cv == 1 or cv < 0:
+        raise InputError(f"--cv is the number of folds: 2 or more, or 0 to skip the test; got {cv}.")
     if report is not None and not cv:
         raise InputError("The report shows the held-out assessment, so it needs --cv 2 or more.")
     curve_options, outputs = curve.options(), [output, report, curve.tradeoff]
@@ -100,6 +102,8 @@ def tune(
             **options,
         )
     print_notes(result.notes)
+    if curve_options is not None:
+        result.rule.format.refuse_many("--tradeoff")
     frame = None if curve_options is None else result.tradeoff(cv=cv or None, **curve_options)
     if report is not None:
         (result.assessment or result).report(report, title=table.name)

@@ -7,7 +7,7 @@ import narwhals as nw
 import numpy as np
 
 from isocost.base.arrays import Array, Ints
-from isocost.base.errors import InputError, Option, RowError
+from isocost.base.errors import InputError, Option, RowError, Words
 from isocost.base.text import listing
 from isocost.inputs.aliases import Label as Label
 from isocost.inputs.frames import as_column, as_series
@@ -100,10 +100,10 @@ class LabelIndex:
     def find(self, name: Label) -> int | None:
         return next((self._places[text] for text in (name, *spellings(name)) if text in self._places), None)
 
-    def require(self, name: Any, what: str) -> int:
+    def require(self, name: Any, what: Words) -> int:
         place = self.find(as_label(name))
         if place is None:
-            raise InputError(f"{what} is {as_label(name)!r}, which is not one of {listing(self.labels)}.")
+            raise InputError(what, f" is {as_label(name)!r}, which is not one of {listing(self.labels)}.")
         return place
 
 

@@ -168,7 +168,7 @@ def new_format(
     declared = tuple(index.require(name, "A class") for name in names)
     if positive is None and len(names) == 2:
         positive = _implied_positive(names, columns[0] if single and columns else "")
-    code = None if positive is None else index.require(positive, "positive")
+    code = None if positive is None else index.require(positive, Option("positive"))
     if single and len(names) == 2:
         if code is None:
             raise InputError(

@@ -195,7 +195,7 @@ def check_range(values: Floats, kind: Kind) -> float:
             odd,
             f"the score {values[odd][0]:g} is not a probability. Set ",
             Option("kind"),
-            ' to "logit" for log-scale scores, or to "raw" for one column on any scale.',
+            ' when tuning: "logit" for log-scale scores, or "raw" for one column on any scale.',
         )
     return low
 

@@ -89,7 +89,7 @@ def apply_large(
     chunks = open_chunks(table, replace(reading or ReadOptions(), every_row=True))
     stated = Roles(scores=(scores,) if isinstance(scores, str) else tuple(scores))
     checked = CheckedChunks.for_rule(
-        rule, chunks, stated, rule.stage.reads, skips_incomplete=missing == "empty"
+        rule, chunks, stated, rule.stage.reads, skips_incomplete=missing == "empty", advice="empty"
     )
     kept = list(map(chunks.columns.require, [keep] if isinstance(keep, str) else keep))
     output_of = _Output(Decider.of(rule, checked), checked.checker, kept, probabilities)

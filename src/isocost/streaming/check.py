@@ -8,11 +8,10 @@ from isocost.base.errors import InputError
 from isocost.evidence.check import Check, CheckPlan, check
 from isocost.rule.rule import Rule
 from isocost.stats.ledger import Ledger
-from isocost.streaming.passes.checked import Checked, CheckedChunks
+from isocost.streaming.passes.checked import Checked, CheckedChunks, Incomplete
 from isocost.streaming.passes.chunks import Chunks
 from isocost.streaming.passes.deciding import BaselineDecider, Decider
 from isocost.streaming.passes.sample import read_if_small
-from isocost.streaming.tuning.labelled import Incomplete
 from isocost.streaming.usage import Usage
 from isocost.tables.roles.scores import Roles
 

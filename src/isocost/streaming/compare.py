@@ -9,8 +9,9 @@ from isocost.evidence import baseline as baselines
 from isocost.evidence.compare.result import ScoreComparison
 from isocost.evidence.compare.scores import compare_scores
 from isocost.goal.reads import reads_of
+from isocost.streaming.passes.checked import Incomplete
 from isocost.streaming.passes.chunks import Chunks
-from isocost.streaming.tuning.labelled import Incomplete, load_labelled
+from isocost.streaming.tuning.labelled import load_labelled
 from isocost.streaming.usage import Usage
 from isocost.tables.roles.scores import Roles
 

@@ -1,14 +1,15 @@
 """The `Digest` of a table of any size, in one pass."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial, reduce
-from typing import Any
+from functools import partial
+from typing import Any, get_args
 
 import numpy as np
 import polars as pl
 
-from isocost.base.errors import InputError, Option
+from isocost.base.errors import InputError, Option, check_choice
+from isocost.base.text import counted
 from isocost.evidence.monitor.monitoring import AnyDigest
 from isocost.evidence.monitor.watch import Watch, check_slices
 from isocost.inputs.frames import EPOCH
@@ -18,7 +19,8 @@ from isocost.rule.drift.digest import Digest
 from isocost.rule.profile import needed
 from isocost.rule.rule import Rule
 from isocost.streaming.opening import open_chunks
-from isocost.streaming.passes.checked import Checked, CheckedChunks
+from isocost.streaming.passes.checked import Checked, CheckedChunks, Incomplete
+from isocost.streaming.passes.chunks import Chunks
 from isocost.streaming.passes.deciding import Decider
 from isocost.tables.options import ReadOptions
 from isocost.tables.parsing.times import is_time
@@ -28,7 +30,12 @@ from isocost.tables.table import FileTable
 
 
 def digest_of_table(
-    watch: Watch, table: Any, named: Mapping[str, Any], scores: Sequence[str], reading: ReadOptions | None
+    watch: Watch,
+    table: Any,
+    named: Mapping[str, Any],
+    scores: Sequence[str],
+    reading: ReadOptions | None,
+    missing: Incomplete,
 ) -> tuple[AnyDigest, tuple[str, ...]]:
     """With the reader's notes. `named` may name the columns "label", "time", "sample_weight" and "counts"."""
     roles, time, chunks = _roles(named, scores), named.get("time"), open_chunks(table, reading)
@@ -38,19 +45,47 @@ def digest_of_table(
         watch.refuse_length()
     roles, key = replace(roles, time=time if dated else None), None if dated else time
     reads = watch.reads | Reads(keys=() if key is None else (key,))
-    checked = CheckedChunks.for_rule(watch.rule, chunks, roles, reads, keeps_unlabelled=True)
+    checked = _checked(watch.rule, chunks, roles, reads, missing)
     work = partial(_digest, watch, Decider.of(watch.rule, checked), key, roles.label)
-    return reduce(_added, checked.map(work, "Reading the scores")), tuple(first.notes)
+    digest, notes = _total(checked, work)
+    return digest, (*first.notes, *notes)
 
 
 def table_to_adapt(
-    rule: Rule, table: Any, named: Mapping[str, Any], scores: Sequence[str], reading: ReadOptions | None
-) -> Digest:
+    rule: Rule,
+    table: Any,
+    named: Mapping[str, Any],
+    scores: Sequence[str],
+    reading: ReadOptions | None,
+    missing: Incomplete,
+) -> tuple[Digest, tuple[str, ...]]:
     """`digest_to_adapt` for a table. `named` may name the columns "sample_weight" and "counts"."""
     _ = needed(rule.profile).saved  # once, and not in each worker
     roles, chunks = _roles(named, scores), open_chunks(table, reading)
-    checked = CheckedChunks.for_rule(rule, chunks, roles, Reads(keys=rule.stage.by), keeps_unlabelled=True)
-    return checked.total(partial(_to_adapt, rule), "Reading the scores")
+    return _total(_checked(rule, chunks, roles, Reads(keys=rule.stage.by), missing), partial(_to_adapt, rule))
+
+
+def _checked(rule: Rule, chunks: Chunks, roles: Roles, reads: Reads, missing: Incomplete) -> CheckedChunks:
+    check_choice(Option("missing"), missing, get_args(Incomplete))
+    skips = missing == "skip"
+    return CheckedChunks.for_rule(rule, chunks, roles, reads, skips_incomplete=skips, keeps_unlabelled=True)
+
+
+def _total(checked: CheckedChunks, work: Callable[[Checked], Any]) -> tuple[Any, tuple[str, ...]]:
+    """The sum of the chunks' digests, and a note of the rows that were set aside."""
+    total, incomplete = None, 0
+    for digest, aside in checked.map(partial(_with_incomplete, work), "Reading the scores"):
+        incomplete += aside
+        if digest is not None:
+            total = digest if total is None else total + digest
+            check_slices(len(total.names))
+    if total is None:
+        raise InputError("The table has no row with all the numbers that the rule reads.")
+    return total, (f"Set aside {counted(incomplete, 'row')} with a missing number.",) if incomplete else ()
+
+
+def _with_incomplete(work: Callable[[Checked], Any], chunk: Checked) -> tuple[Any, int]:
+    return work(chunk) if len(chunk.rows) else None, chunk.incomplete
 
 
 def _to_adapt(rule: Rule, chunk: Checked) -> Digest:
@@ -66,8 +101,11 @@ def _roles(named: Mapping[str, Any], scores: Sequence[str]) -> Roles:
 
 
 def _holds_dates(first: FileTable, name: str) -> bool:
+    """Most cells decide, so that a mistyped date is an error and does not turn the others into names."""
     column = first.column(name).drop_nulls().head(100)
-    return column.dtype.is_temporal() or (column.dtype == pl.String and bool(is_time(column).all()))
+    return column.dtype.is_temporal() or (
+        column.dtype == pl.String and 2 * is_time(column).sum() > len(column)
+    )
 
 
 def _digest(watch: Watch, decide: Decider, key: str | None, label: str | None, chunk: Checked) -> AnyDigest:
@@ -80,11 +118,7 @@ def _digest(watch: Watch, decide: Decider, key: str | None, label: str | None, c
         labelled = np.zeros(len(rows), bool)
         if label is not None:  # here a blank has not arrived, and [] is a row with no label
             labelled = has_labels(chunk.chunk, label) & chunk.chunk.column(label).is_not_null().to_numpy()
+            labelled = labelled[chunk.used]
         return watch.label_digest(chunk.scores, rows, periods, labelled)
     with chunk.located():
         return watch.digest(chunk.scores, rows, periods, decide(chunk))
-
-
-def _added(total: Any, more: AnyDigest) -> Any:
-    check_slices(len(total.names))
-    return total + more

@@ -2,15 +2,16 @@
 
 import os
 import re
+import warnings
 from collections.abc import Sequence
 from datetime import date
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from isocost.base.arrays import Flags
 from isocost.base.atomic import FilePath
-from isocost.base.errors import InputError
+from isocost.base.errors import InputError, Option
 from isocost.evidence.monitor.monitoring import AnyDigest, Monitoring
 from isocost.evidence.monitor.watch import Length, Watch
 from isocost.goal.options import Metric
@@ -42,6 +43,7 @@ def monitor(
     false_alarms: float = 0.05,
     columns: Sequence[str] = (),
     reading: ReadOptions | None = None,
+    missing: Literal["error", "skip"] = "error",
 ) -> Monitoring:
     """Watch a rule in use: estimate how it does in each period, without labels, and flag any change.
 
@@ -68,6 +70,8 @@ def monitor(
         The chance of any alarm over these periods, or over 52 if there are fewer, when nothing changes.
     columns, reading : optional
         For a file: its score columns, if they are not named as in tuning, and how to read it.
+    missing : {"error", "skip"}
+        For a file: "skip" sets aside, and counts, the rows that lack a score or an amount.
 
     Examples
     --------
@@ -83,13 +87,15 @@ def monitor(
     """
     if not isinstance(rule, Rule):
         raise InputError(f"monitor needs a rule from tune; got {type(rule).__name__}.")
+    if period is not None and time is None:
+        raise InputError(Option("period"), " pools dates. Give their column in ", Option("time"), ".")
     watch = Watch.of(rule, objective, by, period)
     given = {"label": y, "time": time, "sample_weight": sample_weight, "counts": counts}
     if not is_table(scores):
         return Monitoring.of(_digest_in_memory(watch, scores, given, data), watch, false_alarms)
     from isocost.streaming.digests import digest_of_table
 
-    digest, notes = digest_of_table(watch, scores, given, columns, reading)
+    digest, notes = digest_of_table(watch, scores, given, columns, reading, missing)
     return Monitoring.of(digest, watch, false_alarms, notes)
 
 
@@ -101,6 +107,7 @@ def adapt_large(
     counts: str | None = None,
     columns: Sequence[str] = (),
     reading: ReadOptions | None = None,
+    missing: Literal["error", "skip"] = "error",
 ) -> Rule:
     """`Rule.adapt` on a file, a folder or a Dask DataFrame that need not fit in memory.
 
@@ -110,7 +117,7 @@ def adapt_large(
     table : path, or Dask DataFrame
     sample_weight, counts : str, optional
         The names of columns that hold what `isocost.tune` takes.
-    columns, reading : optional
+    columns, reading, missing : optional
         As for `monitor`.
 
     Examples
@@ -126,7 +133,10 @@ def adapt_large(
 
     rule.format.refuse_many("adapt")
     named = {"sample_weight": sample_weight, "counts": counts}
-    return adapted(rule, table_to_adapt(rule, table, named, columns, reading))
+    digest, notes = table_to_adapt(rule, table, named, columns, reading, missing)
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    return adapted(rule, digest)
 
 
 def is_table(scores: object) -> bool:

@@ -17,8 +17,9 @@ from isocost.rule.rule import Rule
 from isocost.search.problem.reading import read_problem
 from isocost.search.tune import tune
 from isocost.streaming.opening import LargeTable, open_chunks, open_labelled
+from isocost.streaming.passes.checked import Incomplete
 from isocost.streaming.tuning.all_rows import AllRows
-from isocost.streaming.tuning.labelled import Incomplete, load_labelled
+from isocost.streaming.tuning.labelled import load_labelled
 from isocost.streaming.tuning.many import tune_many
 from isocost.streaming.tuning.result import TableTuning
 from isocost.streaming.tuning.unlabelled import tune_from_mix

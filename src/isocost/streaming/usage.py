@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from isocost.base.text import counted, listing
+from isocost.tables.roles.label_sets import FLAGS
 from isocost.tables.roles.scores import Roles
 
 
@@ -30,6 +31,7 @@ class Usage:
         names = self.roles.scores
         scores = counted(len(names), "column") if self.roles.by_position else listing(names)
         labels = "No labels" if self.roles.label is None else f"Labels: {self.roles.label!r}"
+        labels = "Labels: a column for each" if self.roles.label == FLAGS else labels
         sentences = [self.read, f"{labels}. Scores: {scores}.", *self.set_aside()]
         if self.sampled is not None:
             how = " that keeps the rare classes, weighted back to the class mix. Pictures show that sample"

@@ -174,6 +174,13 @@ class FileTable:
         except RowError as error:
             raise InputError(f"{self.where(error.row)}: ", *error.problem) from None
 
+    def filled(self, values: pl.Series, name: str) -> pl.Series:
+        """What was read from the column `name`, which may have no blank."""
+        blank = (values.fill_nan(None) if values.dtype.is_float() else values).is_null()
+        if blank.any():
+            raise self.error(blank, f"{name!r} is missing. Fill it in or drop the row.")
+        return values
+
     def as_text(self, column: pl.Series) -> pl.Series:
         """One of this table's columns as text, unchanged if it is text."""
         try:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -21,6 +21,8 @@ from isocost.streaming.passes.chunks import Chunks, Result, composed
 from isocost.tables.roles.label_sets import has_labels, label_sets
 from isocost.tables.roles.scores import Roles, roles_for_rule
 from isocost.tables.table import FileTable
+
+Incomplete: TypeAlias = Literal["error", "skip"]
 
 # Groups are pooled by a hash of their names, so that their codes agree between chunks and their sums are few.
 GROUP_BUCKETS = 1 << 14
@@ -59,6 +61,7 @@ class Checker:
     roles: Roles
     skips_incomplete: bool = False
     keeps_unlabelled: bool = False
+    advice: str = "skip"  # the caller's value of `missing` that passes over incomplete rows
 
     def __call__(self, chunk: FileTable) -> Checked:
         roles, (codes, labelled) = self.roles, self._labels(chunk)
@@ -66,8 +69,7 @@ class Checker:
         wanted = chunk.filter(used)
         numbers = wanted.with_numbers(roles.measured)
         with wanted.located():
-            advice = "skip" if roles.label or roles.time else "empty"
-            complete = complete_rows(numbers, None if self.skips_incomplete else advice)
+            complete = complete_rows(numbers, None if self.skips_incomplete else self.advice)
         if not complete.all():
             used[used], wanted, numbers = complete, wanted.filter(complete), numbers.filter(complete)
         with wanted.located():
@@ -129,6 +131,7 @@ class CheckedChunks:
         *,
         skips_incomplete: bool = False,
         keeps_unlabelled: bool = False,
+        advice: str = "skip",
     ) -> "CheckedChunks":
         """Find the rule's score columns, unless `others` names them. `reads` are the data columns to read."""
         stated, others = others.scores, replace(others, scores=()).reading(reads)
@@ -136,7 +139,7 @@ class CheckedChunks:
         roles = replace(others, scores=stated).with_pairs_of(chunks.first()) if others.many else others
         if not roles.paired:
             roles = roles_for_rule(rule, chunks.columns, stated, chunks.array_columns, others)
-        return cls(chunks, Checker(rule.format, roles, skips_incomplete, keeps_unlabelled))
+        return cls(chunks, Checker(rule.format, roles, skips_incomplete, keeps_unlabelled, advice))
 
     def map(self, work: Callable[[Checked], Result], task: str, also: Sequence[str] = ()) -> Iterator[Result]:
         """The result for each chunk, in order. The columns in `also` are read as the file has them."""
@@ -165,7 +168,5 @@ def complete_rows(numbers: FileTable, advice: str | None) -> Flags:
 
 
 def group_buckets(table: FileTable, column: str) -> Ints:
-    names = table.texts(column)
-    if names.null_count():
-        raise table.error(names.is_null(), f"{column!r} is missing. Fill it in or drop the row.")
+    names = table.filled(table.texts(column), column)
     return (names.cast(pl.String).hash() % GROUP_BUCKETS).to_numpy().astype(np.intp)

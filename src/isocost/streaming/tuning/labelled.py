@@ -3,24 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import polars as pl
 
 from isocost.base.arrays import Floats
-from isocost.base.errors import InputError
+from isocost.base.errors import InputError, Option
 from isocost.goal.search import read_seed
 from isocost.inputs.labels import MAX_CLASSES
+from isocost.inputs.rows import column_names
 from isocost.streaming.passes.census import Census, take_census
-from isocost.streaming.passes.checked import complete_rows, group_buckets
+from isocost.streaming.passes.checked import Incomplete, complete_rows, group_buckets
 from isocost.streaming.passes.chunks import ChangedChunks, Chunks
 from isocost.streaming.passes.sample import draw_sample, read_whole, sample_size
 from isocost.streaming.usage import Usage
 from isocost.tables.roles.finding import NoScoreColumnError
 from isocost.tables.roles.scores import Roles
 from isocost.tables.table import FileTable, unlabelled_note
-
-Incomplete: TypeAlias = Literal["error", "skip"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +58,8 @@ def load_labelled(chunks: Chunks, roles: Roles, options: Mapping[str, Any], miss
     """Find the score columns that `roles` leaves open, and read the rows. `options` are those of `tune`."""
     first = chunks.first()
     roles = roles.resolved(chunks.columns, chunks.array_columns)
+    if roles.label in map(chunks.columns.find, column_names(options.get("by"), "by")):
+        raise InputError(Option("by"), f" names the labels, {roles.label!r}, which new rows will not have.")
     likely = roles if roles.scores else _with_likely_scores(first, roles, options)
     chunks.expect(likely.names, likely.numeric)
     census = everything = take_census(chunks, roles)

@@ -28,12 +28,12 @@ from isocost.streaming.passes.checked import (
     Checked,
     CheckedChunks,
     Checker,
+    Incomplete,
     complete_rows,
     group_buckets,
 )
 from isocost.streaming.passes.chunks import Chunks
 from isocost.streaming.passes.sample import row_draws, sample_size, score_count
-from isocost.streaming.tuning.labelled import Incomplete
 from isocost.streaming.tuning.result import TableTuning
 from isocost.streaming.usage import Usage
 from isocost.tables.roles.finding import find_label_scores

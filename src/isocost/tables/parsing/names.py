@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
-from isocost.base.errors import InputError
+from isocost.base.errors import InputError, Option
 from isocost.base.text import listing
 
 MAX_COLUMNS = 20_000
@@ -98,6 +98,9 @@ class Columns:
     def require(self, name: str) -> str:
         if (found := self.find(name)) is not None:
             return found
-        raise InputError(
-            f"{self._file} has no column {name!r}. Its header names {listing(self._names, most=20)}."
-        )
+        problem = f"{self._file} has no column {name!r}. Its header names {listing(self._names, most=20)}."
+        if any(re.search(r"[;,|\t].*[;,|\t]|[;\t]", each) for each in self._names):
+            raise InputError(
+                problem, " If its cells were not parted rightly, check ", Option("separator"), "."
+            )
+        raise InputError(problem)

@@ -44,7 +44,12 @@ class NoScoreColumnError(InputError):
 
 
 def find_scores(
-    table: FileTable, classes: Sequence[Label], taken: Collection[str], kind: str, positive: Label | None
+    table: FileTable,
+    classes: Sequence[Label],
+    taken: Collection[str],
+    kind: str,
+    positive: Label | None,
+    label: str | None,
 ) -> tuple[str, ...]:
     """The columns named after `classes` (commonest first), or the only numeric one of a two-class table."""
     table = table.take(slice(_SAMPLE))
@@ -63,7 +68,9 @@ def find_scores(
     if len(numeric) == 1:
         return (numeric[0],)
     sought = [positive] if positive is not None else [1] if 1 in classes or 0 in classes else classes
-    named = [name for name in numeric if any(is_named_for(name, label) for label in sought)]
+    named = [name for name in numeric if any(is_named_for(name, each) for each in sought)]
+    if not named and label and set(classes) == {0, 1} and sought == [1]:  # p_fraud, beside is_fraud
+        named = [name for name in numeric if is_named_for(name, fold(label).removeprefix("is_"))]
     if len(classes) == 2 and len(named) == 1:
         return (named[0],)
     for count in range(len(classes) - 1, max(1, len(classes) - 1 - _MOST_STRAY_LABELS), -1):
@@ -87,6 +94,10 @@ def find_label_scores(table: FileTable, labels: Sequence[Label], taken: Collecti
     sets = column_sets(numeric, labels) or column_sets(numeric, bare_names(labels)) or _lists(numeric, 2)
     if (match := _best_set(table, sets, "probability")) is None:
         unscored = [label for label in labels if not column_sets(numeric, [label])]
+        if len({str(label).casefold() for label in labels}) < len(labels):
+            raise InputError(
+                f"Some of the labels {listing(labels)} differ only by letter case. Spell them alike."
+            )
         raise InputError(
             f"Cannot tell which columns of {table.name} score the labels {listing(unscored or labels)}; the "
             f"numeric ones are {listing(numeric) or 'none'}. Put | between a row's labels, or name the "

@@ -96,7 +96,8 @@ class Roles:
         named = column_sets([name for name in first.columns if name not in self.names], classes)
         kind, positive = options.get("kind", "probability"), options.get("positive")
         return replace(
-            self, scores=find_scores(first, classes if named else seen, self.names, kind, positive)
+            self,
+            scores=find_scores(first, classes if named else seen, self.names, kind, positive, self.label),
         )
 
     def with_pairs_of(self, first: FileTable) -> "Roles":
@@ -125,9 +126,11 @@ class Roles:
             "groups": (self.groups, table.keys),
             "time": (self.time, table.times),
         }
-        options = {option: read(name) for option, (name, read) in readers.items() if name is not None}
-        if "time" in options and (blank := options["time"].is_null()).any():
-            raise table.error(blank, f"{self.time!r} is missing. Fill it in or drop the row.")
+        options: dict[str, Any] = {
+            option: read(name) for option, (name, read) in readers.items() if name is not None
+        }
+        for option, values in options.items():
+            table.filled(pl.Series(values), str(readers[option][0]))
         return options | ({"data": self.data_values(table)} if self.data or self.keys else {})
 
     def arguments(self, table: FileTable) -> dict[str, Any]:
