@@ -66,3 +66,19 @@ def test_for_many_classes_the_moved_decisions_are_counted():
 def test_a_baseline_that_does_not_fit_is_refused(scored, baseline, message):
     with pytest.raises(isocost.InputError, match=message):
         isocost.assess(*scored(100), baseline=baseline() if callable(baseline) else baseline)
+
+
+@pytest.mark.parametrize(
+    ("options", "today", "drawn"),
+    [
+        ({"objective": isocost.Costs([[1, 0], [0, 4]], [0, 1], ["block", "pass"])}, [0.7], (0.7,)),
+        ({"objective": COSTS}, [0.3, [1, 0]], ()),
+    ],
+)
+def test_the_threshold_plot_judges_the_baseline_as_the_figures_do(scored, options, today, drawn):
+    y, scores = scored(shift=2)
+    rule, two = isocost.Rule.from_threshold(*today), np.column_stack([1 - scores, scores])
+    result = isocost.assess(y, two, baseline=rule, positive=1, **options)
+    placement = result.plots()["threshold"]().placements[1]
+    assert placement.value == pytest.approx(result.baseline.value.value)
+    assert len(placement.thresholds) == len(drawn)

@@ -164,3 +164,13 @@ def test_every_rule_has_every_face(name):
     assert rule.description()[0].split()[0] in rule._repr_html_()
     assert len(rule.frame("pandas"))
     assert all(make().title for make in rule.plots().values())
+
+
+def test_the_printed_interval_of_a_cut_on_odds_is_on_the_scale_of_the_threshold():
+    rng = np.random.default_rng(0)
+    y = rng.random(1500) < 0.3
+    p = expit(rng.normal(size=1500) + 2 * y - 1)
+    rule = isocost.tune(y, np.column_stack([0.8 * (1 - p), p]))
+    low, high = map(float, rule.history()[0].removesuffix(".").split()[-3::2])
+    assert rule.cuts.axis == "odds"
+    assert low < rule.threshold < high < 1

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Protocol
 
 import numpy as np
 
 from isocost.base.lazy import lazy
+from isocost.display.document import Headline
 from isocost.evidence.findings import Findings
 from isocost.evidence.trial import Trial
 from isocost.search.problem.problem import Problem
@@ -37,6 +39,43 @@ class Advice(StrEnum):
     def use(self) -> bool:
         """Whether the learned rule is the one to use."""
         return self in (Advice.BETTER, Advice.MEETS_REQUIREMENTS, Advice.GUARANTEED, Advice.NEARLY_MEETS)
+
+    def headline(self, other: str, reason: str) -> Headline:
+        """`other` is the title of the rule that runs today."""
+        if self is Advice.NEITHER_MEETS:
+            return Headline("Neither rule meets the requirements", reason, "doubt")
+        if self.use:
+            return Headline(
+                "Use the learned rule", reason, "plain" if self is Advice.NEARLY_MEETS else "good"
+            )
+        answer = f"Keep the {other} for now" if self is Advice.UNCLEAR else f"Keep the {other}"
+        return Headline(answer, reason, "doubt" if self is Advice.MISSES_REQUIREMENTS else "plain")
+
+
+class Tested(Protocol):
+    """A rule's performance, with one class or many labels on a row."""
+
+    @property
+    def meets_requirements(self) -> bool: ...
+    @property
+    def clearly_misses(self) -> bool: ...
+    @property
+    def shortfall(self) -> float: ...
+
+
+def advise(ours: Tested, theirs: Tested, gain: Interval, *, same: bool, guaranteed: bool) -> Advice:
+    """`same` says that the two rules decide every row alike."""
+    if same:
+        return Advice.SAME if ours.meets_requirements else Advice.NEITHER_MEETS
+    if not ours.meets_requirements:
+        if not ours.clearly_misses and (gain.low > 0 or ours.shortfall < theirs.shortfall):
+            return Advice.NEARLY_MEETS
+        return Advice.MISSES_REQUIREMENTS if theirs.meets_requirements else Advice.NEITHER_MEETS
+    if not theirs.meets_requirements:
+        return Advice.MEETS_REQUIREMENTS
+    if guaranteed:
+        return Advice.GUARANTEED
+    return Advice.BETTER if gain.low > 0 else Advice.WORSE if gain.high < 0 else Advice.UNCLEAR
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -76,26 +115,7 @@ class AssessFindings(Findings):
     @property
     def advice(self) -> Advice:
         """The verdict as a value; ``advice.use`` says whether to use the learned rule."""
-        missed, other_meets = (
-            [e for e in self.learned.requirements if not e.met],
-            self.reference.meets_requirements,
-        )
         saved = (self.saved or self.ledger).decided
-        if not self.changed and np.array_equal(saved["learned"], saved[self.against]):
-            return Advice.NEITHER_MEETS if missed else Advice.SAME
-        if missed:
-            if all(each.within_chance for each in missed) and (self.helps or self._nearer()):
-                return Advice.NEARLY_MEETS
-            return Advice.MISSES_REQUIREMENTS if other_meets else Advice.NEITHER_MEETS
-        if not other_meets:
-            return Advice.MEETS_REQUIREMENTS
-        if self.goal.confidence is not None:
-            return Advice.GUARANTEED
-        return Advice.BETTER if self.helps else Advice.WORSE if self.gain.high < 0 else Advice.UNCLEAR
-
-    def _nearer(self) -> bool:
-        ours, theirs = (
-            sum(float(each.condition.shortfall_at(each.value.value)) for each in found.requirements)
-            for found in (self.learned, self.reference)
-        )
-        return ours < theirs
+        same = not self.changed and np.array_equal(saved["learned"], saved[self.against])
+        guaranteed = self.goal.confidence is not None
+        return advise(self.learned, self.reference, self.gain, same=same, guaranteed=guaranteed)

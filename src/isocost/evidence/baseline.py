@@ -14,9 +14,9 @@ from isocost.inputs.aliases import Column
 from isocost.inputs.keys import read_key
 from isocost.inputs.labels import Label, LabelIndex
 from isocost.inputs.rows import NOTHING, Reads, Rows
-from isocost.inputs.scores import Axis, Scores
+from isocost.inputs.scores import Scores
 from isocost.rule.rule import Rule
-from isocost.rule.stages.cuts import Cuts
+from isocost.rule.stages.cuts import Cuts, plain_axis
 
 Current: TypeAlias = float | Rule | str | Column  # a threshold, a rule, or each row's decision
 
@@ -62,6 +62,16 @@ class Baseline:
             raise RowError(row, "the decision of ", _OPTION, f" is {found}, which is not one of {actions}.")
         return places
 
+    def cuts_on(self, scores: Scores) -> Cuts | None:
+        """The rule as cuts on the axis of these scores, among the goal's actions, if it is that."""
+        rule = self.rule
+        if rule is None or rule.cuts is None:
+            return None
+        if (rule.cuts.axis, rule.format.ladder) != (scores.axis, scores.format.ladder):
+            return None
+        choices = tuple(self._place(rule.actions[choice]) for choice in rule.cuts.choices)
+        return replace(rule.cuts, choices=choices) if min(choices) >= 0 else None
+
     def _place(self, decision: Label) -> int:
         """With two decisions that have other names, a class stands for the one that suits it."""
         place, code = (
@@ -73,13 +83,9 @@ class Baseline:
 
 def reads_of(given: Current | None) -> Reads:
     """The columns of ``data`` that a baseline needs."""
-    return (
-        given.stage.reads
-        if isinstance(given, Rule)
-        else Reads(keys=(given,))
-        if isinstance(given, str)
-        else NOTHING
-    )
+    if isinstance(given, Rule):
+        return given.stage.reads
+    return Reads(keys=(given,)) if isinstance(given, str) else NOTHING
 
 
 def suited_actions(goal: Goal) -> list[int] | None:
@@ -114,7 +120,7 @@ def _threshold_rule(threshold: float, goal: Goal) -> Rule:
         )
     if not (0 <= threshold <= 1 if format.kind == "probability" else np.isfinite(threshold)):
         raise InputError(_OPTION, f" is {threshold:g}, which is not on the scale of the scores.")
-    axis: Axis = "difference" if format.kind == "logit" and not format.single else "score"
+    axis = plain_axis(format)
     cuts = Cuts(axis, (format.shown(threshold, axis),), tuple(suited[code] for code in format.ladder))
     return Rule(replace(goal, require=(), confidence=None, by=()), 0.0, None, cuts)
 

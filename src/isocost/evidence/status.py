@@ -1,17 +1,17 @@
 """What `check` finds, and whether the rule passes in view of it."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 
-import numpy as np
-
 from isocost.base.lazy import lazy
+from isocost.display.document import Headline
 from isocost.evidence.findings import Findings
 from isocost.goal.objectives import Objective
 from isocost.search.problem.problem import Problem
 from isocost.stats.intervals import Interval
 
-_FEWEST_CASES = 10
+FEWEST_CASES = 10
 
 
 class Status(StrEnum):
@@ -33,6 +33,36 @@ class Status(StrEnum):
     def passed(self) -> bool:
         return self not in (Status.WORSE, Status.MISSES_REQUIREMENTS)
 
+    def headline(self, reason: str) -> Headline:
+        if self is Status.TOO_FEW:
+            return Headline("PASS, but too few cases to confirm", reason)
+        if self is Status.DECLINED:
+            return Headline("PASS, but worse than when it was tuned", reason, "doubt")
+        return Headline("PASS", reason, "good") if self.passed else Headline("FAIL", reason, "doubt")
+
+
+def status_of(*, meets: bool, worse: bool, declined: bool, too_few: bool) -> Status:
+    """The gravest finding."""
+    if not meets:
+        return Status.MISSES_REQUIREMENTS
+    if worse:
+        return Status.WORSE
+    return Status.DECLINED if declined else Status.TOO_FEW if too_few else Status.PASS
+
+
+def change_since(then: float | None, tuning_rows: int, now: Interval, rows: int) -> Interval | None:
+    """The interval is widened, since the tuning rows were a sample too."""
+    if then is None:
+        return None
+    change, widening = now.value - then, math.sqrt(1 + rows / max(tuning_rows, 1))
+    return Interval(
+        change, change - (now.value - now.low) * widening, change + (now.high - now.value) * widening
+    )
+
+
+def is_decline(change: Interval | None, *, maximize: bool) -> bool:
+    return change is not None and (change.high < 0 if maximize else change.low > 0)
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class CheckFindings(Findings):
@@ -50,22 +80,12 @@ class CheckFindings(Findings):
     @lazy
     def since_tuning(self) -> Interval | None:
         """The objective now, less its value on the tuning rows. Those flatter a rule, the more the fewer."""
-        if self.tuning_value is None:
-            return None
-        now = self.learned.value
-        change = now.value - self.tuning_value
-        widening = float(
-            np.sqrt(1 + self.rows / max(self.rule.record.rows, 1))
-        )  # the tuning rows were a sample too
-        return Interval(
-            change, change - (now.value - now.low) * widening, change + (now.high - now.value) * widening
-        )
+        return change_since(self.tuning_value, self.rule.record.rows, self.learned.value, self.rows)
 
     @property
     def declined(self) -> bool:
         """Whether the objective is clearly worse than on the tuning rows."""
-        change = self.since_tuning
-        return change is not None and (change.high < 0 if self.maximize else change.low > 0)
+        return is_decline(self.since_tuning, maximize=self.maximize)
 
     @property
     def cases(self) -> int:
@@ -77,16 +97,13 @@ class CheckFindings(Findings):
     def too_few(self) -> bool:
         """Whether the rows are too few to confirm a requirement or, with none, to judge the rule at all."""
         found = self.learned.requirements
-        return any(each.too_few for each in found) if found else self.cases < _FEWEST_CASES
+        return any(each.too_few for each in found) if found else self.cases < FEWEST_CASES
 
     @property
     def status(self) -> Status:
         """The verdict as a value."""
-        if not self.learned.meets_requirements:
-            return Status.MISSES_REQUIREMENTS
-        if not self.learned.requirements and self.gain.high < 0:
-            return Status.WORSE
-        return Status.DECLINED if self.declined else Status.TOO_FEW if self.too_few else Status.PASS
+        meets, worse = self.learned.meets_requirements, not self.learned.requirements and self.gain.high < 0
+        return status_of(meets=meets, worse=worse, declined=self.declined, too_few=self.too_few)
 
     @property
     def passed(self) -> bool:

@@ -45,10 +45,7 @@ class Trial:
         cls, problem: Problem, splits: Splits, *, alone: bool = False, after: Rule | None = None
     ) -> "Trial":
         """With `alone`, only the learned rule is tested. `after` is the search that ran just before."""
-        if len(splits) > MAX_FOLDS:
-            raise InputError(
-                Option("cv"), f" must be at most {MAX_FOLDS:,} splits, as each repeats the tuning."
-            )
+        check_folds(splits)
         folds: list[Fold] = []
         notes: list[str] = []
         progress, searched = Progress("Assessing on held-out rows"), problem
@@ -95,10 +92,6 @@ class Trial:
         return replace(found, weighs_amounts=bool(self.judged()[0].rules[name].stage.reads.numbers))
 
     @property
-    def default(self) -> Ints:
-        return self.decided["default"]
-
-    @property
     def learned(self) -> Ints:
         return self.decided["learned"]
 
@@ -126,6 +119,11 @@ class Trial:
     @lazy
     def _order(self) -> Ints:
         return np.argsort(self.splits.tested.rows, kind="stable")
+
+
+def check_folds(splits: Splits) -> None:
+    if len(splits) > MAX_FOLDS:
+        raise InputError(Option("cv"), f" must be at most {MAX_FOLDS:,} splits, as each repeats the tuning.")
 
 
 def _fold_rules(train: Problem, notes: list[str], *, alone: bool) -> dict[str, Rule]:

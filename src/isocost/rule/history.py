@@ -6,11 +6,11 @@ from isocost.goal.search import Search
 from isocost.rule.record import Certificate, Record, RequirementResult
 
 
-def history(goal: Goal, search: Search, record: Record) -> list[str]:
-    lines = []
-    if record.threshold_interval is not None:
-        low, high = sorted(goal.format.shown(end, "score") for end in record.threshold_interval)
-        lines.append(f"The threshold's 95% interval is {number(low)} to {number(high)}.")
+def history(goal: Goal, search: Search, record: Record, interval: tuple[float, ...] | None) -> list[str]:
+    """`interval` is the threshold's, on the user's scale."""
+    lines = (
+        [] if interval is None else [f"The threshold's 95% interval is {' to '.join(map(number, interval))}."]
+    )
     lines += record.notes
     if record.unlearned:
         lines.append(f"Not learned, for lack of tuning rows: {listing(record.unlearned)}.")

@@ -243,7 +243,7 @@ class Rule(Conditioned, Displayed):
 
     def history(self) -> list[str]:
         """How it was learned, and what it reached on the tuning rows."""
-        return history(self.goal, self.search, self.record)
+        return history(self.goal, self.search, self.record, self.threshold_interval)
 
     def document(self) -> Document:
         costs = Folded("What each decision costs", [None if self.costs is None else self.costs.table()])

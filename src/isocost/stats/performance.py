@@ -88,6 +88,16 @@ class Performance:
     def meets_requirements(self) -> bool:
         return all(each.met for each in self.requirements)
 
+    @property
+    def clearly_misses(self) -> bool:
+        """Whether it misses a requirement by more than chance."""
+        return not all(each.met or each.within_chance for each in self.requirements)
+
+    @property
+    def shortfall(self) -> float:
+        """How far it is from the requirements, in all."""
+        return sum(float(each.condition.shortfall_at(each.value.value)) for each in self.requirements)
+
     def to_dict(self) -> dict[str, Any]:
         return {
             **self.value.to_dict(),

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from sklearn.metrics import f1_score
 import isocost
 from isocost.inputs.many.ragged import Ragged
 from isocost.inputs.rows import Rows
+from isocost.stats.intervals import Interval
 from isocost.stats.splits import Splits
 from tests.many_labels import NAMES, cells, lists, tagged, top
 
@@ -71,3 +73,25 @@ def test_a_check_names_the_label_that_misses():
     result = isocost.check(rule, y, p * [1, 1, 0.1, 1])
     assert not result.passed
     assert result.frame().row(0, named=True)["label"] == "yak"
+
+
+def test_a_rule_that_is_further_from_a_requirement_is_not_advised():
+    """The baseline misses by a little, and the learned rule by more, though within chance."""
+    result = isocost.assess(Y, P, require="recall[yak] >= 0.9", baseline=0.5, **OPTIONS)
+    missed = replace(result.learned.requirements[0], missed=("yak",), clearly_missed=())
+    vars(result)["gain"] = Interval(-0.01, -0.05, 0.03)
+    for ours, advice in ((0.01, "nearly_meets"), (0.03, "neither_meets")):
+        for name, shortfall in (("learned", ours), ("baseline", 0.02)):
+            result.tested[name] = replace(result.tested[name], requirements=(missed,), shortfall=shortfall)
+        assert result.advice == advice
+
+
+def test_the_shortfall_is_how_far_the_labels_are_from_their_level():
+    rule = isocost.tune(Y, P, **OPTIONS)
+    result = isocost.check(rule, Y, P, require="recall[*] >= 0.99")
+    assert result.learned.shortfall == pytest.approx((0.99 - result.frame()["recall"]).clip(0).sum())
+
+
+def test_too_many_folds_are_refused_at_once():
+    with pytest.raises(isocost.InputError, match="at most 1,000 splits"):
+        isocost.assess(*tagged(1500), cv="loo")

@@ -195,3 +195,12 @@ def test_with_few_rows_of_many_classes_the_interval_lies_on_both_sides(rng):
     even = [1 / 100] * 100
     found = monitor(tune(*draw(rng, 400, even, signal=3)), draw(rng, 500, even, signal=3)[1]).estimate
     assert found.low + 0.02 < found.value < found.high - 0.02
+
+
+@pytest.mark.parametrize(
+    "names", [["Nov 2026", "Dec 2026", "Jan 2027"], ["9/2026", "12/2026", "1/2027"], ["Q4 2026", "Q1 2027"]]
+)
+def test_periods_that_end_in_a_year_are_in_order_of_time(names):
+    rule = tune([0, 1] * 30, np.linspace(0.1, 0.9, 60))
+    result = monitor(rule, np.linspace(0.1, 0.9, 60), time=np.resize(names, 60))
+    assert [period.name.period for period in result.periods] == names

@@ -80,8 +80,7 @@ class ScoreComparison(Standings):
                 name,
                 each.value,
                 [e.requirement for e in each.requirements if not e.met],
-                ruled_out=(name in trials and name not in rules)
-                or not all(e.met or e.within_chance for e in each.requirements),
+                ruled_out=each.clearly_misses or (name in trials and name not in rules),
             )
             for name, each in found.items()
         }

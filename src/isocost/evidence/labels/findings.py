@@ -1,7 +1,6 @@
 """What a rule for many labels does on test rows, beside the default rule or a baseline."""
 
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from isocost.goal.objectives import share
 from isocost.inputs.labels import Label, label_text
 from isocost.rule.rule import Rule
 from isocost.search.labels.choose import wilson_end
-from isocost.stats.intervals import Interval, for_each_of
+from isocost.stats.intervals import Interval, for_each_of, t_quantile
 
 
 @dataclass(frozen=True)
@@ -52,10 +51,15 @@ class LabelPerformance:
     figures: dict[str, Interval]
     labels_a_row: float
     requirements: tuple[LabelCompliance, ...]
+    shortfall: float  # how far the labels are from their requirements, in all
 
     @property
     def meets_requirements(self) -> bool:
         return all(each.met for each in self.requirements)
+
+    @property
+    def clearly_misses(self) -> bool:
+        return any(each.clearly_missed for each in self.requirements)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -155,28 +159,29 @@ class LabelFindings:
 
     def _performance(self, name: str) -> LabelPerformance:
         weight = self.ledger.weight(name)
-        _, given, _, total = margins(weight)
+        (_, given, _, total), limits = margins(weight), self.goal.label_limits.each
         return LabelPerformance(
             self.ledger.interval(name),
             {str(each): self.ledger.interval(name, each) for each in self._usual},
             float(share(given.sum(), total[0])),
-            tuple(self._compliance(limit, weight) for limit in self.goal.label_limits.each),
+            tuple(self._compliance(limit, weight) for limit in limits),
+            sum(self._shortfall(limit, weight) for limit in limits),
         )
+
+    def _shortfall(self, limit: LabelLimit, weight: Floats) -> float:
+        values = limit.values(weight)[~self._off[limit.labels]]
+        return float(np.nansum(np.abs(values - limit.level)[~limit.meets(values)]))
 
     def _compliance(self, limit: LabelLimit, weight: Floats) -> LabelCompliance:
         codes = limit.labels[~self._off[limit.labels]]
         part, whole = limit.counts(*margins(weight[codes]))
-        values, sizes, kindly = (
-            share(part, whole, np.nan),
-            whole / self.ledger.unit,
-            1 if limit.at_least else -1,
-        )
-        reach, plain = (NormalDist().inv_cdf((1 + for_each_of(tests)) / 2) for tests in (len(codes), 1))
+        values, sizes = share(part, whole, np.nan), whole / self.ledger.unit
+        kindly = 1 if limit.at_least else -1
+        reach, plain = (t_quantile(np.inf, for_each_of(tests)) for tests in (len(codes), 1))
 
         def failing(figures: Floats) -> tuple[Label, ...]:
-            return tuple(
-                self.goal.format.classes[code] for code in codes[(whole > 0) & ~limit.meets(figures)]
-            )
+            missing = codes[(whole > 0) & ~limit.meets(figures)]
+            return tuple(self.goal.format.classes[code] for code in missing)
 
         confirmed = bool(limit.meets(wilson_end(values, sizes, -kindly * plain)).all())
         clearly = failing(wilson_end(values, sizes, kindly * reach))

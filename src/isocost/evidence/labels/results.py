@@ -1,33 +1,31 @@
 """The results of `assess` and `check` for many labels."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 from isocost.base.lazy import lazy
 from isocost.base.text import capitalised, counted, json_number, listing, number, printable
 from isocost.display.displayed import Displayed
-from isocost.display.document import Block, Document, Headline, OnPage, Section, Table, Tile
+from isocost.display.document import Block, Document, Headline, OnPage, Section, Table
 from isocost.display.plots.base import Plots, made
-from isocost.display.plots.intervals import Estimate, IntervalPlot
-from isocost.evidence.advice import Advice
+from isocost.display.plots.intervals import MOST_LINES, Estimate, IntervalPlot
+from isocost.display.words import interval_tile
+from isocost.evidence.advice import Advice, advise
+from isocost.evidence.findings import TITLES
 from isocost.evidence.labels.findings import LabelCompliance, LabelFindings
-from isocost.evidence.status import Status
+from isocost.evidence.status import FEWEST_CASES, Status, change_since, is_decline, status_of
 from isocost.inputs.aliases import Backend, Frame
 from isocost.inputs.frames import to_frame
 from isocost.stats.intervals import Interval, wilson_interval
 
 _MOST_PRINTED = 12
-_MOST_DRAWN = 30
-_FEWEST_CASES = 10
-_NAMES = {"default": "default rule", "baseline": "baseline", "learned": "learned rule"}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class _Shown(LabelFindings, Displayed):
-    def headline(self) -> Headline:
-        raise NotImplementedError
+    @abstractmethod
+    def headline(self) -> Headline: ...
 
     @property
     def verdict(self) -> str:
@@ -46,6 +44,7 @@ class _Shown(LabelFindings, Displayed):
             "objective": str(self.objective),
             "rows": self.rows,
             **{name: each.to_dict() for name, each in self.tested.items()},
+            "against": self.against,
             "gain": self.gain.to_dict(),
             "labels": [dict(zip(self.by_label, line, strict=True)) for line in lines],
             "notes": list(self.notes),
@@ -58,20 +57,19 @@ class _Shown(LabelFindings, Displayed):
         }
 
     def _shares(self, measure: str, among: str) -> IntervalPlot:
-        lines = zip(*(self.by_label[name] for name in ("label", measure, among)), strict=True)
-        estimates = [
-            Estimate(
-                label,
-                wilson_interval(min(value, 1.0) * (size := whole / self.ledger.unit), size),
-                number(value),
-            )
-            for label, value, whole in [line for line in lines if line[2]][:_MOST_DRAWN]
-        ]
+        estimates = []
+        for label, value, whole in zip(
+            *(self.by_label[name] for name in ("label", measure, among)), strict=True
+        ):
+            if size := whole / self.ledger.unit:
+                estimates.append(
+                    Estimate(label, wilson_interval(min(value, 1.0) * size, size), number(value))
+                )
         return IntervalPlot(
             title=f"{capitalised(measure)} by label, the worst labels first",
             rows=f"On {counted(self.rows, 'row')}, with 95% intervals",
             explanation=f"Each line is one label's {measure} under the learned rule.",
-            estimates=estimates,
+            estimates=estimates[:MOST_LINES],
             measure=measure,
         )
 
@@ -81,7 +79,7 @@ class _Shown(LabelFindings, Displayed):
 
     def _comparison(self) -> str:
         ours, theirs = (number(each.value.value) for each in (self.learned, self.reference))
-        other = _NAMES[self.against]
+        other = TITLES[self.against]
         return f"{self.objective} is {ours} against the {other}'s {theirs}, a gain of {self.gain}."
 
     def _misses(self) -> str:
@@ -108,17 +106,12 @@ class _Shown(LabelFindings, Displayed):
         ]
         return [
             self.headline(),
-            Tile(
-                capitalised(title),
-                number(self.learned.value.value),
-                f"{_NAMES[self.against]}: {number(self.reference.value.value)}",
+            interval_tile(f"Gain in {title}", self.gain),
+            *(
+                interval_tile(f"{capitalised(title)}, {TITLES[name]}", self.tested[name].value)
+                for name in ("learned", self.against)
             ),
-            Tile(
-                "Gain",
-                number(self.gain.value),
-                f"95% interval: {number(self.gain.low)} to {number(self.gain.high)}",
-            ),
-            Table(["", *map(_NAMES.get, self.tested)], figures, f"On {rows}, with 95% intervals"),
+            Table(["", *map(TITLES.get, self.tested)], figures, f"On {rows}, with 95% intervals"),
             list(self.notes),
             Section("By label", [Table(heading, lines, "The worst first", brief=_MOST_PRINTED)]),
             OnPage(lambda: made(self.plots(), *self.plots())),
@@ -164,21 +157,11 @@ class LabelAssessment(_Shown):
 
     @property
     def advice(self) -> Advice:
-        own, other_meets = self.learned.requirements, self.reference.meets_requirements
-        if not self.learned.meets_requirements:
-            if not any(each.clearly_missed for each in own) and (self.helps or not other_meets):
-                return Advice.NEARLY_MEETS
-            return Advice.MISSES_REQUIREMENTS if other_meets else Advice.NEITHER_MEETS
-        if not other_meets:
-            return Advice.MEETS_REQUIREMENTS
-        if self.goal.confidence is not None:
-            return Advice.GUARANTEED
-        if self.gain.low == self.gain.high == 0:
-            return Advice.SAME
-        return Advice.BETTER if self.helps else Advice.WORSE if self.gain.high < 0 else Advice.UNCLEAR
+        same, guaranteed = self.gain.low == self.gain.high == 0, self.goal.confidence is not None
+        return advise(self.learned, self.reference, self.gain, same=same, guaranteed=guaranteed)
 
     def headline(self) -> Headline:
-        advice, other, comparison = self.advice, _NAMES[self.against], self._comparison()
+        advice, other, comparison = self.advice, TITLES[self.against], self._comparison()
         reason = {
             Advice.MEETS_REQUIREMENTS: f"it meets the requirements, and the {other} does not; {comparison}",
             Advice.GUARANTEED: f"it has the guarantee; {comparison}",
@@ -186,16 +169,9 @@ class LabelAssessment(_Shown):
             Advice.SAME: "learning changes nothing on these rows.",
             Advice.UNCLEAR: f"there is no clear gain; {comparison}",
             Advice.MISSES_REQUIREMENTS: f"with the learned rule, {self._misses()}",
+            Advice.NEITHER_MEETS: f"with the learned rule, {self._misses()}",
         }.get(advice, comparison)
-        if advice is Advice.NEITHER_MEETS:
-            return Headline(
-                "Neither rule meets the requirements", f"with the learned rule, {self._misses()}", "doubt"
-            )
-        return (
-            Headline("Use the learned rule", reason, "good")
-            if advice.use
-            else Headline(f"Keep the {other}", reason)
-        )
+        return advice.headline(other, reason)
 
     def document(self) -> Document:
         return Document("Assessment", self._blocks(f"{counted(self.rows, 'held-out row')} ({self.scheme})"))
@@ -226,28 +202,17 @@ class LabelCheck(_Shown):
     @lazy
     def since_tuning(self) -> Interval | None:
         """The objective now, less its value on the tuning rows, which were a sample too."""
-        if self.tuning_value is None:
-            return None
-        now, widening = self.learned.value, float(np.sqrt(1 + self.rows / max(self.rule.record.rows, 1)))
-        change = now.value - self.tuning_value
-        return Interval(
-            change, change - (now.value - now.low) * widening, change + (now.high - now.value) * widening
-        )
+        return change_since(self.tuning_value, self.rule.record.rows, self.learned.value, self.rows)
 
     @property
     def status(self) -> Status:
-        own, change = self.learned.requirements, self.since_tuning
-        if not self.learned.meets_requirements:
-            return Status.MISSES_REQUIREMENTS
-        if not own and self.gain.high < 0:
-            return Status.WORSE
-        if change is not None and (change.high < 0 if self.maximize else change.low > 0):
-            return Status.DECLINED
+        required = self.learned.requirements
         cases = self.ledger.weight("learned")[:, 1].sum() / self.ledger.unit
-        return (
-            Status.TOO_FEW
-            if cases < _FEWEST_CASES or not all(each.confirmed for each in own)
-            else Status.PASS
+        return status_of(
+            meets=self.learned.meets_requirements,
+            worse=not required and self.gain.high < 0,
+            declined=is_decline(self.since_tuning, maximize=self.maximize),
+            too_few=cases < FEWEST_CASES or not all(each.confirmed for each in required),
         )
 
     @property
@@ -256,16 +221,7 @@ class LabelCheck(_Shown):
         return self.status.passed
 
     def headline(self) -> Headline:
-        status = self.status
-        if not self.passed:
-            return Headline("FAIL", self._comparison() if status is Status.WORSE else self._misses(), "doubt")
-        doubt = {
-            Status.TOO_FEW: ", but too few cases to confirm",
-            Status.DECLINED: ", but worse than when it was tuned",
-        }
-        return Headline(
-            "PASS" + doubt.get(status, ""), self._comparison(), "plain" if status in doubt else "good"
-        )
+        return self.status.headline(self._comparison() if self.learned.meets_requirements else self._misses())
 
     def document(self) -> Document:
         headline, *rest = self._blocks(counted(self.rows, "row"))

@@ -12,6 +12,7 @@ from isocost.base.text import counted, listing
 from isocost.evidence.baseline import reads_of
 from isocost.evidence.labels.ledger import LabelLedger
 from isocost.evidence.labels.results import LabelAssessment, LabelCheck
+from isocost.evidence.trial import check_folds
 from isocost.goal.goal import Goal
 from isocost.goal.search import is_number
 from isocost.inputs.frames import check_length
@@ -33,6 +34,7 @@ def assess_labels(
     if breakdown:
         goal.format.refuse_many(Option("breakdown"))
     splits = Splits.of(rows.for_splitting(), cv, seed=problem.seed)
+    check_folds(splits)
     fixed, rule = _fixed_rules(goal, problem.scores, rows, baseline), learn_labels(problem)
     parts, notes, progress = [], [], Progress("Assessing on held-out rows")
     for train, test in splits:
@@ -95,9 +97,8 @@ class LabelCheckPlan:
         if breakdown:
             rule.format.refuse_many(Option("breakdown"))
         goal, stage = rule.goal.changed(**changes), rule.as_label_cuts
-        if goal.label_limits.least > stage.least or (goal.label_limits.most or np.inf) < (
-            stage.most or np.inf
-        ):
+        limits = goal.label_limits
+        if limits.least > stage.least or (limits.most or np.inf) < (stage.most or np.inf):
             raise InputError(
                 "A limit on the labels of a row is part of a rule, not a check. Tune again with it."
             )

@@ -30,6 +30,7 @@ WHOLE = "all rows"
 _MONTHS = {
     name.lower(): at for names in (calendar.month_name, calendar.month_abbr) for at, name in enumerate(names)
 }
+_YEAR = re.compile(r"[0-9][-/., ]+((?:19|20)[0-9]{2})$")  # after a month, week or quarter
 _UNITS = {"hour": "h", "day": "D", "week": "D", "month": "M", "year": "Y"}
 
 
@@ -38,8 +39,9 @@ class Slice(NamedTuple):
     segment: str | None
 
     def order(self) -> tuple[Any, ...]:
-        """A key by which week 9 comes before week 10, and May before June."""
+        """A key by which week 9 comes before week 10, May before June, and Dec 2026 before Jan 2027."""
         period = re.sub(r"[a-z]+", lambda word: str(_MONTHS.get(word[0], word[0])), self.period.lower())
+        period = " ".join([*_YEAR.findall(period), period])
         parts = (re.split(r"([0-9]{1,30})", text or "") for text in (period, self.segment))
         return tuple([int(part) if place % 2 else part for place, part in enumerate(each)] for each in parts)
 

@@ -1,7 +1,7 @@
 """What an `Assessment` says."""
 
 from isocost.base.text import counted, number
-from isocost.display.document import Block, Document, Headline, OnPage, Section, Tone
+from isocost.display.document import Block, Document, Headline, OnPage, Section
 from isocost.evidence.advice import Advice, AssessFindings
 from isocost.evidence.views.breakdown import harm_warning
 from isocost.evidence.views.plots import Pictures
@@ -23,7 +23,7 @@ def assessment_pictures(found: AssessFindings) -> Pictures:
     whole = found.ledger.rows.observations > trial.tested.rows.observations
     summary = Summary(found, is_sample=sampled and not whole)
     folds = [(fold.rules["learned"], fold.test) for fold in trial.folds]
-    return Pictures(summary, trial.problem, "tuning row", trial.tested, folds, is_sample=sampled)
+    return Pictures(summary, trial.problem, trial.tested, folds, is_sample=sampled, is_tuning=True)
 
 
 def assessment_document(found: AssessFindings) -> Document:
@@ -54,13 +54,7 @@ def assessment_document(found: AssessFindings) -> Document:
 
 def assessment_headline(found: AssessFindings) -> Headline:
     summary, advice = Summary(found), found.advice
-    answer = "Use the learned rule" if advice.use else f"Keep the {summary.other}"
-    if advice == Advice.NEITHER_MEETS:
-        answer = "Neither rule meets the requirements"
-    tone: Tone = "good" if advice.use and advice != Advice.NEARLY_MEETS else "plain"
-    if advice in (Advice.NEITHER_MEETS, Advice.MISSES_REQUIREMENTS):
-        tone = "doubt"
-    return Headline(answer + (" for now" if advice == Advice.UNCLEAR else ""), _reason(summary, advice), tone)
+    return advice.headline(summary.other, _reason(summary, advice))
 
 
 def _reason(summary: Summary, advice: Advice) -> str:

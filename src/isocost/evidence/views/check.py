@@ -3,22 +3,14 @@
 import numpy as np
 
 from isocost.base.text import counted, number, percent
-from isocost.display.document import Block, Document, Headline, OnPage, Section, Tone
-from isocost.evidence.status import CheckFindings, Status
+from isocost.display.document import Block, Document, Headline, OnPage, Section
+from isocost.evidence.status import CheckFindings
 from isocost.evidence.views.breakdown import harm_warning
 from isocost.evidence.views.plots import Pictures
 from isocost.evidence.views.requirements import MOST_IN_WORDS, compliance_blocks
 from isocost.evidence.views.sections import evidence
 from isocost.evidence.views.summary import Summary, with_interval
 from isocost.stats.dealing import Part
-
-_ANSWERS: dict[Status, tuple[str, Tone]] = {
-    Status.PASS: ("PASS", "good"),
-    Status.TOO_FEW: ("PASS, but too few cases to confirm", "plain"),
-    Status.DECLINED: ("PASS, but worse than when it was tuned", "doubt"),
-    Status.WORSE: ("FAIL", "doubt"),
-    Status.MISSES_REQUIREMENTS: ("FAIL", "doubt"),
-}
 
 
 def _summary(found: CheckFindings) -> Summary:
@@ -30,7 +22,7 @@ def check_pictures(found: CheckFindings) -> Pictures:
     if problem is None:
         return Pictures(_summary(found))
     everything = Part(np.arange(len(problem)), problem.rows.counts)
-    return Pictures(_summary(found), problem, "row", problem, [(found.rule, everything)])
+    return Pictures(_summary(found), problem, problem, [(found.rule, everything)])
 
 
 def check_document(found: CheckFindings) -> Document:
@@ -48,14 +40,14 @@ def check_document(found: CheckFindings) -> Document:
 
 
 def check_headline(found: CheckFindings) -> Headline:
-    summary, (answer, tone) = _summary(found), _ANSWERS[found.status]
+    summary = _summary(found)
     shown = [each for each in found.learned.requirements if found.passed or not each.met]
     reasons = [f"{e.requirement} {'holds' if e.met else 'does not hold'} at {e.value}" for e in shown]
     if len(reasons) > MOST_IN_WORDS:
         reasons[MOST_IN_WORDS:] = [f"and so for {len(reasons) - MOST_IN_WORDS} more"]
     ours, theirs = (number(each.value.value) for each in (found.learned, found.reference))
     figures = f"{summary.measure} is {ours} against the {summary.other}'s {theirs}, {summary.change()}"
-    return Headline(answer, f"{'; '.join(reasons) or figures}.", tone)
+    return found.status.headline(f"{'; '.join(reasons) or figures}.")
 
 
 def _since_tuning(found: CheckFindings) -> str:

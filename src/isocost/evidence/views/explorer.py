@@ -98,7 +98,8 @@ class _Stops:
             if np.isinf(cut):
                 return cut
             (cut,) = scaled = self._scaled(np.array([cut]))
-            return self._short(int(self._flagged(scaled)[0]), float(cut))
+            wish = float(cut) if abs(cut) > 1e-300 else 0.0  # a tie at 0 is settled by the next float
+            return self._short(int(self._flagged(scaled)[0]), wish)
 
         return {name: list(map(shown, cuts)) for name, cuts in self.presets.items()}
 

@@ -14,6 +14,7 @@ from isocost.display.plots.intervals import Estimate, IntervalPlot
 from isocost.display.plots.roc import Mark
 from isocost.display.plots.threshold import Placement
 from isocost.display.words import direction
+from isocost.evidence.baseline import Baseline
 from isocost.evidence.diagnosis.benefit import benefit_plot
 from isocost.evidence.views.breakdown import gain_plot
 from isocost.evidence.views.by_class import class_change_plot
@@ -42,17 +43,21 @@ class Pictures:
 
     summary: Summary
     problem: Problem | None = None
-    noun: str = "row"  # what a row of `problem` is called
     tested: Problem | None = None
     folds: Sequence[tuple[Rule, Part]] = ()
     is_sample: bool = False
+    is_tuning: bool = False  # whether the rule was learned on `problem`
 
     @property
-    def rules(self) -> dict[str, Rule]:
-        """Those that are known as rules, and not only by their decisions."""
+    def noun(self) -> str:
+        return "tuning row" if self.is_tuning else "row"
+
+    @lazy
+    def rules(self) -> dict[str, Baseline]:
+        """Those that are known as rules. Today's may have other actions, or read the scores another way."""
         found = self.summary.found
-        baseline = {} if found.baseline_rule is None else {"baseline": found.baseline_rule}
-        return {"default": found.default_rule, **baseline, "learned": found.rule}
+        rules = {"default": found.default_rule, "baseline": found.baseline_rule, "learned": found.rule}
+        return {name: Baseline(found.goal, rule) for name, rule in rules.items() if rule is not None}
 
     @property
     def has_recall(self) -> bool:
@@ -93,7 +98,7 @@ class Pictures:
     @lazy
     def frontiers(self) -> list[Frontier]:
         """A rule that is only checked is not learned again."""
-        if self.problem is None or self.noun == self.summary.noun or not has_frontier(self.problem):
+        if self.problem is None or not self.is_tuning or not has_frontier(self.problem):
             return []
         places = range(len(self.problem.goal.conditions))
         return [Frontier(self.problem, self.summary.found.rule, place, self._all_rows) for place in places]
@@ -181,13 +186,15 @@ class Pictures:
             plot.explanation += " A level line is a rule that has no one threshold for all the rows."
         return plot
 
-    def _placement(self, name: str, rule: Rule) -> Placement:
-        title, stage, value = self.summary.title(name), rule.cuts, self._kept.outcome(rule).value
-        if stage is None or stage.axis != self._kept.scores.axis:
+    def _placement(self, name: str, judged: Baseline) -> Placement:
+        problem, title = self._kept, self.summary.title(name)
+        stage = judged.cuts_on(problem.scores)
+        value = problem.measure(judged.decide(problem.scores, problem.rows)).value
+        if stage is None or judged.rule is None:
             return Placement(title, _LOOKS[name], value)
         if not stage.cuts:
-            title += f": always {short(rule.actions[stage.choices[0]], 14)}"
-        return Placement(title, _LOOKS[name], value, stage.cuts, rule.record.threshold_interval)
+            title += f": always {short(problem.objective.actions[stage.choices[0]], 14)}"
+        return Placement(title, _LOOKS[name], value, stage.cuts, judged.rule.record.threshold_interval)
 
     def _triangle_plot(self) -> Plot:
         problem, found = self._kept, self.summary.found

@@ -76,8 +76,9 @@ def _requirements(pictures: Pictures) -> Section:
 def _explorer(pictures: Pictures) -> Section | None:
     if pictures.problem is None or not is_ranked(pictures.problem):
         return None
-    rules = {capitalised(pictures.summary.title(name)): rule for name, rule in pictures.rules.items()}
-    explorer = explorer_of(pictures.ranking, {name: rule.cuts for name, rule in rules.items()})
+    title, scores = pictures.summary.title, pictures.problem.scores
+    presets = {capitalised(title(name)): rule.cuts_on(scores) for name, rule in pictures.rules.items()}
+    explorer = explorer_of(pictures.ranking, presets)
     caveat = "A threshold that is picked here is picked in hindsight: expect a little less of it on new rows."
     if pictures.summary.found.rule.cuts is None:
         caveat += " These thresholds are the same for every row, so they are simpler than the rule."

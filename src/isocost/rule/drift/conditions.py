@@ -171,7 +171,7 @@ class Conditioned(Basis):
             notes=tuple(notes),
             unlearned=self.record.unlearned,
             requirements=results,
-            amounts=self.record.amounts if goal.stated is self.goal.stated else Record().amounts,
+            amounts=self.record.amounts,
         )
         return replace(self, goal=replace(goal, confidence=None), stage=stage, record=record)
 
