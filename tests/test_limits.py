@@ -42,7 +42,7 @@ CASES = {
     "isocost.tune([0, 1], [0, 1], require='recall[' + ' ' * 10**7 + ']')": "the limit is 1,000",
     "isocost.tune([0, 1], [0, 1], require=['recall >= 0.5'] * 10**5)": "the limit is 200",
     "isocost.tune([0, 1], [0, 1], restarts=10**9)": "0 to 10,000",
-    "isocost.assess([0, 1], [0, 1], cv=10**9)": "2 to 1,000",
+    "isocost.assess([0, 1] * 10**4, [0, 1] * 10**4, cv=10**9)": "at most 1,000",
     "isocost.load(sparse_file('huge.json', 8 << 30))": "limited to 256 MB",
     "isocost.load(text_file('deep.json', '{\"content\":' + '[' * 10**6))": "damaged",
     "isocost.read_table(text_file('wide.csv', (','.join(map(str, range(10**5))) + '\\n') * 2))": "limit",

@@ -11,6 +11,8 @@ import pytest
 import isocost
 from tests import twins
 
+NEEDS_A_KERNEL = "import isocost; print(isocost.roc_auc([0, 1] * 10**6, [0.1, 0.9] * 10**6))"
+
 
 def run(script, **environment):
     command = [sys.executable, "-c", script]
@@ -32,15 +34,13 @@ def test_applying_a_rule_loads_no_heavy_library(tmp_path):
 
 
 def test_the_first_compile_is_announced_and_then_cached(tmp_path):
-    script = "import isocost; print(isocost.roc_auc([0, 1], [0.1, 0.9]))"
-    first, second = (run(script, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
+    first, second = (run(NEEDS_A_KERNEL, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
     assert first.stderr.count("compiling") == 1
     assert (second.stdout, second.stderr) == ("1.0\n", "")
 
 
 def test_kernels_run_where_no_cache_can_be_written():
-    script = "import isocost; print(isocost.roc_auc([0, 1], [0.1, 0.9]))"
-    result = run(script, NUMBA_CACHE_LOCATOR_CLASSES="UserProvidedCacheLocator", NUMBA_CACHE_DIR="")
+    result = run(NEEDS_A_KERNEL, NUMBA_CACHE_LOCATOR_CLASSES="UserProvidedCacheLocator", NUMBA_CACHE_DIR="")
     assert (result.stdout, "compiling" in result.stderr) == ("1.0\n", True)
 
 

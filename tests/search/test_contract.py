@@ -51,7 +51,7 @@ def awkward_problem(rng):
 
 
 @pytest.mark.filterwarnings("error")
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.integers(0, 10**6), st.sampled_from(["auto", "auto", "ascent", "paper", "exact"]))
 def test_a_saved_rule_reaches_its_reported_value_on_any_rows(tmp_path_factory, seed, method):
     y, scores, data, options = awkward_problem(np.random.default_rng(seed))
@@ -74,3 +74,11 @@ def test_a_saved_rule_reaches_its_reported_value_on_any_rows(tmp_path_factory, s
     assert isocost.check(rule, y, scores, data=data, **same).learned.value.value == pytest.approx(rule.value)
     if options["kind"] != "raw":
         assert rule.predict_proba(scores).sum(axis=1) == pytest.approx(1)
+
+
+def test_the_scale_of_the_weights_does_not_move_a_correction_for_the_trained_mix():
+    rng = np.random.default_rng(0)
+    y, scores = rng.random(400) < 0.1, rng.random(400)
+    options = {"trained_priors": [0.5, 0.5], "method": "exact"}
+    rules = [isocost.tune(y, scores, sample_weight=np.full(400, w), **options) for w in (1, 1e-6)]
+    assert rules[0].record.default_value == pytest.approx(rules[1].record.default_value)

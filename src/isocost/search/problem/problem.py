@@ -22,6 +22,7 @@ from isocost.rule.rule import Rule
 from isocost.rule.stages.cuts import Cuts, least_cost_cuts
 from isocost.rule.stages.offsets import Offsets
 from isocost.rule.stages.stage import Stage
+from isocost.search.problem.worth import weight_unit
 
 _LEAST_CELLS_PER_THREAD = 200_000
 
@@ -178,7 +179,8 @@ class Problem:
         """What the stated change from the trained class mix to the mix in use adds to the log scores."""
         if self.goal.trained_priors is None or self.format.kind == "raw":
             return None
-        in_use = self.priors if self.priors is not None else (self.totals + 0.5) / (self.totals + 0.5).sum()
+        seen = self.totals + weight_unit(self.rows) / 2
+        in_use = seen / seen.sum() if self.priors is None else self.priors
         return np.log(np.maximum(in_use, 1e-300) / self.goal.trained_priors)
 
     def rule(self, stage: Stage, recalibration: Recalibration | None = None) -> Rule:
