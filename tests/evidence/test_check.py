@@ -85,3 +85,10 @@ def test_counts_give_the_check_of_the_expanded_rows(scored):
     assert str(isocost.check(rule, y, scores, counts=counts)) == str(
         isocost.check(rule, y.repeat(counts), scores.repeat(counts))
     )
+
+
+def test_a_check_on_the_tuning_rows_says_so(scored):
+    y, scores = scored(shift=2)
+    rule = isocost.tune(y, scores)
+    assert "look like the tuning rows" in str(isocost.check(rule, y, scores))
+    assert "look like the tuning rows" not in str(isocost.check(rule, y[1:], scores[1:]))

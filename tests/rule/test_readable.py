@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from scipy.special import expit, logit
 
 import isocost
+from isocost.rule.stages.cuts import action_ladder
 from isocost.rule.stages.short import shortest
 from isocost.search.problem.reading import read_problem
 from isocost.search.readable import readable
@@ -174,3 +175,24 @@ def test_the_printed_interval_of_a_cut_on_odds_is_on_the_scale_of_the_threshold(
     low, high = map(float, rule.history()[0].removesuffix(".").split()[-3::2])
     assert rule.cuts.axis == "odds"
     assert low < rule.threshold < high < 1
+
+
+@pytest.mark.parametrize("actions", [["approve", "decline"], ["pass", "block"]])
+def test_a_given_threshold_takes_the_action_that_suits_each_class(actions):
+    costs = isocost.Costs([[0, 1], [9, 0]], ["legit", "fraud"], actions)
+    rule = isocost.Rule.from_threshold(0.9, ["legit", "fraud"], objective=costs)
+    assert rule.predict([0.5, 0.95]).tolist() == actions
+
+
+def test_the_order_of_a_scales_actions_does_not_depend_on_their_names():
+    def ladder(names):
+        costs = isocost.Costs([[0, 1, 2, 0.4], [1, 0, 1, 0.4], [2, 1, 0, 0.4]], names, [*names, "review"])
+        rule = isocost.Rule.from_threshold([1, 2], names, kind="raw", objective=costs)
+        return [
+            costs_place(rule.actions[at], names) for at in action_ladder(rule.goal.objective, rule.format)
+        ]
+
+    def costs_place(action, names):
+        return [*names, "review"].index(action)
+
+    assert ladder(list("abc")) == ladder(list("zyx"))

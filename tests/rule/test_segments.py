@@ -11,7 +11,7 @@ from isocost.inputs.rows import Reads, read_rows
 from isocost.rule.recalibration import Recalibration
 from isocost.rule.stages.by_segment import SegmentCuts, SegmentOffsets
 from isocost.rule.stages.cuts import Cuts
-from isocost.rule.stages.lookup import segment_codes, segments_of
+from isocost.rule.stages.lookup import places_in, segment_place, segments_of
 from isocost.rule.stages.offsets import Offsets
 from tests.rule.exports.export_rules import RULES
 
@@ -60,13 +60,15 @@ def test_a_segments_bias_offsets_and_costs_act_as_a_rule_of_its_own_would():
 def test_keys_match_however_they_are_spelled(columns):
     for tuned in columns:
         keys, _ = segments_of(rows_of(site=tuned), ["site"])
-        assert [segment_codes(["site"], keys, rows_of(site=new))[0] for new in columns] == [0] * len(columns)
+        assert [places_in(segment_place(["site"], keys), rows_of(site=new))[0] for new in columns] == [
+            0
+        ] * len(columns)
 
 
 def test_keys_that_differ_stay_apart():
     rows = rows_of(site=["1", "1.0", "01", "true", "de", "DE"])
     keys, places = segments_of(rows, ["site"])
-    assert segment_codes(["site"], keys, rows).tolist() == places.tolist()
+    assert places_in(segment_place(["site"], keys), rows).tolist() == places.tolist()
     assert len(set(places)) == 6
 
 

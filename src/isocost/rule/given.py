@@ -12,7 +12,7 @@ from isocost.goal.search import is_number
 from isocost.inputs.aliases import Direction, Kind
 from isocost.inputs.labels import LabelIndex, distinct_labels, sort_labels
 from isocost.inputs.scores import ScoreFormat
-from isocost.rule.stages.cuts import Cuts
+from isocost.rule.stages.cuts import Cuts, action_ladder
 
 
 def given_goal(
@@ -42,13 +42,13 @@ def given_cuts(goal: Goal, threshold: Any, decisions: Any) -> Cuts:
         raise InputError(f"A threshold must be a finite number; got {threshold!r}.")
     if format.kind == "probability" and not all(0 <= cut <= 1 for cut in cuts):
         raise InputError(
-            f"The threshold {threshold!r} is not a probability. Pass ",
-            Option("kind", "raw"),
-            ".",
+            f"The threshold {threshold!r} is not a probability. Pass ", Option("kind", "raw"), "."
         )
     cuts = sorted({0.0 - cut if format.direction == "lower" else float(cut) for cut in cuts})
     names = [format.classes[code] for code in format.declared] if decisions is None else list(decisions)
     index = LabelIndex(goal.objective.actions)
+    if decisions is None and len(format.classes) == len(index.labels) == 2 and None in map(index.find, names):
+        names = [index.labels[action] for action in action_ladder(goal.objective, format)]
     if len(names) != len(cuts) + 1 or (decisions is None and None in map(index.find, names)):
         raise InputError(
             "Pass ",

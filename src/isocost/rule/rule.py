@@ -36,6 +36,7 @@ from isocost.rule.stages.capacity import Capacity
 from isocost.rule.stages.catalogue import load_stage
 from isocost.rule.stages.cuts import Cuts
 from isocost.rule.stages.labels import LabelCuts
+from isocost.rule.stages.leaning import leaning_plot
 from isocost.rule.stages.offsets import Offsets
 
 _MOST_ACTIONS_INDENTED = 50
@@ -245,10 +246,14 @@ class Rule(Conditioned, Displayed):
         """How it was learned, and what it reached on the tuning rows."""
         return history(self.goal, self.search, self.record, self.threshold_interval)
 
+    def cost_blocks(self) -> Block:
+        return Folded("What each decision costs", [None if self.costs is None else self.costs.table()])
+
     def document(self) -> Document:
-        costs = Folded("What each decision costs", [None if self.costs is None else self.costs.table()])
         pictures = OnPage(lambda: made(self.plots(), *self.plots()))
-        return Document("Decision rule", [[*self.description(), *self.history()], pictures, costs])
+        return Document(
+            "Decision rule", [[*self.description(), *self.history()], pictures, self.cost_blocks()]
+        )
 
     def frame(self, backend: Backend = "polars") -> Frame:
         """The rule's numbers: the scores that get each decision, or each decision's offset."""
@@ -256,7 +261,8 @@ class Rule(Conditioned, Displayed):
 
     def plots(self) -> Plots:
         by_amount = self._by_amount
-        return self.stage.plots(self) if by_amount is None else {"amounts": by_amount.plot}
+        plots: Plots = self.stage.plots(self) if by_amount is None else {"amounts": by_amount.plot}
+        return plots or ({} if self.format.single else {"leaning": lambda: leaning_plot(self)})
 
     @property
     def classes(self) -> tuple[Label, ...]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from isocost.base.arrays import Floats
 from isocost.base.errors import InputError, Option
-from isocost.base.text import capitalised, counted, json_number, number, percent
+from isocost.base.text import capitalised, counted, json_number, number, percent, printable
 from isocost.display.displayed import Displayed
 from isocost.display.document import Block, Document, Headline, OnPage, Section, Table, Tile
 from isocost.display.plots.base import Plots, made
@@ -110,6 +110,11 @@ class Monitoring(Displayed):
         return any(period.alarm for period in self.periods)
 
     @property
+    def verdict(self) -> str:
+        """Whether there is an alarm, and why, in a sentence."""
+        return printable(self._headline())
+
+    @property
     def _measures(self) -> list[str]:
         return [self.goal.title, *(text for text, _ in self.levels)]
 
@@ -144,7 +149,7 @@ class Monitoring(Displayed):
 
         return {
             "alarm": self.alarm,
-            "verdict": str(self._headline()),
+            "verdict": self.verdict,
             "objective": self.goal.title,
             "estimate": self.estimate.to_dict(),
             "whole": plain(self.whole),
@@ -199,7 +204,10 @@ class Monitoring(Displayed):
         lines = []
         for each in sorted(periods, key=lambda period: period.name.order()[0], reverse=True):
             line: list[object] = [each.name.period, each.name.segment or each.alarm or "", f"{each.rows:,}"]
-            line += map(percent, [each.drift, *each.shares[actions], *(each.mix[at].value for at in classes)])
+            line += map(
+                percent,
+                [round(each.drift, 9), *each.shares[actions], *(each.mix[at].value for at in classes)],
+            )
             for interval, real in zip(each.estimated, each.real, strict=True):
                 line += [str(interval), number(real) if real == real else ""][: 1 + with_real]
             lines.append(line)

@@ -1,5 +1,7 @@
 """What a `Check` says."""
 
+import math
+
 import numpy as np
 
 from isocost.base.text import counted, number, percent
@@ -53,6 +55,8 @@ def check_headline(found: CheckFindings) -> Headline:
 def _since_tuning(found: CheckFindings) -> str:
     if found.since_tuning is None or found.tuning_value is None:
         return ""
+    if found.rows == found.rule.record.rows and math.isclose(found.tuning_value, found.learned.value.value):
+        return "These look like the tuning rows, which flatter the rule. Check it on other rows."
     then, now = number(found.tuning_value), number(found.learned.value.value)
     change = f"a change of {with_interval(found.since_tuning)}"
     few = found.too_few and not found.learned.requirements

@@ -92,5 +92,4 @@ def _scores(pictures: Pictures) -> Section:
 
 def rule_section(pictures: Pictures) -> Section:
     rule = pictures.summary.found.rule
-    costs = Folded("What each decision costs", [None if rule.costs is None else rule.costs.table()])
-    return Section("How the rule was learned", [rule.history(), OnPage(lambda: costs)])
+    return Section("How the rule was learned", [rule.history(), OnPage(rule.cost_blocks)])

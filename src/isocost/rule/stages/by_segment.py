@@ -9,12 +9,14 @@ import numpy as np
 from isocost.base.arrays import Floats, Ints
 from isocost.base.envelope import expect
 from isocost.base.lazy import lazy
+from isocost.display.plots.bars import MOST_BARS, BarsPlot
+from isocost.display.plots.base import Plots
 from isocost.goal.costs import take_amounts
-from isocost.inputs.labels import code_type
+from isocost.inputs.labels import code_type, label_text
 from isocost.inputs.rows import Rows
 from isocost.inputs.scores import Scores, softmax
 from isocost.program.nodes import LARGEST, Node, apply, first_true, normalised, take
-from isocost.rule.stages.cuts import Cuts, reached
+from isocost.rule.stages.cuts import Cuts, plain_axis, reached
 from isocost.rule.stages.lookup import Keys
 from isocost.rule.stages.offsets import Offsets
 from isocost.rule.stages.segments import (
@@ -28,6 +30,7 @@ from isocost.rule.stages.segments import (
 )
 from isocost.rule.stages.short import short_alike
 from isocost.rule.stages.stage import Basis, LoadStage
+from isocost.rule.stages.wording import axis_name
 from isocost.rule.terms import Terms
 
 _MOST_COLUMNS = 6
@@ -71,16 +74,15 @@ class SegmentCuts(Segments):
     @lazy
     def _tables(self) -> tuple[Floats, Ints]:
         """The cuts and the choices, with the shared rule's as the last line."""
-        own = self.cuts, self.choices
-        shared = np.array([self.shared.cuts]), np.array([self.shared.choices])
+        cuts = self.cuts, np.array([self.shared.cuts])
+        choices = self.choices, np.array([self.shared.choices])
         width = max(self.cuts.shape[1], len(self.shared.cuts), 1)
-        gaps = [((0, 0), (0, width - cuts.shape[1])) for cuts, _ in (own, shared)]
-        cuts = [
-            np.pad(part[0], gap, constant_values=LARGEST)
-            for part, gap in zip((own, shared), gaps, strict=True)
-        ]
-        choices = [np.pad(part[1], gap, "edge") for part, gap in zip((own, shared), gaps, strict=True)]
-        return np.vstack(cuts), np.vstack(choices)
+        return (
+            np.vstack(
+                [np.pad(each, ((0, 0), (0, width - each.shape[1])), constant_values=LARGEST) for each in cuts]
+            ),
+            np.vstack([np.pad(each, ((0, 0), (0, width + 1 - each.shape[1])), "edge") for each in choices]),
+        )
 
     def cuts_of(self, place: int) -> Cuts:
         cuts, choices = self._tables
@@ -120,7 +122,25 @@ class SegmentCuts(Segments):
         return replace(self, shared=shared, cuts=np.maximum.accumulate(cuts, axis=1))
 
     def details(self, basis: Basis, places: Ints) -> dict[str, Any]:
-        return {"rule": [self.cuts_of(place).in_a_line(basis) for place in places]}
+        own = list(map(self.cuts_of, places))
+        return {} if set(own) <= {self.shared} else {"rule": [each.in_a_line(basis) for each in own]}
+
+    def plots(self, basis: Basis) -> Plots:
+        return {"segments": lambda: self._picture(basis)}
+
+    def _picture(self, basis: Basis) -> BarsPlot:
+        format, top = basis.format, 0 if basis.format.direction == "lower" else -1
+        places = [*self.largest(MOST_BARS - 1), len(self.keys)]
+        titles = [", ".join(map(label_text, self.keys[place])) for place in places[:-1]] + ["any other"]
+        bands = [[each[top] for each in self.cuts_of(at).figures(basis).values()] for at in places]
+        return BarsPlot.of_bands(
+            [f"{title}: {band[0]}" for title, band in zip(titles, bands, strict=True)],
+            np.array([band[1:] for band in bands]),
+            probability=format.kind == "probability",
+            title="The last band of scores in the largest segments",
+            x_label=axis_name(format, plain_axis(format)),
+            y_label="segment and decision",
+        )
 
     def figures(self, basis: Basis) -> dict[str, list[Any]]:
         parts = [self.cuts_of(place).figures(basis) for place in range(len(self.keys) + 1)]

@@ -12,6 +12,7 @@ from isocost.base.arrays import Floats, Ints
 from isocost.base.envelope import Strict, expect
 from isocost.base.errors import InputError
 from isocost.display.document import Block, Table
+from isocost.display.plots.bars import BarsPlot
 from isocost.display.plots.base import Plots
 from isocost.goal.costs import Costs
 from isocost.goal.objectives import Objective
@@ -19,7 +20,6 @@ from isocost.inputs.labels import code_type, label_text
 from isocost.inputs.rows import Rows
 from isocost.inputs.scores import Axis, ScoreFormat, Scores
 from isocost.program.nodes import LARGEST, Node, as_node, first_true, maximum, minimum, where
-from isocost.rule.stages.bars import BarsPlot
 from isocost.rule.stages.short import rounded, short_alike
 from isocost.rule.stages.stage import Basis, LoadStage, Stage
 from isocost.rule.stages.wording import axis_name, reaching
@@ -141,14 +141,11 @@ class Cuts(Stage):
 
     def _picture(self, basis: Basis) -> BarsPlot:
         format, (names, starts, ends) = basis.format, self.figures(basis).values()
-        cuts = np.clip(self.shown(format) or 0.0, -_FAR, _FAR)
-        room = max(np.ptp(cuts), np.abs(cuts).max()) / 2 or 1.0
-        span = (0, 1) if format.kind == "probability" else (cuts.min() - room, cuts.max() + room)
-        return BarsPlot(
+        return BarsPlot.of_bands(
+            names,
+            np.column_stack([starts, ends]),
+            probability=format.kind == "probability",
             title="The scores that get each decision",
-            names=names,
-            starts=np.clip(starts, *span),
-            ends=np.clip(ends, *span),
             x_label=axis_name(format, plain_axis(format)),
         )
 
@@ -207,7 +204,7 @@ def action_ladder(objective: Objective, format: ScoreFormat) -> list[int]:
     regret = costs - costs.min(axis=1, keepdims=True)
     cheapest = regret == regret.min(axis=0)  # the classes that each action suits best
     suits = np.arange(len(classes)) @ cheapest / cheapest.sum(axis=0)
-    return [int(action) for action in np.argsort(suits, kind="stable")]
+    return [int(action) for action in np.lexsort((~objective.decided[0], suits))]  # a tie: the class first
 
 
 def cheapest_bands(costs: Floats) -> tuple[list[int], list[tuple[float, float]]]:

@@ -10,6 +10,8 @@ from isocost.base.envelope import Strict, expect
 from isocost.base.text import counted, listing
 from isocost.display.document import Block as Text
 from isocost.display.document import Table
+from isocost.display.plots.bars import MOST_BARS, BarsPlot
+from isocost.display.plots.base import Plots
 from isocost.inputs.labels import label_text
 from isocost.inputs.many.ragged import Block, Ragged, block_rows, sparse_part
 from isocost.inputs.rows import Rows
@@ -118,12 +120,10 @@ class LabelCuts(Stage):
             else:
                 chances = block.values.clip(0.0, 1.0) if format.kind == "probability" else expit(block.values)
             chances = np.where(block.values > format.no_chance, chances, 0.0) if self.sparse else chances
-            is_filled = stored is not None and block.stored is None
-            parts.append(
-                chances.ravel()[stored[rows].keys]
-                if stored is not None and is_filled
-                else block.stored_part(chances)
-            )
+            if stored is not None and block.stored is None:  # the block was filled in
+                parts.append(chances.ravel()[stored[rows].keys])
+            else:
+                parts.append(block.stored_part(chances))
         if stored is None:
             return np.concatenate([np.empty((0, len(self.cuts))), *parts])[:, format.declared]
         return _as_given(
@@ -155,13 +155,11 @@ class LabelCuts(Stage):
         return cast(list[float], np.where(self.off, np.inf, shown)[list(format.declared)].tolist())
 
     def describe(self, basis: Basis) -> list[Text]:
-        what = "score" if self.model is None else "recalibrated probability"
-        lines = [f"Give each of {counted(len(self.cuts), 'label')} when its {what} reaches its threshold."]
+        labels = counted(len(self.cuts), "label")
+        lines = [f"Give each of {labels} when its {self._compared} reaches its threshold."]
         if self.is_ranked:
-            ends = [f"at least {self.least}"] * (self.least > 0) + [f"at most {self.most}"] * (
-                self.most is not None
-            )
-            lines.append(f"A row gets {' and '.join(ends)}, the best first.")
+            ends = [self.least and f"at least {self.least}", self.most and f"at most {self.most}"]
+            lines.append(f"A row gets {' and '.join(end for end in ends if end)}, the best first.")
         if self.off.any():
             lines.append(
                 f"Switched off: {listing(basis.format.classes[code] for code in self.off.nonzero()[0])}."
@@ -181,6 +179,25 @@ class LabelCuts(Stage):
             "label": [label_text(format.classes[code]) for code in format.declared],
             "threshold" if self.model is None else "recalibrated_threshold": self.thresholds(format),
         }
+
+    def plots(self, basis: Basis) -> Plots:
+        return {"thresholds": lambda: self._picture(basis)}
+
+    def _picture(self, basis: Basis) -> BarsPlot:
+        labels, cuts = (each[:MOST_BARS] for each in self.figures(basis).values())
+        some = f": the first {MOST_BARS} of {len(self.cuts):,}" if len(self.cuts) > MOST_BARS else ""
+        return BarsPlot.of_bands(
+            labels,
+            np.array([(cut, np.inf) for cut in cuts]),
+            probability=self.model is not None or basis.format.kind == "probability",
+            title=f"Where each label is given{some}",
+            x_label=self._compared,
+            y_label="label",
+        )
+
+    @property
+    def _compared(self) -> str:
+        return "score" if self.model is None else "recalibrated probability"
 
     def to_saved(self) -> SavedLabelCuts:
         model = None if self.model is None else self.model.to_saved()

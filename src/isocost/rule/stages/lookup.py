@@ -62,12 +62,8 @@ def segment_place(columns: Sequence[str], keys: Keys) -> Node:
     return place
 
 
-def segment_codes(columns: Sequence[str], keys: Keys, rows: Rows) -> Ints:
-    """The value of `segment_place` in each row."""
-    return places_in(segment_place(columns, keys), rows)
-
-
 def places_in(place: Node, rows: Rows) -> Ints:
+    """The value of a `segment_place` in each row."""
     places: Ints = run([place], {}, rows.keys)[0][0]
     return places
 

@@ -12,6 +12,7 @@ from isocost.base.kernels import in_threads
 from isocost.base.lazy import lazy
 from isocost.base.text import exp_number, number
 from isocost.display.document import Block, Table
+from isocost.display.plots.bars import MOST_BARS, BarsPlot
 from isocost.display.plots.base import Plots
 from isocost.display.plots.regions import Merits, RegionsPlot
 from isocost.goal.costs import Amounts, Costs, SavedCosts, take_amounts
@@ -19,7 +20,6 @@ from isocost.inputs.labels import code_type, label_text
 from isocost.inputs.rows import Reads, Rows
 from isocost.inputs.scores import Scores, softmax
 from isocost.program.nodes import Node, apply, first_true, normalised
-from isocost.rule.stages.bars import MOST_BARS, BarsPlot
 from isocost.rule.stages.cuts import Cuts, cheapest_bands, plain_axis
 from isocost.rule.stages.stage import Basis, LoadStage, Stage
 from isocost.rule.terms import Terms
@@ -112,7 +112,8 @@ class Offsets(Stage):
         if self.reads.numbers and len(basis.format.classes) == 2:  # the cuts by amount say the rest
             cost = "adjusted expected cost" if np.ptp(self.offsets) else cost
             columns = " and ".join(self.reads.numbers)
-            return [f"Take the decision with the least {cost}, given the score and {columns}."]
+            score = "score at face value" if basis.recalibration is None else "recalibrated score"
+            return [f"Take the decision with the least {cost}, given the {score} and {columns}."]
         if np.ptp(self.offsets) == 0:
             return [opening + "."]
         offsets = self.offsets - np.median(self.offsets)

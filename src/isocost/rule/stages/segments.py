@@ -75,10 +75,17 @@ class Segments(Stage):
     def log(self, terms: Terms) -> Node:
         return terms.log if self.bias is None else terms.log + take(or_zero(self.bias), self.place)
 
-    def describe(self, basis: Basis) -> list[Block]:
+    def largest(self, most: int) -> Ints:
+        """The places of the segments with most tuning rows."""
         sizes = np.zeros(len(self.keys)) if self.sizes is None else self.sizes
-        listed = np.argsort(-sizes, kind="stable")[:_MOST_LISTED]
-        cells = self.details(basis, listed) | ({} if self.sizes is None else {"tuning rows": sizes[listed]})
+        return np.argsort(-sizes, kind="stable")[:most]
+
+    def describe(self, basis: Basis) -> list[Block]:
+        listed = self.largest(_MOST_LISTED)
+        cells = self.details(basis, listed)
+        if not cells and len(listed) == len(self.keys):
+            return [*self.shared.describe(basis), f"It is the same for every {' and '.join(self.columns)}."]
+        cells |= {} if self.sizes is None else {"tuning rows": self.sizes[listed]}
         lines = [[*self.keys[place], *line] for place, *line in zip(listed, *cells.values(), strict=True)]
         names = len(self.columns) + ("rule" in cells)
         return [
@@ -91,7 +98,7 @@ class Segments(Stage):
 
     @abstractmethod
     def details(self, basis: Basis, places: Ints) -> dict[str, Any]:
-        """Columns that say how the segments in `places` decide."""
+        """Columns that say how the segments in `places` decide; none if all do as the shared rule does."""
 
     def named(self, places: Ints) -> dict[str, list[Any]]:
         """The segments in `places`, as the first columns of a table. The shared rule's are None."""
