@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import isocost
-from isocost.goal.objectives import bind_objective
+from isocost.goal.binding import bind_objective
 from tests import twins
 
 NAMES = ["accuracy", "balanced_accuracy", "f1", "f2", "macro_f1", "mcc", "kappa", "quadratic_kappa"]

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from isocost import InputError
-from isocost.goal.objectives import bind_objective
+from isocost.goal.binding import bind_objective
 from isocost.goal.parsing.formulas import parse_formula
 from isocost.goal.parsing.statements import requirement_columns
 from isocost.goal.requirements import parse_conditions

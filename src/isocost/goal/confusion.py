@@ -14,7 +14,8 @@ from isocost.display.document import Document, OnPage, Table
 from isocost.display.plots.base import Plots
 from isocost.display.plots.confusion import ConfusionPlot
 from isocost.display.plots.data import row_shares
-from isocost.goal.objectives import Objective, bind_objective
+from isocost.goal.binding import bind_objective
+from isocost.goal.objectives import Objective
 from isocost.goal.options import Metric
 from isocost.goal.requirements import is_proportion, parse_proportion
 from isocost.goal.totals import count_confusion

@@ -9,10 +9,11 @@ from isocost.base.envelope import Strict
 from isocost.base.errors import InputError, Option, check_choice
 from isocost.base.lazy import lazy
 from isocost.base.text import listing
+from isocost.goal.binding import bind_objective
 from isocost.goal.costs import Costs, SavedCosts
 from isocost.goal.labels.limits import LabelLimits
 from isocost.goal.labels.objective import MISTAKES, LabelObjective, bind_label_objective
-from isocost.goal.objectives import Objective, bind_objective
+from isocost.goal.objectives import Objective
 from isocost.goal.options import Metric, with_defaults
 from isocost.goal.parsing.statements import requirement_texts
 from isocost.goal.requirements import Capacity, ColumnRequirement, Condition, Requirement, parse_conditions

@@ -9,6 +9,7 @@ import numpy as np
 from isocost.base.arrays import Floats, Ints
 from isocost.base.errors import InputError, Option
 from isocost.base.lazy import lazy
+from isocost.goal.binding import bind_objective
 from isocost.goal.confusion import Confusion
 from isocost.goal.goal import Goal
 from isocost.goal.objectives import (
@@ -21,7 +22,6 @@ from isocost.goal.objectives import (
     Objective,
     OneSided,
     UserFunction,
-    bind_objective,
     share,
 )
 from isocost.goal.requirements import Proportion, is_proportion, parse_proportion

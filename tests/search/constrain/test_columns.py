@@ -13,7 +13,7 @@ from sklearn import metrics
 
 import isocost
 from isocost.base.text import percent
-from isocost.goal.objectives import bind_objective
+from isocost.goal.binding import bind_objective
 from isocost.goal.requirements import parse_conditions
 from isocost.search.constrain.evidence import groups_agree
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import isocost
-from isocost.goal.objectives import bind_objective
+from isocost.goal.binding import bind_objective
 from isocost.goal.requirements import parse_conditions
 from isocost.search.constrain.evidence import p_value, rows_needed
 
