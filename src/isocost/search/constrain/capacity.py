@@ -9,6 +9,7 @@ from isocost.goal.objectives import Accuracy, OneSided
 from isocost.goal.requirements import Capacity
 from isocost.rule.rule import Rule
 from isocost.rule.stages.capacity import Capacity as CapacityStage
+from isocost.search.constrain.chances import Chances
 from isocost.search.constrain.fit import fit_constrained
 from isocost.search.constrain.multipliers import objective_costs
 from isocost.search.constrain.refusal import readings_of
@@ -24,21 +25,22 @@ def fit_rationed(problem: Problem, free: Rule) -> Rule:
     assert limit is not None
     if not goal.bounds:
         return _rationed(problem, _claiming(problem, free))
-    found = [_tightened(problem, free, ())]
+    chances = Chances(problem, free)
+    found = [_tightened(problem, free, chances)]
     if found[0].turned_down:
         confusion = problem.outcome(found[0].rule).confusion
         served = f"rate[{limit.label}] <= {confusion[:, limit.action].sum() / confusion.sum():.15f}"
-        found.append(_tightened(problem, free, (served,)))
+        found.append(_tightened(problem, free, chances, served))
     return found[best_of([each.standing for each in found])].rule
 
 
 class _Tried(NamedTuple):
     rule: Rule
     standing: Standing
-    turned_down: bool  # whether the requirements lost anything to the capacity
+    turned_down: bool  # whether the first try missed a requirement, or lost anything to the capacity
 
 
-def _tightened(problem: Problem, free: Rule, more: tuple[str, ...]) -> _Tried:
+def _tightened(problem: Problem, free: Rule, chances: Chances, *more: str) -> _Tried:
     """What the requirements lose when claims are turned down is asked of the inner rule on top."""
     goal, tried = problem.goal, list[_Tried]()
     signs = [0 if each is goal.capacity else 1 if each.at_least else -1 for each in goal.conditions]
@@ -47,16 +49,18 @@ def _tightened(problem: Problem, free: Rule, more: tuple[str, ...]) -> _Tried:
         pairs = zip(goal.conditions, lost.tolist(), strict=True)
         texts = (str(each if isinstance(each, Capacity) else each.stricter_by(x)) for each, x in pairs)
         asked = goal.changed(require=[*texts, *more])
-        inner = fit_constrained(replace(problem, goal=asked, requirements=asked.requirements), free)
+        inner = fit_constrained(replace(problem, goal=asked, requirements=asked.requirements), free, chances)
         rule = _rationed(problem, inner)
         before, after = readings_of(problem, inner), readings_of(problem, rule)
         changes = [old.value - new.value for old, new in zip(before, after, strict=True)]
         missed, losses = sum(each.shortfall for each in after), np.nan_to_num(changes) * signs
-        tried.append(_Tried(rule, Standing(problem.outcome(rule).merit, missed), False))
-        if not missed and (losses <= 1.1 * lost).all():
+        tried.append(_Tried(rule, Standing(problem.outcome(rule).merit, missed), bool(tried or missed)))
+        wanted = losses * (1.25 if missed else 1.0)
+        if (wanted <= (1.0 if missed else 1.1) * lost).all():  # asking again would change little or nothing
             break
-        lost = np.maximum(lost, losses * (1.25 if missed else 1.0))
-    return min(reversed(tried), key=lambda each: each.standing.shortfall)._replace(turned_down=len(tried) > 1)
+        lost = np.maximum(lost, wanted)
+    nearest = min(reversed(tried), key=lambda each: each.standing.shortfall)
+    return nearest._replace(turned_down=tried[-1].turned_down)
 
 
 def _claiming(problem: Problem, free: Rule) -> Rule:

@@ -1,11 +1,12 @@
 """The probabilities that prices act on."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from isocost.base.arrays import Floats
 from isocost.base.kernels import in_threads
+from isocost.base.lazy import lazy
 from isocost.inputs.scores import softmax
 from isocost.rule.rule import Rule
 from isocost.search.calibrate.recalibrate import fit_recalibration
@@ -17,7 +18,41 @@ from isocost.stats.splits import Splits
 _FOLDS, _MANY_ROWS = 5, 20_000
 
 
-def calibrated(problem: Problem) -> Rule:
+@dataclass(frozen=True, eq=False)
+class Chances:
+    """(classes, rows) probabilities. No requirement changes them, so searches on the same rows share them."""
+
+    problem: Problem
+    free: Rule
+
+    @lazy
+    def rule(self) -> Rule:
+        """The rule that they come from."""
+        return self.free if self.problem.search.method == "auto" else _calibrated(self.problem)
+
+    @lazy
+    def own(self) -> Floats:
+        return chances_of(self.problem, self.rule)
+
+    @lazy
+    def held_out(self) -> Floats:
+        """For each row from a fit without it; `own` itself where the rule cannot have fitted much noise."""
+        problem, rule = self.problem, self.rule
+        flexible = problem.shape[0] > 2 and rule.recalibration is not None and len(problem) <= _MANY_ROWS
+        segments = rule.stage.row_bias(problem.rows.take(slice(1))) is not None
+        if not (flexible or segments) or count_units(rows := replace(problem.rows, counts=None)) < 2:
+            return self.own
+        chances = np.empty((problem.shape[0], len(problem)))
+        for train, test in Splits.dealt(rows, _FOLDS, problem.seed):
+            chances[:, test.rows] = chances_of(problem.take(test.rows), _calibrated(problem.take(train.rows)))
+        return chances
+
+    @property
+    def are_cross_fitted(self) -> bool:
+        return self.held_out is not self.own
+
+
+def _calibrated(problem: Problem) -> Rule:
     """A rule with `auto`'s probabilities: prices work only as well as those."""
     problem = problem.unconstrained().with_search(method="auto")
     if problem.goal.by:
@@ -33,16 +68,4 @@ def chances_of(problem: Problem, rule: Rule) -> Floats:
         chances[:, rows] = softmax(rule.log_scores_of(problem.scores.take(rows), problem.rows.take(rows))).T
 
     in_threads(fill, problem.scores.blocks())
-    return chances
-
-
-def cross_fitted(problem: Problem, rule: Rule) -> Floats | None:
-    """The same, for each row from a fit without it. None where the rule cannot have fitted much noise."""
-    flexible = problem.shape[0] > 2 and rule.recalibration is not None and len(problem) <= _MANY_ROWS
-    segments = rule.stage.row_bias(problem.rows.take(slice(1))) is not None
-    if not (flexible or segments) or count_units(rows := replace(problem.rows, counts=None)) < 2:
-        return None
-    chances = np.empty((problem.shape[0], len(problem)))
-    for train, test in Splits.dealt(rows, _FOLDS, problem.seed):
-        chances[:, test.rows] = chances_of(problem.take(test.rows), calibrated(problem.take(train.rows)))
     return chances

@@ -5,6 +5,7 @@ from dataclasses import replace
 from isocost.base.text import listing
 from isocost.goal.objectives import Accuracy, OneSided
 from isocost.rule.rule import Rule
+from isocost.search.constrain.chances import Chances
 from isocost.search.constrain.columns.cuts import SegmentCutSolver
 from isocost.search.constrain.columns.prices import GroupPriceSolver
 from isocost.search.constrain.margins import ERRORS, errors_cleared
@@ -29,13 +30,13 @@ def fit_free(problem: Problem) -> Rule:
     return replace(fit_unconstrained(free), goal=problem.goal)
 
 
-def solver_for(problem: Problem, free: Rule) -> Solver:
+def solver_for(problem: Problem, free: Rule, chances: Chances | None = None) -> Solver:
     goal = problem.goal
+    priced = (GroupPriceSolver if goal.over_columns else PriceSolver)(problem, free, shared_chances=chances)
     if not goal.by and not goal.over_columns:
-        return (CutSolver if problem.takes_cuts else PriceSolver)(problem, free)
+        return CutSolver(problem, free) if problem.takes_cuts else priced
     if on_ordered_scale(problem):
         return SegmentCutSolver(problem, free)
-    priced = (GroupPriceSolver if goal.over_columns else PriceSolver)(problem, free)
     if not problem.takes_cuts or problem.shape[1] > 2:
         return priced
     if not goal.by or (not problem.requirements and all((e.column,) == goal.by for e in goal.over_columns)):
@@ -44,9 +45,9 @@ def solver_for(problem: Problem, free: Rule) -> Solver:
     return priced if problem.search.method == "auto" else SegmentCutSolver(problem, free, priced)
 
 
-def fit_constrained(problem: Problem, free: Rule) -> Rule:
+def fit_constrained(problem: Problem, free: Rule, chances: Chances | None = None) -> Rule:
     """The best rule found that meets the requirements, or else the nearest. `free` ignores them."""
-    solver = solver_for(problem, free)
+    solver = solver_for(problem, free, chances)
     if problem.search.method != "auto":
         return solver.without_margin.rule
     many = has_many_requirements(problem)  # then each try is dear

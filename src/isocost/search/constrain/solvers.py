@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -17,7 +17,7 @@ from isocost.rule.rule import Rule
 from isocost.rule.stages.by_segment import SegmentOffsets
 from isocost.rule.stages.offsets import Offsets
 from isocost.search.by.biases import Segmentation
-from isocost.search.constrain.chances import calibrated, chances_of, cross_fitted
+from isocost.search.constrain.chances import Chances, chances_of
 from isocost.search.constrain.margins import Margined, evidence_units, has_plain_rows
 from isocost.search.constrain.multipliers import Price, Pricing, objective_costs
 from isocost.search.constrain.segments import as_cuts, segment_facts
@@ -53,6 +53,8 @@ class Found:
 class Solver(ABC):
     problem: Problem
     free: Rule  # the rule without the requirements
+    shared_chances: Chances | None = field(default=None, kw_only=True)
+    _segments: dict[tuple[str, ...], Segmentation] = field(default_factory=dict, init=False)
 
     @abstractmethod
     def solve(self, errors: float) -> Found:
@@ -77,8 +79,8 @@ class Solver(ABC):
         return self._segments[columns]
 
     @lazy
-    def _segments(self) -> dict[tuple[str, ...], Segmentation]:
-        return {}
+    def chances(self) -> Chances:
+        return self.shared_chances or Chances(self.problem, self.free)
 
     @property
     def trusts_free(self) -> bool:
@@ -134,15 +136,15 @@ class PriceSolver(Solver):
 
     def solve(self, errors: float) -> Found:
         problem, asked = self.problem, self.margined(errors)
-        pricing = self.priced(asked, self.held_out_chances if errors else self.chances)
+        pricing = self.priced(asked, self.chances.held_out if errors else self.chances.own)
         confusion = problem.confusion(pricing.decisions)
         clears, safer = not total_shortfall(asked, confusion), partial(self._dearer, pricing)
         if not any(price.amount for price in pricing.prices) and clears and self._free_serves(asked):
             rule = self.free.recording(UNCHANGED)
             return Found(rule, True, confusion, safer=safer)
         nearest = pricing.settled and not total_shortfall(problem.requirements, confusion)
-        if (clears or nearest) and pricing.chances is not self.chances:
-            pricing = Pricing(problem, self.chances, pricing.base, pricing.prices)
+        if (clears or nearest) and pricing.chances is not self.chances.own:
+            pricing = Pricing(problem, self.chances.own, pricing.base, pricing.prices)
             pricing.solve(problem.requirements, only_raise=True)
         rule = self.priced_rule(pricing.costs)
         if errors or (problem.search.method == "auto" and not problem.outcome(rule).shortfall):
@@ -156,9 +158,9 @@ class PriceSolver(Solver):
         """The least expected cost. `extra` has what each segment adds to the costs."""
         problem, by = self.problem, self.problem.goal.by
         shared = Offsets(np.zeros(problem.shape[1]), costs)
-        rule = replace(self._basis, stage=shared, record=Record())
+        rule = replace(self.chances.rule, stage=shared, record=Record())
         if by:
-            keys, facts = self.segments(by).keys, segment_facts(self.segments(by), self._basis)
+            keys, facts = self.segments(by).keys, segment_facts(self.segments(by), self.chances.rule)
             rule = replace(rule, stage=SegmentOffsets(by, keys, shared, None, extra, **facts))
         if not problem.takes_cuts:
             return rule
@@ -231,16 +233,3 @@ class PriceSolver(Solver):
         return found[best_of([outcome for _, outcome in found])][0].recording(
             "Offsets were searched under the requirements.", *unproven[: problem.search.method == "exact"]
         )
-
-    @lazy
-    def _basis(self) -> Rule:
-        return self.free if self.problem.search.method == "auto" else calibrated(self.problem)
-
-    @lazy
-    def chances(self) -> Floats:
-        return chances_of(self.problem, self._basis)
-
-    @lazy
-    def held_out_chances(self) -> Floats:
-        held_out = cross_fitted(self.problem, self._basis)
-        return self.chances if held_out is None else held_out

@@ -44,17 +44,17 @@ class GroupPriceSolver(ColumnSolver, PriceSolver):
     def search(self, limits: list[Limit], errors: float) -> Rule:
         """Prices from cross-fitted probabilities are kept if they also serve the rule's own."""
         note = "The costs are adjusted to meet the requirements."
-        if errors and self.held_out_chances is not self.chances:
-            rule = self._searched(limits, errors, self.held_out_chances)
+        if errors and self.chances.are_cross_fitted:
+            rule = self._searched(limits, errors, self.chances.held_out)
             if self.meets(self.limits(0.0), self.problem.decide(rule)):
                 return rule.recording(note)
-        return self._searched(limits, errors, self.chances).recording(note)
+        return self._searched(limits, errors, self.chances.own).recording(note)
 
     def free_serves(self, limits: list[Limit]) -> bool:
         if not super().free_serves(limits):
             return False
-        fitted_noise = any(each.errors for each in limits) and self.held_out_chances is not self.chances
-        return not fitted_noise or self.meets(limits, self.priced((), self.held_out_chances).decisions)
+        fitted_noise = any(each.errors for each in limits) and self.chances.are_cross_fitted
+        return not fitted_noise or self.meets(limits, self.priced((), self.chances.held_out).decisions)
 
     def _searched(self, limits: list[Limit], errors: float, chances: Floats) -> Rule:
         objective, prices = self.problem.objective, self._prices(limits)
