@@ -19,8 +19,8 @@ from isocost.rule.drift.digest import evenly
 from isocost.rule.drift.label_digest import HAS, LACKS, LabelDigest
 from isocost.rule.profile import LabelProfile, Profile, SavedProfile
 from isocost.rule.rule import Rule
-from isocost.rule.stages.cuts import cut_between
 from isocost.rule.stages.labels import LabelCuts
+from isocost.search.cuts.cut import cut_before
 from isocost.search.problem.problem import Problem
 
 _WHOLE_CELLS = 1 << 17  # a table up to this size is kept whole
@@ -139,9 +139,7 @@ def _cells(sample: Problem, mass: Floats, levels: Floats) -> Cells:
     edges, below = [], 0.0
     for last in sorted(wanted):
         if min(up_to[last] - below, up_to[-1] - up_to[last]) >= _LEAST_ROWS_IN_A_BAND:
-            edges.append(
-                cut_between(scores.format, scores.axis, float(values[last]), float(values[last + 1]))
-            )
+            edges.append(cut_before(scores.format, scores.axis, values, last + 1))
             below = up_to[last]
     return Cells(scores.axis, tuple(sorted(set(edges))))
 

@@ -23,8 +23,9 @@ from isocost.rule.drift.digest import MASS, Digest
 from isocost.rule.drift.estimate import mean_distance
 from isocost.rule.recalibration import Recalibration
 from isocost.rule.rule import Rule
-from isocost.rule.stages.cuts import Cuts, cut_between
+from isocost.rule.stages.cuts import Cuts
 from isocost.rule.stages.offsets import Offsets
+from isocost.search.cuts.cut import cut_before
 
 _NEED_LABELS = ("require", "confidence", "trained_priors", "by", "simplify", "multilabel")
 _ROWS = 100_000
@@ -132,10 +133,4 @@ def _at_shares(scores: Scores, weights: Floats, mix: Floats) -> Cuts:
     values, places = np.unique(scores.values, return_inverse=True)
     below, ladder = np.append(0.0, np.bincount(places, weights).cumsum()), list(scores.format.ladder)
     firsts = [int(np.abs(below - share).argmin()) for share in mix[ladder].cumsum()[:-1]]
-    cuts = [
-        cut_between(scores.format, "score", float(values[at - 1]), float(values[at]))
-        if 0 < at < len(values)
-        else np.copysign(np.inf, at - 0.5)
-        for at in firsts
-    ]
-    return Cuts.of("score", cuts, ladder)
+    return Cuts.of("score", [cut_before(scores.format, "score", values, at) for at in firsts], ladder)

@@ -87,19 +87,15 @@ def evidence_units(
     counted, is_good = measure.whole[rows.codes, decisions], good[rows.codes, decisions]
     means = np.append(share(total(mass * is_good), total(mass * counted)), 0.0)
     residuals = is_good - means[slices] * counted
-    clusters, cluster_of_row = np.unique(slices * len(problem) + _ranks(rows.groups), return_inverse=True)
+    width = int(rows.groups.max()) + 1
+    clusters, cluster_of_row = np.unique(slices * width + rows.groups, return_inverse=True)
 
     def squared_by_cluster(values: Floats) -> Floats:
         squares = np.bincount(cluster_of_row, values) ** 2
-        return np.asarray(np.bincount(clusters // len(problem), squares, count)[:count], np.float64)
+        return np.asarray(np.bincount(clusters // width, squares, count)[:count], np.float64)
 
     apart = total(mass * weights * residuals**2)
     # A clean sheet cannot show how alike a group's rows are, so they are taken to be the same.
     alike = share(squared_by_cluster(mass * counted), total(mass * weights * counted), 1.0)
     effect = np.where(apart > 0, share(squared_by_cluster(mass * residuals), apart), alike)
     return units * np.maximum(effect, 1.0)
-
-
-def _ranks(groups: Ints) -> Ints:
-    ranks: Ints = (np.bincount(groups) > 0).cumsum()[groups] - 1
-    return ranks

@@ -71,6 +71,13 @@ class CutGoal:
         return cut_between(self.format, self.axis, float(below), float(above))
 
 
+def cut_before(format: ScoreFormat, axis: Axis, scores: Floats, place: int) -> float:
+    """A cut with `place` of the sorted scores below it. The ends are infinite."""
+    if place in (0, len(scores)):
+        return np.inf if place else -np.inf
+    return cut_between(format, axis, float(scores[place - 1]), float(scores[place]))
+
+
 def line_of(problem: Problem) -> Line:
     return Line(
         problem.scores.line(problem.scores.axis), problem.codes, problem.sample_weight, problem.shape[0]

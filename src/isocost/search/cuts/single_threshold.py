@@ -8,8 +8,8 @@ from isocost.base.arrays import Flags, Floats
 from isocost.goal.objectives import share
 from isocost.roc.ordering import in_order
 from isocost.rule.rule import Rule
-from isocost.rule.stages.cuts import Cuts, cut_between
-from isocost.search.cuts.cut import ROUNDING
+from isocost.rule.stages.cuts import Cuts
+from isocost.search.cuts.cut import ROUNDING, cut_before
 from isocost.search.problem.problem import Problem, Standing, best_of
 
 
@@ -42,7 +42,4 @@ def best_single_threshold(problem: Problem) -> Rule:
         found.append((int(edges[best]), [lower, upper]))
         standings.append(Standing(float(merits[best]), float(shortfalls[best])))
     edge, actions = found[best_of(standings)]
-    if edge in (0, len(scores)):
-        return problem.rule(Cuts(axis, (), (actions[0] if edge else actions[1],)))
-    cut = cut_between(problem.format, axis, float(scores[edge - 1]), float(scores[edge]))
-    return problem.rule(Cuts.of(axis, [cut], actions))
+    return problem.rule(Cuts.of(axis, [cut_before(problem.format, axis, scores, edge)], actions))

@@ -74,13 +74,10 @@ def best_offsets(
     if tree is None:
         return Optimum(start, floor, budget.stopped_by)
     (promised, offsets), bound = tree.best, floor + unit * tree.bound
-    if (
-        promised < loss
-        and paid(whole, replace(stage, offsets=offsets).choose(values)).sum() >= promised + step
-    ):
-        return Optimum(
-            start, bound, "rounding"
-        )  # offsets so large that the rule sees ties where there are none
+    chosen = replace(stage, offsets=offsets).choose
+    if promised < loss and paid(whole, chosen(values)).sum() >= promised + step:
+        # The offsets are so large that the rule sees ties where there are none.
+        return Optimum(start, bound, "rounding")
     return Optimum(offsets, bound, None if tree.finished else budget.stopped_by)
 
 

@@ -15,6 +15,7 @@ from isocost.goal.objectives import share
 from isocost.inputs.rows import Rows
 from isocost.rule.label_model import LabelModel, expit
 from isocost.search.labels.cells import Cells
+from isocost.search.problem.worth import weight_unit
 
 _MOST_STEPS = 40
 _SETTLED = 0.02  # log likelihood, for each of a hundred parameters
@@ -33,7 +34,7 @@ class Fitted:
 
 def calibrate(cells: Cells, rows: Rows) -> Fitted:
     width = rows.label_sets.width
-    design = _Design(cells, cells.mass * evidence_for_weight(rows), width)
+    design = _Design(cells, cells.mass / weight_unit(rows), width)
     shared, own = _Newton(design).solve()
     bias, slope, level, rarity, chance, *row_weights, link = (shared / design.scales).tolist()
     biases = bias - design.means @ (shared / design.scales) + level * design.levels + rarity * design.rarities
@@ -46,13 +47,6 @@ def calibrate(cells: Cells, rows: Rows) -> Fitted:
         None if cells.links is None else (cells.links * link).round(5),
     )
     return Fitted(model, design.log_odds(shared, own))
-
-
-def evidence_for_weight(rows: Rows) -> float:
-    """Weights say how much a row matters, not how often it was seen: uneven ones are less evidence."""
-    if rows.weights is None or rows.mass is None:
-        return 1.0
-    return float(rows.mass.sum() / (rows.mass @ rows.weights))
 
 
 class _Design:

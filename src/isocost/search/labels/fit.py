@@ -20,9 +20,9 @@ from isocost.rule.rule import Rule
 from isocost.rule.stages.labels import FAR, NEVER, OFF, LabelCuts
 from isocost.search.labels import choose
 from isocost.search.labels.aims import best_for_rows, expected_cuts
-from isocost.search.labels.calibrate import evidence_for_weight
 from isocost.search.labels.sweep import Sweep
 from isocost.search.problem.problem import Problem
+from isocost.search.problem.worth import weight_unit
 from isocost.search.profiling import label_profile_of
 
 _MOST_NAMED = 8
@@ -108,9 +108,8 @@ def search_labels(problem: Problem) -> Found:
             return found
         if not stage.is_ranked:
             return Found(replace(found.stage, cuts=np.where(failing, OFF, found.stage.cuts)), none, none)
-        stage = replace(
-            stage, cuts=np.where(failing, OFF, stage.cuts)
-        )  # other labels now move up in their rows
+        # Other labels now move up in their rows.
+        stage = replace(stage, cuts=np.where(failing, OFF, stage.cuts))
 
 
 def _within_limits(problem: Problem, stage: LabelCuts, *, aimed: bool) -> Found:
@@ -128,7 +127,7 @@ def _within_limits(problem: Problem, stage: LabelCuts, *, aimed: bool) -> Found:
     if goal.confidence is not None:
         plain = safe = plain & choose.guaranteed(sweep, limits, goal.confidence)
     elif has_margin:
-        safe = plain & choose.meeting(sweep, limits, evidence=evidence_for_weight(problem.rows))
+        safe = plain & choose.meeting(sweep, limits, evidence=1 / weight_unit(problem.rows))
     else:
         safe = plain
     is_safe, is_met = sweep.any(safe), sweep.any(plain)

@@ -110,14 +110,10 @@ class SegmentCutSolver(ColumnSolver):
         format, axis, moved = self.problem.format, self.problem.scores.axis, cuts[:, place].copy()
         for unit in (~menu.keeps(choice))[: len(cuts) - bool(self.problem.goal.by)].nonzero()[0].tolist():
             option, first, end = choice[unit], menu.firsts[unit], menu.firsts[unit + 1]
-            gap = float(menu.below[option]), float(menu.above[option])
-            moved[unit] = (
-                -np.inf
-                if option == first
-                else np.inf
-                if option == end - 1
-                else cut_between(format, axis, *gap)
-            )
+            if option in (first, end - 1):
+                moved[unit] = -np.inf if option == first else np.inf
+            else:
+                moved[unit] = cut_between(format, axis, float(menu.below[option]), float(menu.above[option]))
         earlier, later = np.minimum(cuts[:, :place], moved[:, None]), cuts[:, place + 1 :]
         return np.column_stack([earlier, moved, np.maximum(later, moved[:, None])])
 
