@@ -36,11 +36,11 @@ def _for_tuning_rows(problem: Problem) -> Rule:
     if problem.takes_cuts:
         return fit_cuts(problem, midway=problem.search.method == "paper")
     if problem.search.method == "paper":
-        return fit_paper(problem, problem.search.class_order)
+        return fit_paper(problem)
     if problem.search.method == "exact":
-        from isocost.search.exact.fit import Limits, fit_exact
+        from isocost.search.exact.fit import fit_exact
 
-        return fit_exact(problem, Limits.of(problem.search.work_limit, problem.search.time_limit))
+        return fit_exact(problem)
     return fit_ascent(problem, restarts=problem.search.restarts, class_order=problem.search.class_order)
 
 

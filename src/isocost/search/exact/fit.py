@@ -1,12 +1,12 @@
 """The best offsets there are, with a certificate: the branch and bound, applied to a tuning problem."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from isocost.base.arrays import Floats
 from isocost.base.errors import InputError, Option
+from isocost.base.lazy import lazy
 from isocost.base.progress import Progress
 from isocost.base.text import number
 from isocost.rule.record import Certificate
@@ -18,21 +18,6 @@ from isocost.search.exact.differences import leads, point_inside
 from isocost.search.problem.problem import Outcome, Problem, best_of
 from isocost.search.sweep.ascent import ascend_from_starts, which_family
 from isocost.search.sweep.landscape import Landscape
-
-DEFAULT_WORK = 1_000_000_000
-
-
-@dataclass(frozen=True)
-class Limits:
-    """When to stop without a proof. Work is counted in comparisons, so it is the same on every machine."""
-
-    work: float = DEFAULT_WORK
-    seconds: float | None = None
-
-    @classmethod
-    def of(cls, work_limit: float | None, time_limit: float | None) -> "Limits":
-        """A time limit alone replaces the default limit on work."""
-        return cls(work_limit or (DEFAULT_WORK if time_limit is None else 1e30), time_limit)
 
 
 @dataclass(frozen=True)
@@ -51,8 +36,8 @@ class _Candidate:
         return _Candidate(self.landscape, offsets, self.landscape.outcome(offsets))
 
 
-def fit_exact(problem: Problem, limits: Limits) -> Rule:
-    """The best class weights or offsets on the expected costs that can be found within the limits."""
+def fit_exact(problem: Problem) -> Rule:
+    """The best class weights or offsets on the expected costs that can be found within its limits."""
     objective, totals = problem.objective, problem.totals
     if objective.loss_table(totals) is None and objective.ratio_tables(totals) is None:
         raise InputError(
@@ -61,7 +46,7 @@ def fit_exact(problem: Problem, limits: Limits) -> Rule:
             Option("method", "ascent"),
             ", or one of accuracy, balanced_accuracy, costs, kappa and the F-score of one class.",
         )
-    search = _Search(problem, limits)
+    search = _Search(problem)
     search.run()
     best = search.best
     notes = [which_family(best.stage.costs is not None)] if len(search.starts) > 1 else []
@@ -71,8 +56,8 @@ def fit_exact(problem: Problem, limits: Limits) -> Rule:
 class _Search:
     """One branch and bound for each family of rules, sharing a budget and the best rule so far."""
 
-    def __init__(self, problem: Problem, limits: Limits) -> None:
-        self.problem, self.budget = problem, Budget(limits.work, limits.seconds)
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.budget = problem, Budget.of(problem.search)
         landscapes = [Landscape.of(problem, rule) for rule in problem.plain_rules()]
         self.starts = [_Candidate(landscape, *ascend_from_starts(landscape)) for landscape in landscapes]
         self.best = self.starts[best_of([start.outcome for start in self.starts])]
@@ -146,7 +131,7 @@ class _Search:
             totals @ self._ratio[1].min(axis=1) if self.best.landscape.loss is None else totals.sum()
         )
 
-    @cached_property
+    @lazy
     def _perfect_merit(self) -> float:
         """The merit if every row had its cheapest action."""
         landscape = self.best.landscape

@@ -16,9 +16,9 @@ from isocost.search.sweep.line import Sweep
 _BEYOND_THE_ENDS = 1.0  # how far past the last row "every row" and "no row" lie
 
 
-def fit_paper(problem: Problem, class_order: Any = "largest") -> Rule:
+def fit_paper(problem: Problem) -> Rule:
     landscape = Landscape.of(problem, problem.plain_rules()[-1])
-    return landscape.rule.with_offsets(paper_offsets(landscape, class_order))
+    return landscape.rule.with_offsets(paper_offsets(landscape, problem.search.class_order))
 
 
 def paper_offsets(landscape: Landscape, class_order: Any = "largest") -> Floats:
