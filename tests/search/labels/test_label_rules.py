@@ -150,3 +150,16 @@ def test_biases_of_any_size_are_learned(spread):
     rule = isocost.tune(y[:1500], biased[:1500], kind="logit", objective="micro_f1")
     best = max(f1_score(y[1500:], p[1500:] >= cut, average="micro") for cut in (0.25, 0.3, 0.35))
     assert f1_score(y[1500:], rule.predict(biased[1500:]), average="micro") > best - 0.015
+
+
+@pytest.mark.parametrize("objective", ["samples_f1", "macro_f1"])
+@pytest.mark.parametrize("seed", range(4))
+def test_counts_give_the_rule_of_repeated_rows_with_or_without_weights(objective, seed):
+    rng = np.random.default_rng(seed)
+    y = 1 * (rng.random((500, 4)) < 0.3)
+    scores = 1 / (1 + np.exp(1.5 - 2.5 * y - rng.normal(size=y.shape)))
+    counts, weights = rng.integers(0, 4, 500), rng.exponential(size=500) if seed % 2 else np.ones(500)
+    each, options = np.arange(500).repeat(counts), {"multilabel": True, "objective": objective}
+    counted = isocost.tune(y, scores, counts=counts, sample_weight=weights, **options)
+    repeated = isocost.tune(y[each], scores[each], sample_weight=weights[each], **options)
+    assert counted.value == pytest.approx(repeated.value, abs=1e-12)

@@ -7,9 +7,11 @@ import numpy as np
 from isocost.base.arrays import Floats
 from isocost.goal.goal import Goal
 from isocost.goal.labels.objective import LabelF
+from isocost.goal.objectives import share
 from isocost.inputs.many.ragged import Block, sparse_part
 from isocost.inputs.rows import Rows
 from isocost.inputs.scores import Scores
+from isocost.roc.ordering import in_order
 from isocost.rule.label_model import WIDEST, expit, logit
 from isocost.rule.stages.labels import NEVER, LabelCuts
 from isocost.search.labels.calibrate import calibrate
@@ -39,9 +41,11 @@ def expected_cuts(scores: Scores, rows: Rows, goal: Goal, seed: int) -> LabelCut
 
     total = float(len(rows) if rows.mass is None else rows.mass.sum())
     unit = total / rows.observations
-    seen = by_label(
-        cells.truth if cells.is_sample or rows.counts is None else cells.truth * cells.mass / unit
-    )
+    seen = by_label(cells.truth)
+    if rows.counts is not None and not cells.is_sample:  # observations, whatever they weigh
+        seen = by_label(cells.truth * cells.mass) * share(
+            truth.totals(1.0 * rows.counts), truth.totals(rows.mass)
+        )
     if not isinstance(objective, LabelF):  # where one mistake is far dearer, few of them lie near the cut
         seen = seen.clip(max=rows.observations * (0.5 - np.abs(objective.default_chances - 0.5)))
     trust = (seen**2 / (seen**2 + _TRUSTED_HITS**2))[cells.labels]
@@ -79,11 +83,9 @@ def best_for_rows(stage: LabelCuts, scores: Scores, rows: Rows, objective: Label
     flags, lengths = block.truth(rows.label_sets), rows.label_sets.lengths
     options = [replace(stage, least=least) for least in dict.fromkeys([stage.least, max(1, stage.least)])]
     values = replace(stage, least=0, most=None).standing(block, scores.format)
-    ranked = np.sort(values[values > NEVER])[::-1]
-    if not len(ranked):
+    if not (values > NEVER).any():
         return stage
-    ranks = np.unique((lengths.sum() * np.geomspace(0.2, 5, _ROW_GRID)).astype(int).clip(0, len(ranked) - 1))
-    grid, found = np.append(stage.cuts[0], ranked[ranks]), []
+    grid, found = np.append(stage.cuts[0], _cuts_to_try(values, rows)), []
     for option in options:
         standing = option.standing(block, scores.format)
         for cut in grid:
@@ -92,3 +94,12 @@ def best_for_rows(stage: LabelCuts, scores: Scores, rows: Rows, objective: Label
             found.append(np.average(own, weights=rows.mass))
     place, cut = divmod(int(np.argmax(found)), len(grid))
     return replace(options[place], cuts=np.full(len(stage.cuts), grid[cut]))
+
+
+def _cuts_to_try(values: Floats, rows: Rows) -> Floats:
+    """Falling cuts, which give from a fifth as many labels as the rows have to five times as many."""
+    counts, known = np.ones(len(rows), np.int64) if rows.counts is None else rows.counts, values > NEVER
+    order, ranked = in_order(values[known])
+    given = counts.repeat(known.sum(axis=1))[order[::-1]].cumsum()
+    wanted = (rows.label_sets.lengths @ counts * np.geomspace(0.2, 5, _ROW_GRID)).astype(int)
+    return ranked[::-1][np.unique(given.searchsorted(wanted, "right").clip(max=len(ranked) - 1))]
