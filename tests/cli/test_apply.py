@@ -104,7 +104,7 @@ def test_the_library_never_overwrites_or_joins_its_input(tmp_path):
         (folder, path),
         (folder, folder / "b.csv"),
     ]:
-        with pytest.raises(isocost.InputError, match=r"also read|inside the input folder"):
+        with pytest.raises(isocost.InputError, match=r"also an input|inside the input folder"):
             isocost.apply_large(rule, table, output)
     assert path.read_text() == "score\n0.1\n"
     assert not (folder / "b.csv").exists()

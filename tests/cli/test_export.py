@@ -62,7 +62,7 @@ def test_onnx_after_a_classifier(export):
         ("--to onnx -o kept --dialect sqlite", "--dialect goes with --to sql"),
         ("--to sql -o kept --dialect oracle", "dialect must be one of"),
         ("--to sql -o kept --rename p", "score=p_fraud"),
-        ("--to sql -o rule.json", "also read"),
+        ("--to sql -o rule.json", "also an input"),
     ],
 )
 def test_a_refusal_leaves_files_alone(export, options, message):

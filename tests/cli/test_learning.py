@@ -207,7 +207,7 @@ def test_arff(command, public_data, name):
         (("evaluate", "table.csv", *QUICK, "--model", "knn:k=0"), "1 or more"),
         (("evaluate", "table.csv", *QUICK, "--ordered", "shape=round"), "table.csv, line"),
         (("evaluate", "table.csv", *QUICK, "--range", "size"), "as in --range size=0,10"),
-        (("evaluate", "table.csv", *QUICK, "--predictions", "table.csv"), "also read"),
+        (("evaluate", "table.csv", *QUICK, "--predictions", "table.csv"), "also an input"),
         (("evaluate", "table.csv", "--label", "y", "--cv", "many"), "number of folds"),
         (("train", "table.csv", "--label", "y", "--model", "logistic", "-o", "m.json"), "cannot be saved"),
         (

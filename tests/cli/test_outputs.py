@@ -30,7 +30,7 @@ def test_the_rule_does_not_replace_the_file_of_classes(command):
     Path("classes.txt").write_text("0\n1\n")
     outcome = command("tune", "scores.csv", "--label", "y", "--classes", "classes.txt", "-o", "classes.txt")
     assert outcome.status == 2
-    assert "also read or written" in outcome.err
+    assert "also an input, or another output" in outcome.err
     assert Path("classes.txt").read_text() == "0\n1\n"
 
 
@@ -47,5 +47,5 @@ def test_an_output_does_not_replace_a_table_of_the_schema(command, arguments):
     Path("schema.toml").write_text('label = "y"\n[tables]\nrows = "rows.csv"\n')
     outcome = command(*arguments, "rows.csv")
     assert outcome.status == 2
-    assert "also read or written" in outcome.err
+    assert "also an input, or another output" in outcome.err
     assert Path("rows.csv").read_text() == SCORES

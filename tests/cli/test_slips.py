@@ -78,3 +78,34 @@ def test_a_slip_is_named(tuned, table, call, message):
 def test_the_ending_of_the_output_tells_what_to_export(tuned):
     assert json.loads(tuned("export", "rule.json", "-o", "rule.sql", "--json").out)["to"] == "sql"
     assert Path("rule.sql").read_text() == tuned("export", "rule.json", "--to", "sql").out
+
+
+def test_a_reference_is_read_like_the_tuning_rows(tuned):
+    with_cell("p_fraud", None).with_columns(weight=1 + 3 * pl.col("is_fraud")).write_csv("gap.csv")
+    reading = ["gap.csv", "--missing", "skip", "--weight", "weight"]
+    outcome = tuned(
+        "monitor", "rule.json", *reading, "--reference", "gap.csv", "--reference-label", "is_fraud"
+    )
+    assert outcome.out.startswith("No alarm")
+    assert "gap.csv: Set aside 1 row" in outcome.err
+
+
+def test_monitor_reads_many_labels_in_each_form_that_tune_does(command):
+    rng = np.random.default_rng(1)
+    flags = rng.random((400, 2)) < 0.3
+    tags = ["|".join(np.array(["a", "b"])[row]) or None for row in flags]
+    scores = pl.DataFrame(0.6 * rng.random((400, 2)) + 0.4 * flags, ["p_a", "p_b"])
+    scores.hstack(pl.DataFrame(flags * 1, ["a", "b"])).write_csv("flags.csv")
+    scores.with_columns(tags=pl.Series(tags)).write_csv("tags.csv")
+    assert command("tune", "tags.csv", "--label", "tags", "--cv", 0, "-o", "rule.json").status == 0
+    alone = command("monitor", "rule.json", "tags.csv").out
+    for file, label in (("tags.csv", "tags"), ("flags.csv", "a,b")):
+        assert (
+            command("monitor", "rule.json", file, "--reference", file, "--reference-label", label).out
+            == alone
+        )
+    assert " real\n" in command("monitor", "rule.json", "flags.csv", "--label", "a,b").out
+    assert (
+        "Write [] for a row with no label"
+        in command("monitor", "rule.json", "tags.csv", "--label", "tags").out
+    )

@@ -175,7 +175,7 @@ def test_tradeoff_tables(tuned):
         ("y,p\n0,0.9\n1,0.1\n", ["--require", "precision[1] >= 0.9"], "No rule meets"),
         ("y,p\n0,0.1\n1,0.9\n", ["--priors", "half"], "--priors takes"),
         ("y,p\n0,0.1\n1,0.9\n", ["--costs", "absent.csv"], "no file absent.csv"),
-        ("y,p\n0,0.1\n1,0.9\n", ["--report", "scores.csv"], "also read or written"),
+        ("y,p\n0,0.1\n1,0.9\n", ["--report", "scores.csv"], "also an input, or another output"),
         ("y,p\n0,0.1\n1,0.9\n", ["--report", "absent/report.html"], "No such file or directory"),
     ],
 )

@@ -178,3 +178,8 @@ def test_votes_between_pairs_are_scores():
 def test_hard_voting_is_refused():
     with pytest.raises(isocost.InputError, match='voting="soft"'):
         TunedClassifier(VotingClassifier(MEMBERS), cv=2).fit(X, Y)
+
+
+def test_a_class_in_place_of_a_classifier_is_refused():
+    with pytest.raises(isocost.InputError, match=r"GaussianNB\(\)"):
+        TunedClassifier(GaussianNB).fit(X, Y)

@@ -47,7 +47,9 @@ def adapt(
         )
     refuse_standard_output("--output", output, "To print the rule, give --json.")
     check_outputs([output], [rule, table, costs, reference])
-    new = rule_with_reference(rule, reference, reference_label, listed(scores), reading)
+    new = rule_with_reference(
+        rule, reference, reference_label, listed(scores), reading, missing, weight, counts
+    )
     if costs is not None:
         new = new.with_costs(read_costs(costs, reading.for_other_file()))
     if mix := shares(priors):

@@ -50,7 +50,9 @@ def monitor(
 
     refuse_standard_output("--report", report)
     check_outputs([report], [rule, table, reference])
-    loaded = rule_with_reference(rule, reference, reference_label or label, listed(scores), reading)
+    loaded = rule_with_reference(
+        rule, reference, reference_label or label, listed(scores), reading, missing, weight, counts
+    )
     options: dict[str, Any] = {"period": period, "by": by, "sample_weight": weight, "counts": counts}
     with connected(scheduler):
         result = monitor_rule(

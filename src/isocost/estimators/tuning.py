@@ -10,6 +10,7 @@ from msgspec import structs
 
 from isocost.base.arrays import Array, Floats
 from isocost.base.atomic import FilePath
+from isocost.base.errors import InputError
 from isocost.estimators.examples import Examples, count_rows, read_goal, read_target, rows_of_whole
 from isocost.estimators.fitting import Fitter, Trial, inner_splits
 from isocost.estimators.many import PartlyFitted, label_response, many_examples
@@ -64,6 +65,8 @@ class TunedClassifier(Model):
         The columns are as for `isocost.tune`. Those that options mention come from `data`, or else from `X`.
         Other `params` go to the classifier.
         """
+        if isinstance(self.estimator, type):
+            raise InputError(f"Give a classifier and not its class: {self.estimator.__name__}().")
         given = {
             "sample_weight": sample_weight,
             "groups": groups,

@@ -25,7 +25,7 @@ def check_table(
     roles = table.checker.roles
     if (whole := read_if_small(chunks, roles)) is not None:
         checked = table.checker(whole)
-        usage = _finished(_usage(roles, checked), chunks)
+        usage = _finished(Usage.of(roles, checked), chunks)
         with checked.located():
             return check(rule, **roles.arguments(whole.filter(checked.used)), **options), usage
     decide = None if roles.many else Decider.of(rule, table)
@@ -44,12 +44,7 @@ def _findings(
     plan = plan if baseline is None else replace(plan, baseline=baseline.within(chunk))
     decided = () if decide is None else (decide(chunk),)
     with chunk.located():
-        return plan.ledger(chunk.scores, chunk.rows, *decided), _usage(roles, chunk)
-
-
-def _usage(roles: Roles, chunk: Checked) -> Usage:
-    aside = {"unlabelled": chunk.unlabelled, "incomplete": chunk.incomplete}
-    return Usage(read="", roles=roles, rows=len(chunk.rows), notes=tuple(chunk.chunk.notes), **aside)
+        return plan.ledger(chunk.scores, chunk.rows, *decided), Usage.of(roles, chunk)
 
 
 def _finished(usage: Usage, chunks: Chunks) -> Usage:

@@ -18,13 +18,13 @@ from isocost.rule.drift.adapting import digest_to_adapt
 from isocost.rule.drift.digest import Digest
 from isocost.rule.profile import needed
 from isocost.rule.rule import Rule
-from isocost.streaming.opening import open_chunks
+from isocost.streaming.opening import open_chunks, open_labelled
 from isocost.streaming.passes.checked import Checked, CheckedChunks, Incomplete
 from isocost.streaming.passes.chunks import Chunks
 from isocost.streaming.passes.deciding import Decider
 from isocost.tables.options import ReadOptions
 from isocost.tables.parsing.times import is_time
-from isocost.tables.roles.label_sets import has_labels
+from isocost.tables.roles.label_sets import as_lists, has_labels
 from isocost.tables.roles.scores import Roles
 from isocost.tables.table import FileTable
 
@@ -38,7 +38,12 @@ def digest_of_table(
     missing: Incomplete,
 ) -> tuple[AnyDigest, tuple[str, ...]]:
     """With the reader's notes. `named` may name the columns "label", "time", "sample_weight" and "counts"."""
-    roles, time, chunks = _roles(named, scores), named.get("time"), open_chunks(table, reading)
+    roles, time = _roles(named, scores), named.get("time")
+    if roles.label is None:
+        chunks = open_chunks(table, reading)
+    else:  # it may name several columns of 0 and 1
+        chunks, label = open_labelled(table, roles.label, None, None, reading)
+        roles = replace(roles, label=label)
     first = chunks.first()
     dated = time is not None and _holds_dates(first, time)
     if time is not None and not dated:
@@ -48,6 +53,8 @@ def digest_of_table(
     checked = _checked(watch.rule, chunks, roles, reads, missing)
     work = partial(_digest, watch, Decider.of(watch.rule, checked), key, roles.label)
     digest, notes = _total(checked, work)
+    if watch.rule.format.multilabel and roles.label and _may_mean_no_label(first, roles.label):
+        notes += (f"A blank in {roles.label!r} counts as not arrived yet. Write [] for a row with no label.",)
     return digest, (*first.notes, *notes)
 
 
@@ -106,6 +113,14 @@ def _holds_dates(first: FileTable, name: str) -> bool:
     return column.dtype.is_temporal() or (
         column.dtype == pl.String and 2 * is_time(column).sum() > len(column)
     )
+
+
+def _may_mean_no_label(first: FileTable, label: str) -> bool:
+    """Whether blanks lie among the labels, as in a file for `tune`, and nothing else stands for no label."""
+    column = first.column(label)
+    if column.dtype != pl.String or not 0 < column.null_count() < len(column):
+        return False
+    return bool(as_lists(column.drop_nulls()).list.len().min())
 
 
 def _digest(watch: Watch, decide: Decider, key: str | None, label: str | None, chunk: Checked) -> AnyDigest:

@@ -29,7 +29,7 @@ def _refuse_clash(output: Path, path: Path) -> None:
     is_folder = str(path) != "-" and path.is_dir()
     # A folder may hold a link to a file elsewhere.
     if any(_is_same(output, file) for file in (_tables_in(path) if is_folder else [path])):
-        raise InputError(f"{output} is also read or written by this command. Give the output another name.")
+        raise InputError(f"{output} is also an input, or another output. Give the output another name.")
     if is_folder and would_read(path.resolve(), output.parent.resolve() / output.name):
         raise InputError(
             f"{output} is inside the input folder {path}, so the next run would read it too. "

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 from isocost.base.errors import InputError
 from isocost.cli.flags.building import text
 from isocost.cli.flags.shared import COLUMNS
+from isocost.cli.output import print_notes
 from isocost.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from isocost.rule.rule import Rule
+    from isocost.streaming.passes.checked import Incomplete
 
 Weight = Annotated[str | None, text("COLUMN", "Row weights, if the rule was tuned with them.", under=COLUMNS)]
 Counts = Annotated[str | None, text("COLUMN", "How many observations each row stands for.", under=COLUMNS)]
@@ -21,8 +23,16 @@ ReferenceLabel = Annotated[str | None, text("COLUMN", "That file's column of tru
 
 
 def rule_with_reference(
-    path: Path, reference: Path | None, label: str | None, scores: Sequence[str], reading: ReadOptions
+    path: Path,
+    reference: Path | None,
+    label: str | None,
+    scores: Sequence[str],
+    reading: ReadOptions,
+    missing: "Incomplete",
+    weight: str | None,
+    counts: str | None,
 ) -> "Rule":
+    """`weight` and `counts` name columns of the new rows, which the reference may have too."""
     from isocost.base.envelope import open_file
     from isocost.rule.rule import Rule
 
@@ -31,11 +41,21 @@ def rule_with_reference(
         return rule
     if label is None:
         raise InputError("--reference needs its column of true classes, in --reference-label.")
+    from isocost.inputs.rows import NOTHING
     from isocost.search.profiling import with_reference
-    from isocost.tables.roles.scores import Roles, open_scores, roles_for_rule
+    from isocost.streaming.opening import open_labelled
+    from isocost.streaming.passes.checked import CheckedChunks
+    from isocost.streaming.passes.sample import read_whole
+    from isocost.streaming.usage import Usage
+    from isocost.tables.roles.scores import Roles
 
-    source, label = open_scores(reference, label, None, reading.for_other_file())
-    roles = roles_for_rule(rule, source.columns, scores, source.array_columns, Roles(label))
-    rows = source.read(roles.names, numeric=roles.numeric).labelled(label)
-    with rows.located():
-        return with_reference(rule, rows.labels(label), roles.score_values(rows))
+    chunks, label = open_labelled(reference, label, None, None, reading.for_other_file())
+    weight, counts = (name and chunks.columns.find(name) for name in (weight, counts))
+    roles = Roles(label, tuple(scores), weight=weight, counts=counts)
+    checker = CheckedChunks.for_rule(rule, chunks, roles, NOTHING, skips_incomplete=missing == "skip").checker
+    checked = checker(read_whole(chunks, checker.roles))
+    if not len(checked.rows):
+        raise InputError(f"No row of {reference} has both its scores and a label.")
+    print_notes(f"{reference}: {note}" for note in Usage.of(checker.roles, checked).set_aside())
+    with checked.located():
+        return with_reference(rule, **checker.roles.arguments(checked.chunk.filter(checked.used)))

@@ -1,6 +1,7 @@
 """Tuning on a table that has no labels, from its class mix."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ from isocost.search.unlabelled import digest_of, read_without_labels, rule_for_m
 from isocost.streaming.passes.checked import Checked, CheckedChunks, Checker, complete_rows
 from isocost.streaming.passes.chunks import Chunks
 from isocost.streaming.tuning.result import TableTuning
+from isocost.streaming.usage import Usage
 from isocost.tables.roles.scores import Roles
 
 
@@ -22,25 +24,14 @@ def tune_from_mix(chunks: Chunks, roles: Roles, options: Mapping[str, Any], skip
     complete = first.filter(complete_rows(first.with_numbers(roles.measured), None))
     with complete.located():
         scores, goal = read_without_labels(roles.score_values(complete), options)
-    work = partial(_digest, scores.axis if goal.format.takes_cuts else None)
-    digest, rows, incomplete = None, 0, 0
-    for part, used, skipped in CheckedChunks(chunks, Checker(goal.format, roles, skips)).map(work, "Reading"):
-        digest, rows, incomplete = (
-            part if digest is None else digest + part,
-            rows + used,
-            incomplete + skipped,
-        )
-    assert digest is not None
-    usage: dict[str, Any] = {"read": chunks.describe(rows + incomplete), "roles": roles, "rows": rows}
-    return TableTuning(
-        rule_for_mix(digest, goal, options),
-        None,
-        {},
-        incomplete=incomplete,
-        notes=tuple(first.notes),
-        **usage,
-    )
+    work = partial(_digest, roles, scores.axis if goal.format.takes_cuts else None)
+    parts = CheckedChunks(chunks, Checker(goal.format, roles, skips)).map(work, "Reading")
+    digest, usage = next(parts)
+    for more, used in parts:
+        digest, usage = digest + more, usage + used
+    usage = replace(usage, read=chunks.describe(usage.rows + usage.incomplete), notes=tuple(first.notes))
+    return TableTuning(rule_for_mix(digest, goal, options), None, {}, **vars(usage))
 
 
-def _digest(axis: Axis | None, chunk: Checked) -> tuple[Digest, int, int]:
-    return digest_of(chunk.scores, chunk.rows, axis), len(chunk.rows), chunk.incomplete
+def _digest(roles: Roles, axis: Axis | None, chunk: Checked) -> tuple[Digest, Usage]:
+    return digest_of(chunk.scores, chunk.rows, axis), Usage.of(roles, chunk)
