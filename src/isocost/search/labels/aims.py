@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from isocost.base.arrays import Floats
+from isocost.base.arrays import Floats, Ints
 from isocost.goal.goal import Goal
 from isocost.goal.labels.objective import LabelF
 from isocost.goal.objectives import share
@@ -102,4 +102,5 @@ def _cuts_to_try(values: Floats, rows: Rows) -> Floats:
     order, ranked = in_order(values[known])
     given = counts.repeat(known.sum(axis=1))[order[::-1]].cumsum()
     wanted = (rows.label_sets.lengths @ counts * np.geomspace(0.2, 5, _ROW_GRID)).astype(int)
-    return ranked[::-1][np.unique(given.searchsorted(wanted, "right").clip(max=len(ranked) - 1))]
+    places: Ints = np.unique(given.searchsorted(wanted, "right").clip(max=len(ranked) - 1))
+    return ranked[::-1].take(places)
