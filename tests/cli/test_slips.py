@@ -17,6 +17,7 @@ TABLE = pl.DataFrame(
         "p_fraud": (0.6 * _RNG.random(300) + 0.4 * _FRAUD).round(3),
     }
 )
+UNKNOWN = TABLE.with_columns(TABLE["is_fraud"].cast(pl.String).scatter(5, "NA"))
 
 
 def with_cell(column, value):
@@ -59,6 +60,13 @@ def test_rows_without_a_score_can_be_set_aside(tuned, call):
         (TABLE, "tune x.csv --label is_fraud --by Is_Fraud", "--by names the labels"),
         (TABLE, "tune x.csv --label is_fraud --score p_fraud --positive yes", "--positive is 'yes'"),
         (TABLE, "tune x.csv --label is_fraud --separator ;", "check --separator"),
+        (
+            TABLE.filter(is_fraud=0).rename({"p_fraud": "p"}).with_columns(n=0.5),
+            "tune x.csv --label is_fraud",
+            "Every label",
+        ),
+        (UNKNOWN, "tune x.csv --label is_fraud", "If the label 'NA' means not known"),
+        (UNKNOWN, "tune x.csv --label is_fraud --score p_fraud", "If the label 'NA' means not known"),
         (TABLE, "tune x.csv --label is_fraud --cv 1", "2 or more, or 0"),
         (TABLE, "export rule.json -o rule.txt", "--to python"),
         (

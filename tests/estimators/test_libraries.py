@@ -183,3 +183,8 @@ def test_hard_voting_is_refused():
 def test_a_class_in_place_of_a_classifier_is_refused():
     with pytest.raises(isocost.InputError, match=r"GaussianNB\(\)"):
         TunedClassifier(GaussianNB).fit(X, Y)
+
+
+def test_a_classifier_of_one_label_is_refused_for_many():
+    with pytest.raises(isocost.InputError, match="OneVsRestClassifier"):
+        TunedClassifier(LogisticRegression()).fit(X, X[:, :3] > 0)

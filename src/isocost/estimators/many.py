@@ -45,10 +45,23 @@ class PartlyFitted:
         flags = examples.y.astype(bool)
         varies = flags.max(axis=0) > flags.min(axis=0)
         if varies.all() or varies.sum() < 2:
-            return fitter.fit(examples)
+            return _fitted(fitter, examples)
         goal = replace(examples.goal, format=many_format(range(varies.sum()), "probability"))
         rows = replace(examples.rows, labels=cast(Ints, Ragged.of_flags(flags[:, varies])))
-        return cls(fitter.fit(replace(examples, rows=rows, goal=goal)), varies, flags[0] * 1.0)
+        return cls(_fitted(fitter, replace(examples, rows=rows, goal=goal)), varies, flags[0] * 1.0)
+
+
+def _fitted(fitter: Fitter, examples: Examples) -> Any:
+    """scikit-learn's own refusal of many labels names no way out."""
+    try:
+        return fitter.fit(examples)
+    except ValueError as error:
+        if "1d array" not in str(error):
+            raise
+        raise InputError(
+            f"{type(fitter.model).__name__} takes one class on each row, but here a row may have many. "
+            "Put OneVsRestClassifier around it."
+        ) from error
 
 
 def label_response(model: Any, X: Any) -> Response:

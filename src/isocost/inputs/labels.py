@@ -161,6 +161,12 @@ def factorize(values: Any, what: str) -> tuple[list[Any], Ints]:
     return _factorize_objects(column.tolist(), what)
 
 
+def unknown_advice(classes: Iterable[Label]) -> str:
+    """A sentence for an error about too many classes, if one is how R or a database writes no value."""
+    odd = next((name for name in classes if str(name).lower() in ("na", "n/a", "nan", "null", "?")), None)
+    return "" if odd is None else f" If the label {odd!r} means not known, leave those cells empty."
+
+
 def is_missing(value: Any) -> bool:
     return value is None or ((value != value) is not False and str(value) in ("nan", "<NA>", "NaT"))
 

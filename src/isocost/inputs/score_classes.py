@@ -17,6 +17,7 @@ from isocost.inputs.labels import (
     label_text,
     sort_labels,
     spellings,
+    unknown_advice,
 )
 from isocost.inputs.nested import Records
 from isocost.inputs.score_columns import (
@@ -116,7 +117,7 @@ def _array_classes(
             f"One score column cannot decide among the {len(names)} classes {listing(names)}. Give a column "
             "for each class or, for ordered classes on one scale, pass ",
             Option("kind", "raw"),
-            ".",
+            f".{unknown_advice(names)}",
         )
     if len(names) > 2 and declared is None and any(isinstance(name, str) for name in names):
         raise InputError("Pass ", _CLASSES, f" with {listing(names)} in order, from low scores to high.")

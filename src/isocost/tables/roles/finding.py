@@ -10,7 +10,7 @@ import polars as pl
 from isocost.base.arrays import Floats
 from isocost.base.errors import InputError, Option
 from isocost.base.text import listing
-from isocost.inputs.labels import Label, LabelIndex
+from isocost.inputs.labels import Label, LabelIndex, unknown_advice
 from isocost.inputs.many.reading import bare_names
 from isocost.inputs.score_columns import (
     Match,
@@ -73,6 +73,8 @@ def find_scores(
         named = [name for name in numeric if is_named_for(name, fold(label).removeprefix("is_"))]
     if len(classes) == 2 and len(named) == 1:
         return (named[0],)
+    if len(classes) == 1:
+        raise InputError(f"Every label in {table.name} is {classes[0]!r}. Give rows of two or more classes.")
     for count in range(len(classes) - 1, max(1, len(classes) - 1 - _MOST_STRAY_LABELS), -1):
         if match := match_columns(numeric, classes[:count]):
             raise NoScoreColumnError(classes[count], match.columns)
@@ -82,7 +84,7 @@ def find_scores(
         Option("scores"),
         ", and if they are not named after the classes, give each one's class in ",
         Option("classes"),
-        ".",
+        f".{unknown_advice(classes)}",
     )
 
 
