@@ -61,8 +61,12 @@ class Trial:
 
     def judging(self, saved: dict[str, Rule], *, as_they_are: bool = False) -> "Trial":
         """A saved constant is not picked again in each fold: pooled, constants look worse than any one is."""
-        constants = {name: rule for name, rule in saved.items() if rule.cuts and not rule.cuts.cuts}
+        constants = {name: rule for name, rule in saved.items() if self._is_constant(rule)}
         return replace(self, fixed=saved if as_they_are else constants)
+
+    def _is_constant(self, rule: Rule) -> bool:
+        """A cut beyond all the scores is a constant too."""
+        return rule.cuts is not None and not np.ptp(self.problem.decide(rule))
 
     def judged(self) -> list[Fold]:
         """The folds, with the `fixed` rules in place of their own."""
