@@ -13,6 +13,10 @@ def interval_name(interval: Span) -> str:
     return f"{100 * interval.confidence:.4g}% interval"
 
 
+def with_interval(interval: Span, unit: str = "") -> str:
+    return f"{number(interval.value)}{unit} ({interval_name(interval)} {span(interval)})"
+
+
 def interval_tile(label: str, interval: Span) -> Tile:
     return Tile(label, number(interval.value), f"{interval_name(interval)} {span(interval)}")
 

@@ -63,8 +63,5 @@ class Assessment(AssessFindings, Displayed):
 
     def to_dict(self) -> dict[str, Any]:
         verdict = {"verdict": self.verdict, "advice": self.advice.value, "helps": self.helps}
-        return (
-            verdict
-            | super().to_dict()
-            | {"scheme": self.scheme, "notes": list(self.notes), "rule": self.rule.to_dict()}
-        )
+        method = {"scheme": self.scheme, "notes": list(self.notes), "rule": self.rule.to_dict()}
+        return verdict | super().to_dict() | method

@@ -1,7 +1,7 @@
 """What runs today, for a rule to be judged against."""
 
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class Baseline:
     goal: Goal
     rule: Rule | None = None
     column: str | None = None
-    decisions: Any = None
+    decisions: Current | None = None
 
     @classmethod
     def read(cls, given: Current | None, goal: Goal) -> "Baseline | None":
@@ -48,12 +48,10 @@ class Baseline:
         """Each row's decision, as a position among the goal's actions."""
         if self.rule is not None:
             names, codes = self.rule.actions, self.rule.decide(_as_read_by(self.rule, scores), rows)
+        elif self.column is not None:
+            names, codes = rows.keys[self.column].names, rows.keys[self.column].codes
         else:
-            key = (
-                read_key(self.decisions, "baseline", len(rows))
-                if self.column is None
-                else rows.keys[self.column]
-            )
+            key = read_key(self.decisions, "baseline", len(rows))
             names, codes = key.names, key.codes
         places = np.array([*map(self._place, names), -1])[codes]
         if (unknown := places < 0).any():
@@ -74,11 +72,10 @@ class Baseline:
 
     def _place(self, decision: Label) -> int:
         """With two decisions that have other names, a class stands for the one that suits it."""
-        place, code = (
-            LabelIndex(n).find(decision) for n in (self.goal.objective.actions, self.goal.format.classes)
-        )
-        suited = _plain_actions(self.goal)
-        return place if place is not None else -1 if code is None or suited is None else suited[code]
+        if (place := LabelIndex(self.goal.objective.actions).find(decision)) is not None:
+            return place
+        code, suited = LabelIndex(self.goal.format.classes).find(decision), _plain_actions(self.goal)
+        return -1 if code is None or suited is None else suited[code]
 
 
 def reads_of(given: Current | None) -> Reads:
@@ -142,11 +139,8 @@ def _check_reads_these_scores(rule: Rule, goal: Goal) -> None:
         raise InputError(
             _OPTION, f" takes the score of another class than this one column holds.{_OR_DECISIONS}"
         )
-    if (
-        theirs.columns
-        and ours.columns
-        and not {*map(str.lower, theirs.columns)} <= {*map(str.lower, ours.columns)}
-    ):
+    wanted, given = ({name.lower() for name in each.columns or ()} for each in (theirs, ours))
+    if theirs.columns and ours.columns and not wanted <= given:
         raise InputError(
             _OPTION,
             f" reads the columns {listing(theirs.columns)}, not {listing(ours.columns)}.{_OR_DECISIONS}",

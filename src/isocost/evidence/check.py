@@ -67,9 +67,8 @@ class Check(CheckFindings, Displayed):
 
     def to_dict(self) -> dict[str, Any]:
         verdict = {"verdict": self.verdict, "status": self.status.value, "passed": self.passed}
-        return (
-            verdict | super().to_dict() | {"since_tuning": self.since_tuning and self.since_tuning.to_dict()}
-        )
+        change = self.since_tuning and self.since_tuning.to_dict()
+        return verdict | super().to_dict() | {"since_tuning": change}
 
 
 @takes(RowOptions)
@@ -136,7 +135,12 @@ class CheckPlan:
 
     @classmethod
     def of(
-        cls, rule: Rule, *, baseline: Current | None = None, breakdown: Any = None, **changes: Any
+        cls,
+        rule: Rule,
+        *,
+        baseline: Current | None = None,
+        breakdown: str | Sequence[str] | None = None,
+        **changes: Any,
     ) -> "CheckPlan":
         """`changes` are `check`'s priors, require and objective."""
         if not isinstance(rule, Rule):
@@ -144,7 +148,7 @@ class CheckPlan:
         changes = {name: value for name, value in changes.items() if value is not None}
         if rule.format.multilabel:
             return cast(CheckPlan, LabelCheckPlan.of(rule, baseline, breakdown, changes))
-        goal, columns = _changed_goal(rule, dict(changes)), column_names(breakdown, "breakdown")
+        goal, columns = _changed_goal(rule, changes), column_names(breakdown, "breakdown")
         reads = goal.reads | rule.stage.reads | Reads(keys=columns) | reads_of(baseline)
         value = None if {"priors", "objective"} & set(changes) else rule.value
         return cls(rule, goal, Baseline.read(baseline, goal), columns, reads, value)
@@ -206,6 +210,7 @@ class CheckPlan:
 
 
 def _changed_goal(rule: Rule, changes: dict[str, Any]) -> Goal:
+    changes = dict(changes)
     if isinstance(changes.get("priors"), str) and changes["priors"] == "observed":
         changes["priors"] = None
     objective = changes.pop("objective", None)

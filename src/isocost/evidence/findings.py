@@ -9,11 +9,11 @@ from isocost.base.arrays import Floats
 from isocost.base.envelope import as_plain
 from isocost.base.lazy import lazy
 from isocost.base.text import counted
+from isocost.display.records import lines_frame
 from isocost.evidence.diagnosis.delong import Area
 from isocost.evidence.diagnosis.study import Diagnosis
 from isocost.goal.goal import Goal
 from isocost.inputs.aliases import Backend, Frame
-from isocost.inputs.frames import to_frame
 from isocost.inputs.labels import label_text
 from isocost.rule.rule import Rule
 from isocost.search.problem.problem import Problem
@@ -33,6 +33,7 @@ TITLES = {
     "learned": "learned rule",
 }
 _VARIANTS = ("unconstrained", "full")  # of the learned rule
+_CHANGES = ("before", "after", "rows")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -145,13 +146,14 @@ class Findings:
     def diagnosis(self) -> Diagnosis | None:
         """For two classes: the rule's sensitivity, specificity, predictive values and so on, and the AUC."""
         scored, decisions = self.scored, self.decisions_of("learned")
-        ranked = scored is not None and scored.shape[0] == 2 and scored.sample_totals.all()
-        auc = Area.of(scored.rows, scored.scores).interval(0.95) if scored is not None and ranked else None
+        auc = None
+        if scored is not None and scored.shape[0] == 2 and scored.sample_totals.all():
+            auc = Area.of(scored.rows, scored.scores).interval(0.95)
         return Diagnosis.of(decisions, f"On {counted(self.rows, self.noun)}", auc)
 
     def changes(self, backend: Backend = "polars") -> Frame:
         """The decisions that change, commonest first, with the columns ``before``, ``after`` and ``rows``."""
-        return to_frame(_columns(("before", "after", "rows"), self._changes()), backend)
+        return lines_frame(_CHANGES, self._changes(), backend)
 
     @lazy
     def breakdowns(self) -> dict[str, Breakdown]:
@@ -166,14 +168,14 @@ class Findings:
     def frame(self, backend: Backend = "polars") -> Frame:
         """One row for each rule and measure, with its ``value``, ``low`` and ``high``."""
         lines = [
-            (rule, measure, *_ends(interval))
+            (rule, measure, *interval.figures)
             for rule, found in self.performances.items()
             for measure, interval in [
                 (self.goal.title, found.value),
                 *((e.requirement, e.value) for e in found.requirements),
             ]
         ]
-        return to_frame(_columns(("rule", "measure", "value", "low", "high"), lines), backend)
+        return lines_frame(("rule", "measure", "value", "low", "high"), lines, backend)
 
     def breakdown_frame(self, backend: Backend = "polars") -> Frame:
         """The same for each ``group`` of each ``column``. ``differs`` marks what is more than chance."""
@@ -182,13 +184,19 @@ class Findings:
             for each in breakdown.slices:
                 start = column, None if each.value is None else label_text(each.value), each.rows
                 lines += [
-                    (*start, TITLES[rule], name, *_ends(interval), rule == "learned" and name in each.differs)
+                    (
+                        *start,
+                        TITLES[rule],
+                        name,
+                        *interval.figures,
+                        rule == "learned" and name in each.differs,
+                    )
                     for rule, found in each.figures.items()
                     for name, interval in found.items()
                 ]
-                lines.append((*start, TITLES["learned"], "gain", *_ends(each.gain), each.harmed))
+                lines.append((*start, TITLES["learned"], "gain", *each.gain.figures, each.harmed))
         names = ("column", "group", "rows", "rule", "measure", "value", "low", "high", "differs")
-        return to_frame(_columns(names, lines), backend)
+        return lines_frame(names, lines, backend)
 
     def to_dict(self) -> dict[str, Any]:
         total = self.total_gain
@@ -200,9 +208,7 @@ class Findings:
             "against": self.against,
             "gain": self.gain.to_dict(),
             "total_gain": None if total is None else total.to_dict(),
-            "changes": [
-                dict(zip(("before", "after", "rows"), line, strict=True)) for line in self._changes()
-            ],
+            "changes": [dict(zip(_CHANGES, line, strict=True)) for line in self._changes()],
             "diagnosis": self.diagnosis and self.diagnosis.to_dict(),
             "breakdowns": {
                 name: [s.to_dict() for s in each.slices] for name, each in self.breakdowns.items()
@@ -217,11 +223,3 @@ class Findings:
 
 def _content(rule: Rule) -> object:
     return as_plain([rule.stage.to_saved(), rule.recalibration])
-
-
-def _ends(interval: Interval) -> tuple[float, float, float]:
-    return interval.value, interval.low, interval.high
-
-
-def _columns(names: tuple[str, ...], lines: list[tuple[Any, ...]]) -> dict[str, Any]:
-    return {name: [line[place] for line in lines] for place, name in enumerate(names)}

@@ -95,11 +95,8 @@ def _by_threshold(problem: Problem, names: Sequence[Any] | None, thresholds: Any
     if thresholds is None or isinstance(thresholds, int | np.integer):
         if thresholds is not None and thresholds < 2:
             raise InputError(f"thresholds must be a list, or a count of 2 or more; got {thresholds}.")
-        edges = (
-            np.linspace(0, len(tally), min(int(thresholds or len(tally) + 1), len(tally) + 1))
-            .round()
-            .astype(np.intp)
-        )
+        count = min(int(thresholds or len(tally) + 1), len(tally) + 1)
+        edges = np.linspace(0, len(tally), count).round().astype(np.intp)
         cuts = sign * np.append(scores, np.inf)[edges] + 0.0
     else:
         cuts = _numbers(thresholds, "thresholds")

@@ -44,9 +44,8 @@ class Node:
         return apply("Sub", self, other)
 
     def __mul__(self, other: Operand) -> "Node":
-        return (
-            apply("Mul", self, other) if isinstance(other, Node) or np.any(np.not_equal(other, 1)) else self
-        )
+        matters = isinstance(other, Node) or np.any(np.not_equal(other, 1))
+        return apply("Mul", self, other) if matters else self
 
     def __truediv__(self, other: Operand) -> "Node":
         return apply("Div", self, other)

@@ -5,7 +5,7 @@ import inspect
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, cast
 
 from isocost.base.arrays import Array
 from isocost.base.text import printable
@@ -91,9 +91,7 @@ def python_of(program: Program, comment: str) -> str:
 def _source(function: Callable[..., Any]) -> str:
     """Its signature is written anew, as the types in it are ours."""
     lines = inspect.getsource(function).splitlines()
-    start = next(each for each in ast.parse("\n".join(lines)).body if isinstance(each, ast.FunctionDef)).body[
-        0
-    ]
+    start = cast(ast.FunctionDef, ast.parse("\n".join(lines)).body[0]).body[0]
     bare = [each.replace(annotation=each.empty) for each in inspect.signature(function).parameters.values()]
     return "\n".join([f"def {function.__name__}{inspect.Signature(bare)}:", *lines[start.lineno - 1 :]])
 
@@ -121,27 +119,16 @@ class _Writer:
         opening.append("scores = _numbers(scores, SCORES)")
         self._lines.append(f"_refuse_unless({', '.join(_bare(self._text(check)) for check in self._checks)})")
         self._lines.append(f"result = {_bare(self._text(self._program.result))}")
-        ending = (
-            "result"
-            if self._program.many
-            else "DECISIONS[np.broadcast_to(result, (len(scores), 1))[:, 0].astype(int)]"
-        )
-        return [
-            *opening,
-            'with np.errstate(all="ignore"):',
-            *(f"    {line}" for line in self._lines),
-            f"return {ending}",
-        ]
+        named = "DECISIONS[np.broadcast_to(result, (len(scores), 1))[:, 0].astype(int)]"
+        computing = ['with np.errstate(all="ignore"):', *(f"    {line}" for line in self._lines)]
+        return [*opening, *computing, f"return {'result' if self._program.many else named}"]
 
     def _text(self, result: Node) -> str:
         for node in in_order([result]):
             if node not in self._texts:
                 text = self._translate(node, [self._texts[each] for each in node.arguments])
-                if (
-                    node.arguments
-                    and self._uses[node]
-                    and (self._uses[node] > 1 or len(text) > _LONGEST_PART)
-                ):
+                uses = self._uses[node] if node.arguments else 0
+                if uses > 1 or (uses and len(text) > _LONGEST_PART):
                     text = self._names[text] = self._names.get(text) or self._assigned(text)
                 self._texts[node] = text
         return self._texts[result]

@@ -152,14 +152,8 @@ class Translator:
                 return [Sql([self._style.text(self._rename.get(node.value, node.value))])]
             case "Find":
                 places, other = node.value
-                return [
-                    found(
-                        self._style,
-                        arguments[0][0],
-                        {name: str(at) for name, at in places.items()},
-                        str(other),
-                    )
-                ]
+                texts = {name: str(at) for name, at in places.items()}
+                return [found(self._style, arguments[0][0], texts, str(other))]
             case "Take":
                 return self._taken(node, arguments[0][0])
             case "RankInRow":
@@ -183,10 +177,8 @@ class Translator:
 
     def _taken(self, node: Node, place: Sql) -> list[Sql]:
         """A small table is looked up by the keys themselves, which is easier to read."""
-        (source,), columns = (
-            node.arguments,
-            [list(map(self._style.number, each)) for each in node.value.T.tolist()],
-        )
+        (source,) = node.arguments
+        columns = [list(map(self._style.number, each)) for each in node.value.T.tolist()]
         if source.operation != "Find" or len(node.value) > _MOST_NAMED:
             return [taken(self._style, place, column) for column in columns]
         (values,), (places, other) = self(source.arguments[0]), source.value

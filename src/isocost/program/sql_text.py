@@ -120,11 +120,8 @@ class _Stages:
             )
             source = f" FROM stage{at}" if at else ""
             stages.append(f"stage{at + 1} AS (SELECT {', '.join(columns)}{source}{fence})")
-        return (
-            "(WITH\n  "
-            + ",\n  ".join(stages)
-            + f"\n  SELECT {self._defined(self._result)} FROM stage{len(stages)})"
-        )
+        result = f"SELECT {self._defined(self._result)} FROM stage{len(stages)}"
+        return "(WITH\n  " + ",\n  ".join(stages) + f"\n  {result})"
 
     def as_joins(self, table: Callable[[Mapping[str, str]], str]) -> str:
         """Each stage is a table of one row, which sees the tables before it."""

@@ -33,11 +33,8 @@ class ByAmount:
     @classmethod
     def of(cls, basis: Basis, stage: Stage, seen: Mapping[str, Typical]) -> "ByAmount | None":
         amounts = {name: seen.get(name, _UNKNOWN) for name in stage.reads.numbers}
-        return (
-            cls(basis, stage, amounts)
-            if amounts and len(basis.format.classes) == 2 and not stage.many
-            else None
-        )
+        applies = amounts and len(basis.format.classes) == 2 and not stage.many
+        return cls(basis, stage, amounts) if applies else None
 
     @property
     def column(self) -> str:

@@ -110,10 +110,8 @@ def _bands(values: Floats, edges: Floats) -> Ints:
         return edges.searchsorted(values, side="right")
     bands = np.zeros(len(values), np.uint8)
     for start in range(0, len(values), _BLOCK):
-        part, counts = (
-            np.ascontiguousarray(values[start : start + _BLOCK], np.float64),
-            bands[start : start + _BLOCK],
-        )
+        part = np.ascontiguousarray(values[start : start + _BLOCK], np.float64)
+        counts = bands[start : start + _BLOCK]
         for edge in edges:
             counts += (part >= edge).view(np.uint8)
     return bands

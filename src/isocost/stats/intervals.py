@@ -37,6 +37,11 @@ class Interval:
             return number(self.value)
         return f"{number(self.value)} ({number(self.low)} to {number(self.high)})"
 
+    @property
+    def figures(self) -> tuple[float, float, float]:
+        """The value, the low end and the high end."""
+        return self.value, self.low, self.high
+
     def __neg__(self) -> "Interval":
         return Interval(0.0 - self.value, 0.0 - self.high, 0.0 - self.low, self.confidence)
 
@@ -173,9 +178,8 @@ def _sizes_in_groups(
         found, pairs = np.unique(pairs, return_inverse=True)
         owners = found % count
     masses = np.bincount(pairs, weights, len(owners))
-    excess = (
-        np.bincount(pairs, hits if weights is None else hits * weights, len(owners)) - masses * shares[owners]
-    )
+    found_hits = np.bincount(pairs, hits if weights is None else hits * weights, len(owners))
+    excess = found_hits - masses * shares[owners]
     totals, units = np.bincount(owners, masses, count), np.bincount(owners, masses > 0, count)
     variances = np.bincount(owners, excess**2, count) / totals**2 * units / (units - 1)
     stretch = t_quantile(units - 1, confidence) / t_quantile(np.inf, confidence)

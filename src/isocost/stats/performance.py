@@ -128,7 +128,7 @@ def _over_groups(decisions: Decisions, condition: ColumnRequirement) -> tuple[In
 
     def shares(tests: int) -> Floats:
         found = decisions.shares_by(condition.measure, key, for_each_of(max(tests, 1)), exact=tests > 1)
-        return np.array([[each.value, each.low, each.high] for each in found]).reshape(-1, 3)
+        return np.array([each.figures for each in found]).reshape(-1, 3)
 
     each = condition.form == "each"
     plain, strict = shares(1), shares(count if each else count * (count - 1) // 2)

@@ -134,19 +134,13 @@ class Replicates:
         )
         if blocks < 2:
             return np.inf
-        values = np.array(
-            [
-                self._measure_counts(sample.counts - np.bincount(*block, len(rows)))
-                for block in deal(rows, blocks, rng)
-            ]
-        )
+        rests = (sample.counts - np.bincount(*block, len(rows)) for block in deal(rows, blocks, rng))
+        values = np.array(list(map(self._measure_counts, rests)))
         values = values[np.isfinite(values)]
         freedom, repeats = len(values) - 1, sample.repeats if sample.groups is None else 1.0
-        return (
-            float(np.sqrt(freedom * values.var() * repeats) * t_quantile(freedom, confidence))
-            if freedom > 0
-            else np.inf
-        )
+        if freedom < 1:
+            return np.inf
+        return float(np.sqrt(freedom * values.var() * repeats) * t_quantile(freedom, confidence))
 
     def _measure_counts(self, counts: Floats) -> float:
         kinds = _Kinds(self.sample.labels, self.decided, counts, self.sample.weights)
@@ -164,11 +158,10 @@ class Replicates:
     def _measure(self, matrices: Floats) -> Floats:
         """Each is first scaled to the stated mix, or to the real total in case the metric is a count."""
         sizes, real = np.einsum("dca->dc", matrices[0]), self.sample.class_mass
-        scales = (
-            share(real, sizes)
-            if self.sample.fixed_mix
-            else share(real.sum(), sizes.sum(axis=1, keepdims=True))
-        )
+        if self.sample.fixed_mix:
+            scales = share(real, sizes)
+        else:
+            scales = share(real.sum(), sizes.sum(axis=1, keepdims=True))
         with np.errstate(invalid="ignore", divide="ignore"):
             values = self.metric(matrices * scales[..., None])
             found: Floats = values[0] if len(values) == 1 else values[1] - values[0]

@@ -8,9 +8,10 @@ import narwhals as nw
 from isocost.base.errors import check_choice
 from isocost.display.document import Block, Document, Folded, OnPage, Section, Table
 from isocost.display.plots.base import LOOKS, Plot, Plots, made, short
+from isocost.display.records import records_frame
 from isocost.evidence.compare.difference import Difference
 from isocost.evidence.compare.hull import curve_plots
-from isocost.evidence.compare.standings import Standings, records_frame
+from isocost.evidence.compare.standings import Standings
 from isocost.evidence.views.calibration import reliability_plot
 from isocost.inputs.aliases import Backend, Frame
 from isocost.study.pictures import Pictures
@@ -110,14 +111,8 @@ class Comparison(Standings):
     def document(self) -> Document:
         gains = [[name, each.gain, each.p_text, _advice(each)] for name, each in self.rule_gains.items()]
         tables = self._model_table(), Table(["model", "gain from its rule", "p", "use the rule?"], gains)
-        blocks: list[Block] = [
-            self._headline(),
-            self._tiles(),
-            *tables,
-            self.method.splitlines(),
-            *self.notes,
-        ]
-        return Document("Models compared", [*blocks, OnPage(self._page)])
+        blocks: list[Block] = [self._headline(), self._tiles(), *tables, self.method.splitlines()]
+        return Document("Models compared", [*blocks, *self.notes, OnPage(self._page)])
 
     def _page(self) -> Block:
         best, plots = self[self.best], self.plots()

@@ -8,9 +8,11 @@ import numpy as np
 from isocost.base.arrays import Array, Floats, Ints
 from isocost.base.errors import InputError
 from isocost.base.lazy import lazy
-from isocost.base.text import counted, json_number, number
+from isocost.base.text import counted, number
+from isocost.display.records import for_json
 from isocost.display.words import interval_name, span
-from isocost.evidence.compare.standings import rows_in_words, unmet_by
+from isocost.evidence.compare.standings import rows_in_words
+from isocost.goal.compliance import compliance
 from isocost.goal.confusion import Confusion
 from isocost.goal.objectives import Objective, share
 from isocost.goal.options import Metric
@@ -36,10 +38,8 @@ class Figure:
     training: float
 
     def to_dict(self) -> dict[str, float | None]:
-        others = {
-            name: json_number(getattr(self, name)) for name in ("split_mean", "split_deviation", "training")
-        }
-        return self.pooled.to_dict() | others
+        others = {name: getattr(self, name) for name in ("split_mean", "split_deviation", "training")}
+        return self.pooled.to_dict() | for_json(others)
 
     def cells(self) -> dict[str, str]:
         """Its line of a table, by heading."""
@@ -150,7 +150,9 @@ class Figures:
     @property
     def unmet(self) -> list[str]:
         """The requirements that the test rows miss."""
-        return unmet_by(self.decisions)
+        goal, rows, codes = self.decisions.goal, self.decisions.rows, self.decisions.codes
+        readings = compliance(goal, rows, codes) if goal.require else []
+        return [str(each.requirement) for each in readings if not each.met]
 
     @lazy
     def per_class(self) -> dict[Label, dict[str, Interval]]:

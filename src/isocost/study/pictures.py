@@ -6,7 +6,6 @@ import numpy as np
 from msgspec import structs
 
 from isocost.base.lazy import lazy
-from isocost.base.text import number
 from isocost.display.document import Section
 from isocost.display.plots.base import LEARNED, Look, Plot, Plots
 from isocost.display.plots.confusion import ConfusionPlot
@@ -15,7 +14,7 @@ from isocost.display.plots.reliability import Reliability
 from isocost.display.plots.threshold import Placement
 from isocost.display.words import direction, interval_name
 from isocost.evidence.views.calibration import reliability_of, reliability_plot
-from isocost.evidence.views.explorer import explorer_of
+from isocost.evidence.views.explorer import HINDSIGHT, explorer_of
 from isocost.evidence.views.profiles import threshold_plot
 from isocost.evidence.views.ranking import Ranking, is_ranked
 from isocost.goal.search import Search
@@ -23,8 +22,6 @@ from isocost.inputs.scores import Scores
 from isocost.rule.stages.cuts import Cuts, least_cost_cuts
 from isocost.search.problem.problem import Problem
 from isocost.study.figures import Figures
-
-_HINDSIGHT = "A threshold picked here is picked in hindsight: expect a little less of it on new rows."
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +43,9 @@ class Pictures:
 
     @lazy
     def ranking(self) -> Ranking | None:
-        ranked = self.problem is not None and is_ranked(self.problem)
-        return (
-            Ranking(self.problem, self.result.rows_in_words) if self.problem is not None and ranked else None
-        )
+        if self.problem is None or not is_ranked(self.problem):
+            return None
+        return Ranking(self.problem, self.result.rows_in_words)
 
     @property
     def has_probabilities(self) -> bool:
@@ -82,7 +78,7 @@ class Pictures:
         if self.ranking is None:
             return None
         explorer = explorer_of(self.ranking, {"Its own decisions": self._own_cuts})
-        return None if explorer is None else Section(heading, [_HINDSIGHT, explorer])
+        return None if explorer is None else Section(heading, [HINDSIGHT, explorer])
 
     @lazy
     def _own_cuts(self) -> Cuts | None:
@@ -107,7 +103,7 @@ class Pictures:
         return IntervalPlot(
             title="How well it does",
             rows=self.result.rows_in_words,
-            estimates=[Estimate(each.title, each.pooled, number(each.pooled.value)) for each in figures],
+            estimates=[Estimate.of(each.title, each.pooled) for each in figures],
             measure=f"With {interval_name(figures[0].pooled)}; {direction(maximize)}",
         )
 
@@ -115,7 +111,6 @@ class Pictures:
         return ConfusionPlot(
             title="Decisions",
             rows=self.result.rows_in_words,
-            explanation="Each line is one actual class, shaded by the share of it that got each decision.",
             matrices={self.result.title: self.result.confusion},
         )
 

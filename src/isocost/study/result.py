@@ -7,15 +7,16 @@ import numpy as np
 
 from isocost.base.arrays import Array
 from isocost.base.lazy import lazy
-from isocost.base.text import capitalised, json_number, listing, number
+from isocost.base.text import capitalised, json_number, number
 from isocost.base.version import VERSION
 from isocost.display.displayed import Displayed
-from isocost.display.document import Block, Document, Facts, Headline, OnPage, Section, Table, Tile
+from isocost.display.document import Block, Document, Headline, OnPage, Section, Table, Tile
 from isocost.display.plots.base import Plots, made
+from isocost.display.records import records_frame
 from isocost.display.text import as_text
-from isocost.display.words import direction, interval_name, interval_tile, span
-from isocost.evidence.compare.standings import records_frame
+from isocost.display.words import interval_tile, with_interval
 from isocost.evidence.diagnosis.study import Diagnosis
+from isocost.evidence.views.summary import method_facts
 from isocost.inputs.aliases import Backend, Frame
 from isocost.inputs.frames import to_frame
 from isocost.inputs.labels import label_text
@@ -109,7 +110,7 @@ class Evaluation(Figures, Displayed):
 
     def document(self) -> Document:
         pooled = self.figures[self.objective.name].pooled
-        figure = f"{self.objective} {number(self.value)} ({interval_name(pooled)} {span(pooled)})"
+        figure = f"{self.objective} {with_interval(pooled)}"
         tiles = [interval_tile(capitalised(each.title), each.pooled) for each in self.figures.values()][:3]
         auc = None if np.isnan(self.auc) else Tile("AUC", number(self.auc), "of the pooled held-out scores")
         headline = Headline(self.title, f"{figure}, by {self.scheme}.", "doubt" if self.unmet else "plain")
@@ -148,14 +149,8 @@ class Evaluation(Figures, Displayed):
         return list(self.model.rule_.document().blocks) if hasattr(self.model, "rule_") else []
 
     def method(self) -> Section:
-        facts = {
-            "Objective": f"{self.objective}; {direction(self.objective.maximize)}",
-            "Classes": listing(self.classes),
-            "Test": f"{self.scheme}. Nothing that is learned sees the rows that test it.",
-            "Seed": self.seed,
-            "Version": f"isocost {VERSION}",
-        }
-        return Section("Method", [Facts(facts)])
+        test = f"{self.scheme}. Nothing that is learned sees the rows that test it."
+        return Section("Method", [method_facts(self.objective, {"Test": test}, self.seed)])
 
     def _page(self) -> Block:
         return [

@@ -7,7 +7,7 @@ from typing import Any
 from isocost.base.errors import InputError
 from isocost.display.displayed import Displayed
 from isocost.display.document import Document
-from isocost.evidence.compare.standings import records_frame
+from isocost.display.records import records_frame
 from isocost.inputs.aliases import Backend, Frame
 from isocost.stats.significance import mcnemar_test
 from isocost.study.comparison import Comparison

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from isocost.base.arrays import Floats
+from isocost.base.lazy import lazy
 from isocost.base.text import number
 from isocost.display.plots.base import (
     FULL_WIDTH,
@@ -48,13 +48,14 @@ class ConfusionPlot(Plot):
     """`matrices` by name, shaded by each cell's share of its class. Of many classes, the worst are drawn."""
 
     matrices: Mapping[str, Matrix]
+    explanation: str = "Each line is one actual class, shaded by the share of it that got each decision."
 
     def __post_init__(self) -> None:
         classes = len(next(iter(self.matrices.values())).classes)
         if classes > _MOST_SHOWN:
             self.title += f": the {_KEPT_OF_MANY} of {classes:,} classes with most mistakes"
 
-    @cached_property
+    @lazy
     def _window(self) -> _Window:
         first = next(iter(self.matrices.values()))
         places = {action: place for place, action in enumerate(first.actions)}
@@ -125,15 +126,9 @@ class ConfusionPlot(Plot):
         window = self._window
         room = 0.9 * ax.bbox.width * 72 / ax.figure.dpi / len(centres)  # in points, before any layout
         crowded = max(map(len, window.actions)) * 0.62 * SMALL > max(room, SMALL)
-        turned: dict[str, Any] = {
-            "rotation": 90 if room < 24 else 35,
-            "ha": "right",
-            "va": "center",
-            "rotation_mode": "anchor",
-        }
-        ax.set_xticks(
-            centres, [*map(literal, window.actions)] * len(self.matrices), **turned if crowded else {}
-        )
+        turned = {"rotation_mode": "anchor", "ha": "right", "va": "center"}
+        style: dict[str, Any] = turned | {"rotation": 90 if room < 24 else 35} if crowded else {}
+        ax.set_xticks(centres, [*map(literal, window.actions)] * len(self.matrices), **style)
         ax.set_yticks(np.arange(len(window.classes)) + 0.5, map(literal, window.classes))
         ax.tick_params(
             length=0, pad=5, labelsize=max(5, min(room * 0.8, SMALL if len(window.classes) < 20 else 7.5))

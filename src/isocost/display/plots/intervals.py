@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from isocost.base.arrays import Floats
+from isocost.base.text import number
 from isocost.display.plots.base import (
     BLUE,
     FAINT,
@@ -40,6 +41,11 @@ class Estimate:
     interval: Span
     note: str
     look: Look = LEARNED
+
+    @classmethod
+    def of(cls, name: object, interval: Span, look: Look = LEARNED) -> Estimate:
+        """With its value as the note."""
+        return cls(name, interval, number(interval.value), look)
 
 
 def gain_look(gain: float, clear: bool) -> Look:
@@ -92,10 +98,7 @@ class IntervalPlot(Plot):
         label_axes(ax, self.measure, "")
 
     def _limits(self, figures: Floats) -> tuple[float, float]:
-        known = [
-            *figures[np.isfinite(figures)].tolist(),
-            *([] if self.reference is None else [self.reference]),
-        ]
+        known = figures[np.isfinite(figures)].tolist() + ([] if self.reference is None else [self.reference])
         low, high = min(known, default=0.0), max(known, default=1.0)
         margin = 0.06 * (high - low or abs(high) or 1.0)
         return low - margin, high + margin

@@ -7,19 +7,20 @@ from typing import Any
 
 from isocost.base.errors import InputError
 from isocost.base.lazy import lazy
-from isocost.base.text import capitalised, counted, json_number, listing
-from isocost.base.version import VERSION
-from isocost.display.document import Block, Document, Facts, Folded, OnPage, Section, Statement, Table
+from isocost.base.text import capitalised, counted
+from isocost.display.document import Block, Document, Folded, OnPage, Section, Statement, Table
 from isocost.display.plots.base import LOOKS, Plot, Plots, made, short
-from isocost.display.words import direction, interval_tile, span
+from isocost.display.records import for_json, records_frame
+from isocost.display.words import interval_tile, span
 from isocost.evidence.compare.difference import Difference, Pair
 from isocost.evidence.compare.hull import Range, curve_plots, ranges_of, ranges_table
-from isocost.evidence.compare.standings import Entrant, Standings, records_frame, rows_in_words
+from isocost.evidence.compare.standings import Entrant, Standings, rows_in_words
 from isocost.evidence.diagnosis.benefit import benefit_plot
 from isocost.evidence.diagnosis.delong import Area
 from isocost.evidence.trial import Trial
 from isocost.evidence.views.calibration import benefit_of
 from isocost.evidence.views.ranking import Ranking, is_ranked
+from isocost.evidence.views.summary import method_facts
 from isocost.inputs.aliases import Backend, Frame
 from isocost.rule.rule import Rule
 from isocost.stats.intervals import Interval, for_each_of
@@ -133,10 +134,6 @@ class ScoreComparison(Standings):
             | {"rule": self.rules[name].to_dict() if name in self.rules else None}
             for name, each in self.performances.items()
         }
-        ranges = [
-            {key: value if key == "score" else json_number(value) for key, value in vars(each).items()}
-            for each in self._ranges
-        ]
         return {
             "verdict": self.verdict,
             "best": self.best,
@@ -146,7 +143,7 @@ class ScoreComparison(Standings):
             "models": models,
             "differences": [each.to_dict() for each in self.differences],
             "auc_differences": [each.to_dict() for each in self.auc_differences],
-            "cost_ranges": ranges,
+            "cost_ranges": [for_json(vars(each)) for each in self._ranges],
             "notes": list(self.notes),
         }
 
@@ -169,28 +166,22 @@ class ScoreComparison(Standings):
             OnPage(lambda: made(self.plots(), "roc", "cost", "net_benefit")),
         ]
         others = [Folded(f"The rule for {name}", blocks) for name, blocks in rules.items()]
-        return Document(
-            "Scores compared",
-            [
-                self._headline(),
-                [
-                    interval_tile(f"{capitalised(gain)} over {short(lead.second, 40)}", lead.gain),
-                    *self._tiles(),
-                ],
-                [sentence and Statement(f"Rule for {self.best}: {sentence}"), *details],
-                list(self.notes),
-                Section(
-                    "Each score with its own rule",
-                    [
-                        self._table(),
-                        _pairs_table(self.differences, gain, "On the same rows"),
-                        OnPage(lambda: [made(self.plots(), "models", "differences"), others]),
-                    ],
-                ),
-                Section("The scores, whatever the rule", scores),
-                OnPage(self._method),
-            ],
-        )
+        with_rules: list[Block] = [
+            self._table(),
+            _pairs_table(self.differences, gain, "On the same rows"),
+            OnPage(lambda: [made(self.plots(), "models", "differences"), others]),
+        ]
+        blocks: list[Block] = [
+            self._headline(),
+            interval_tile(f"{capitalised(gain)} over {short(lead.second, 40)}", lead.gain),
+            self._tiles(),
+            [sentence and Statement(f"Rule for {self.best}: {sentence}"), *details],
+            list(self.notes),
+            Section("Each score with its own rule", with_rules),
+            Section("The scores, whatever the rule", scores),
+            OnPage(self._method),
+        ]
+        return Document("Scores compared", blocks)
 
     @property
     def _first(self) -> Trial:
@@ -260,14 +251,8 @@ class ScoreComparison(Standings):
         return Table(heading + (["AUC"] if self.aucs else []), lines, caption)
 
     def _method(self) -> Section:
-        facts = {
-            "Objective": f"{self.objective}; {direction(self.objective.maximize)}",
-            "Classes": listing(self.objective.classes),
-            "Test": f"{self._first.splits.description}. Each score's rule is learned again for each fold.",
-            "Seed": self._first.problem.seed,
-            "Version": f"isocost {VERSION}",
-        }
-        return Section("Method", [Facts(facts)])
+        test = f"{self._first.splits.description}. Each score's rule is learned again for each fold."
+        return Section("Method", [method_facts(self.objective, {"Test": test}, self._first.problem.seed)])
 
 
 def _all_pairs(

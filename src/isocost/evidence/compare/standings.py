@@ -11,12 +11,11 @@ from isocost.display.displayed import Displayed
 from isocost.display.document import Headline, Tile
 from isocost.display.plots.base import LEARNED, Plot, short
 from isocost.display.plots.intervals import MOST_LINES, UNCLEAR, Estimate, IntervalPlot, gain_look
+from isocost.display.records import records_frame
 from isocost.display.words import direction, interval_name, interval_tile
 from isocost.evidence.compare.difference import Difference
-from isocost.goal.compliance import compliance
 from isocost.goal.objectives import Objective
 from isocost.inputs.aliases import Backend, Frame
-from isocost.inputs.frames import to_frame
 from isocost.stats.decisions import Decisions
 from isocost.stats.intervals import Interval
 
@@ -61,7 +60,7 @@ class Standings(Displayed):
 
     def difference_frame(self, backend: Backend = "polars") -> Frame:
         """One line for each pair of models."""
-        return records_frame(map(gain_record, self.differences), backend)
+        return records_frame(map(_gain_record, self.differences), backend)
 
     def _among(
         self, differences: Iterable[Difference], first: str, second: str, names: Collection[str]
@@ -102,19 +101,14 @@ class Standings(Displayed):
         return [interval_tile(f"{short(each.title, 40)}: {self.objective}", each.value) for each in shown]
 
     def _models_plot(self) -> Plot:
-        entrants, plain = [self.entrants[name] for name in self.ranking], replace(UNCLEAR, marker="s")
+        entrants = [self.entrants[name] for name in self.ranking]
+        looks = {self.baseline: replace(UNCLEAR, marker="s")}
         return IntervalPlot(
             title=f"{capitalised(self.objective)} of each model",
             rows=self._first_of(len(entrants)),
             explanation="All decide the same rows, so a difference can be clear even where these overlap.",
             estimates=[
-                Estimate(
-                    each.title,
-                    each.value,
-                    number(each.value.value),
-                    plain if each.title == self.baseline else LEARNED,
-                )
-                for each in entrants
+                Estimate.of(each.title, each.value, looks.get(each.title, LEARNED)) for each in entrants
             ],
             measure=f"With {interval_name(entrants[0].value)}; {direction(self.objective.maximize)}",
         )
@@ -130,13 +124,8 @@ class Standings(Displayed):
             rows=self._first_of(len(gains)),
             explanation="A grey dot is a difference that could be chance. Beside each is its p-value.",
             estimates=[
-                Estimate(
-                    self.entrants[name].title,
-                    each.gain,
-                    each.p_text,
-                    gain_look(each.gain.value, each.significant),
-                )
-                for name, each in gains.items()
+                Estimate(self.entrants[name].title, e.gain, e.p_text, gain_look(e.gain.value, e.significant))
+                for name, e in gains.items()
             ],
             measure=f"{measure}, with {interval_name(next(iter(gains.values())).gain)}",
             reference=0.0,
@@ -144,11 +133,6 @@ class Standings(Displayed):
 
     def _first_of(self, lines: int) -> str:
         return self.rows_in_words + (f"; the first {MOST_LINES} of {lines}" if lines > MOST_LINES else "")
-
-
-def unmet_by(decisions: Decisions) -> list[str]:
-    readings = compliance(decisions.goal, decisions.rows, decisions.codes) if decisions.goal.require else []
-    return [str(each.requirement) for each in readings if not each.met]
 
 
 def rows_in_words(decisions: Decisions) -> str:
@@ -163,18 +147,9 @@ def rows_in_words(decisions: Decisions) -> str:
     return ", ".join(text for text, holds in parts.items() if holds)
 
 
-def gain_record(difference: Difference) -> dict[str, Any]:
-    record = difference.to_dict()
-    return record | {
-        "gain": record["gain"]["value"],
-        "low": record["gain"]["low"],
-        "high": record["gain"]["high"],
-    }
-
-
-def records_frame(records: Iterable[Mapping[str, Any]], backend: Backend) -> Frame:
-    listed = list(records)
-    return to_frame({name: [record[name] for record in listed] for name in (listed or [{}])[0]}, backend)
+def _gain_record(difference: Difference) -> dict[str, Any]:
+    gain = difference.gain.to_dict()
+    return difference.to_dict() | {"gain": gain["value"], "low": gain["low"], "high": gain["high"]}
 
 
 def _joined(names: Sequence[str], word: str) -> str:

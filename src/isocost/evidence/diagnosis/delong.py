@@ -111,9 +111,8 @@ def auc_interval(
     """
     check_confidence(confidence)
     given = {"sample_weight": sample_weight, "counts": counts, "groups": groups}
-    return Area.of(*read_two_classes(y, scores, classes, positive, kind, direction, **given)).interval(
-        confidence
-    )
+    area = Area.of(*read_two_classes(y, scores, classes, positive, kind, direction, **given))
+    return area.interval(confidence)
 
 
 def delong_test(

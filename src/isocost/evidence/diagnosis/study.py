@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from isocost.base.arrays import Flags
 from isocost.base.text import percent
 from isocost.display.displayed import Displayed
 from isocost.display.document import Document, Facts, Folded, Table
 from isocost.display.plots.base import Plot, Plots
 from isocost.display.plots.intervals import Estimate, IntervalPlot
+from isocost.display.records import lines_frame
 from isocost.display.words import rows_of, span
 from isocost.evidence.baseline import suited_actions
 from isocost.goal.requirements import Proportion
 from isocost.inputs.aliases import Backend, Frame, Label
-from isocost.inputs.frames import to_frame
 from isocost.stats.decisions import Decisions
 from isocost.stats.intervals import Interval
 
@@ -81,19 +82,19 @@ class Diagnosis(Displayed):
         goal, suited = decisions.goal, suited_actions(decisions.goal)
         if suited is None:
             return None
-        (negative, positive), (classes, actions) = (
-            goal.format.ladder,
-            np.indices(goal.objective.correct.shape),
-        )
+        negative, positive = goal.format.ladder
+        classes, actions = np.indices(goal.objective.correct.shape)
         ill, low, high = classes == positive, actions == suited[negative], actions == suited[positive]
 
-        def share(part: Any, whole: Any) -> Interval:
+        def share(part: Flags, whole: Flags) -> Interval:
             return decisions.interval(Proportion("", part & whole, whole, ""))
 
         sensitivity, specificity = share(~low, ill), share(~high, ~ill)
         ratios = _ratio(share(high, ill), share(high, ~ill)), _ratio(share(low, ill), share(low, ~ill))
         sizes, two = decisions.confusion.counts.sum(axis=1), bool((low | high).all())
-        named = two and goal.objective.own_action.min() >= 0
+        youden = sensitivity.less(share(high, ~ill)) if two else None
+        if two and goal.objective.own_action.min() >= 0:
+            youden = decisions.interval("youden")
         prevalence = float(sizes[positive] / sizes.sum())
         if goal.priors is None:
             ppv, npv = share(ill, high), share(~ill, low)
@@ -112,11 +113,7 @@ class Diagnosis(Displayed):
             npv=npv,
             lr_positive=ratios[0],
             lr_negative=ratios[1],
-            youden=decisions.interval("youden")
-            if named
-            else sensitivity.less(share(high, ~ill))
-            if two
-            else None,
+            youden=youden,
             between=None if two else share(~low & ~high, np.ones_like(ill)),
             auc=auc,
         )
@@ -128,8 +125,8 @@ class Diagnosis(Displayed):
 
     def frame(self, backend: Backend = "polars") -> Frame:
         """One line for each ``measure``, with its ``value``, ``low`` and ``high``."""
-        ends = {end: [getattr(e, end) for e in self.figures.values()] for end in ("value", "low", "high")}
-        return to_frame({"measure": list(self.figures), **ends}, backend)
+        lines = [(name, *each.figures) for name, each in self.figures.items()]
+        return lines_frame(("measure", "value", "low", "high"), lines, backend)
 
     def to_dict(self) -> dict[str, Any]:
         facts = {name: getattr(self, name) for name in ("positive", "low", "high", "prevalence")}
@@ -180,26 +177,20 @@ def _ratio(top: Interval, bottom: Interval) -> Interval:
     product = top.value * bottom.value
 
     def lowest(first: Interval, second: Interval) -> float:
-        upper, lower = (
-            first.low * (2 * first.value - first.low),
-            second.high * (2 * second.value - second.high),
-        )
+        upper = first.low * (2 * first.value - first.low)
+        lower = second.high * (2 * second.value - second.high)
         return upper / (product + sqrt(max(product**2 - upper * lower, 0.0))) if upper > 0 else 0.0
 
     if isnan(product) or top.value == bottom.value == 0:
         return Interval(nan, nan, nan)
-    inverse = lowest(bottom, top)
-    return Interval(
-        top.value / bottom.value if bottom.value else inf,
-        lowest(top, bottom),
-        1 / inverse if inverse else inf,
-    )
+    value, inverse = top.value / bottom.value if bottom.value else inf, lowest(bottom, top)
+    return Interval(value, lowest(top, bottom), 1 / inverse if inverse else inf)
 
 
 def _risk(ratio: Interval, prevalence: float) -> Interval:
     """Bayes' rule, on each end of a likelihood ratio."""
-    ends = (ratio.value, ratio.low, ratio.high)
-    return Interval(*(1.0 if e == inf else e * prevalence / (e * prevalence + 1 - prevalence) for e in ends))
+    odds = (each * prevalence for each in ratio.figures)
+    return Interval(*(1.0 if each == inf else each / (each + 1 - prevalence) for each in odds))
 
 
 def _complement(share: Interval) -> Interval:

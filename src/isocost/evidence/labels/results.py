@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from isocost.base.lazy import lazy
-from isocost.base.text import capitalised, counted, json_number, listing, number, printable
+from isocost.base.text import capitalised, counted, listing, number, printable
 from isocost.display.displayed import Displayed
 from isocost.display.document import Block, Document, Headline, OnPage, Section, Table
 from isocost.display.plots.base import Plots, made
 from isocost.display.plots.intervals import MOST_LINES, Estimate, IntervalPlot
+from isocost.display.records import for_json
 from isocost.display.words import interval_tile
 from isocost.evidence.advice import Advice, advise
 from isocost.evidence.findings import TITLES
@@ -36,9 +37,6 @@ class _Shown(LabelFindings, Displayed):
         return to_frame(self.by_label, backend)
 
     def to_dict(self) -> dict[str, Any]:
-        lines = (
-            [json_number(cell) if isinstance(cell, float) else cell for cell in line] for line in self._lines
-        )
         return {
             "verdict": self.verdict,
             "objective": str(self.objective),
@@ -46,7 +44,7 @@ class _Shown(LabelFindings, Displayed):
             **{name: each.to_dict() for name, each in self.tested.items()},
             "against": self.against,
             "gain": self.gain.to_dict(),
-            "labels": [dict(zip(self.by_label, line, strict=True)) for line in lines],
+            "labels": [for_json(dict(zip(self.by_label, line, strict=True))) for line in self._lines],
             "notes": list(self.notes),
         }
 
@@ -62,9 +60,7 @@ class _Shown(LabelFindings, Displayed):
             *(self.by_label[name] for name in ("label", measure, among)), strict=True
         ):
             if size := whole / self.ledger.unit:
-                estimates.append(
-                    Estimate(label, wilson_interval(min(value, 1.0) * size, size), number(value))
-                )
+                estimates.append(Estimate.of(label, wilson_interval(min(value, 1.0) * size, size)))
         return IntervalPlot(
             title=f"{capitalised(measure)} by label, the worst labels first",
             rows=f"On {counted(self.rows, 'row')}, with 95% intervals",
@@ -84,9 +80,7 @@ class _Shown(LabelFindings, Displayed):
 
     def _misses(self) -> str:
         missed = (each for each in self.learned.requirements if not each.met)
-        return (
-            "; ".join(f"{each.requirement} does not hold for {listing(each.missed)}" for each in missed) + "."
-        )
+        return "; ".join(f"{e.requirement} does not hold for {listing(e.missed)}" for e in missed) + "."
 
     def _blocks(self, rows: str) -> list[Block]:
         tested, title = self.tested.values(), str(self.objective)
@@ -177,12 +171,8 @@ class LabelAssessment(_Shown):
         return Document("Assessment", self._blocks(f"{counted(self.rows, 'held-out row')} ({self.scheme})"))
 
     def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {
-            "advice": self.advice.value,
-            "helps": self.helps,
-            "scheme": self.scheme,
-            "rule": self.rule.to_dict(),
-        }
+        verdict = {"advice": self.advice.value, "helps": self.helps}
+        return super().to_dict() | verdict | {"scheme": self.scheme, "rule": self.rule.to_dict()}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -231,8 +221,5 @@ class LabelCheck(_Shown):
 
     def to_dict(self) -> dict[str, Any]:
         change = self.since_tuning and self.since_tuning.to_dict()
-        return super().to_dict() | {
-            "status": self.status.value,
-            "passed": self.passed,
-            "since_tuning": change,
-        }
+        verdict = {"status": self.status.value, "passed": self.passed}
+        return super().to_dict() | verdict | {"since_tuning": change}

@@ -99,11 +99,8 @@ class Figures:
 
     def _totals(self, chances: Floats, rows: Flags | slice) -> Totals:
         """The totals of some rows, each of which is of each class with these chances."""
-        objective, decided, sums = (
-            self.watch.goal.objective,
-            self.digest.strata[2, rows],
-            self.digest.sums[:, rows],
-        )
+        objective = self.watch.goal.objective
+        decided, sums = self.digest.strata[2, rows], self.digest.sums[:, rows]
         costs, actions = objective.costs, len(objective.actions)
         weight = np.array([np.bincount(decided, sums[MASS] * column, actions) for column in chances.T], float)
         if costs is None or not costs.formulas:
@@ -131,9 +128,8 @@ class Figures:
         rates = share(weight, weight.sum(axis=1, keepdims=True))
         sizes = rates / (1 / np.maximum(estimate.profile.sizes, 1) + 1 / (rows * estimate.mix + 0.1))[:, None]
         drawn = rng.gamma(sizes + 0.5 / rates.shape[1], size=(count, *rates.shape))
-        drawn *= share(estimate.mix_at(rng.standard_normal((count, len(rates)))), drawn.sum(axis=2))[
-            :, :, None
-        ]
+        mixes = estimate.mix_at(rng.standard_normal((count, len(rates))))
+        drawn *= share(mixes, drawn.sum(axis=2))[:, :, None]
         # How often each action is taken is seen, so only the rows' own number leaves it in doubt.
         taken = rng.gamma(rows * weight.sum(axis=0) / weight.sum(), size=(count, rates.shape[1]))
         drawn *= share(taken, drawn.sum(axis=1))[:, None]
@@ -153,11 +149,8 @@ class Figures:
         complete = known >= period.COMPLETE
         if complete.all():
             return "all", known
-        return (
-            ("selected", known * complete)
-            if self._p_foreseen(~complete) < period.SELECTED
-            else ("some", known)
-        )
+        is_selected = self._p_foreseen(~complete) < period.SELECTED
+        return ("selected", known * complete) if is_selected else ("some", known)
 
     @property
     def _is_blind(self) -> Flags:
@@ -192,10 +185,8 @@ class Figures:
             explanation = Explanation(replace(self._estimate, digest=digest))
         if explanation.p_value < level * period.FOR_ANOTHER:
             return "scores", explanation.fault("its rows")
-        if (
-            self._labelled.any()
-            and self._p_foreseen(self._coverage[1] >= period.COMPLETE) < level * period.FOR_ANOTHER
-        ):
+        complete = self._coverage[1] >= period.COMPLETE
+        if self._labelled.any() and self._p_foreseen(complete) < level * period.FOR_ANOTHER:
             return "labels", period.NOT_AS_FORETOLD
         if explanation.estimate.p_same_mix >= level * period.FOR_MIX:
             return None, ""

@@ -1,4 +1,4 @@
-"""The same for many labels on a row. Each label is two classes, seen in bands around its cut."""
+"""One period's figures with many labels on a row. Each label is two classes, seen in bands around its cut."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -83,18 +83,15 @@ class LabelFigures:
         rows = self._tuning * self._tuning_rows + 1e-9
         typical = (rows / rows.sum(axis=1, keepdims=True)).mean(axis=0)
         rows += _BORROWED_ROWS * typical
-        rows[:, FIRST_GIVEN:, 0] += (
-            _UNSEEN_MISTAKES  # a cut set on a few rows looks better on them than it is
-        )
+        # A cut set on a few rows looks better on them than it is.
+        rows[:, FIRST_GIVEN:, 0] += _UNSEEN_MISTAKES
         by_class: Floats = rows / rows.sum(axis=1, keepdims=True)
         return by_class
 
     @lazy
     def _usual(self) -> Floats:
-        usual: Floats = (self._tuning[:, :, 1].sum(axis=1) + 0.5 / self._tuning_rows) / (
-            1 + 1 / self._tuning_rows
-        )
-        return usual
+        having: Floats = self._tuning[:, :, 1].sum(axis=1)
+        return (having + 0.5 / self._tuning_rows) / (1 + 1 / self._tuning_rows)
 
     @lazy
     def _move(self) -> tuple[Floats, Floats]:
@@ -198,10 +195,8 @@ class LabelFigures:
             return "mix", f"the share of rows with {names[moved]} went from {shares[0]} to {shares[1]}."
         odd, p_explained = _worst(after, after.shape[1] - 1)
         if p_same < level * period.FOR_MIX or p_explained < level * period.FOR_ANOTHER:
-            return (
-                "scores",
-                f"no new share of {names[odd]} explains its scores, so the model or its inputs have changed.",
-            )
+            cause = "the model or its inputs have changed"
+            return "scores", f"no new share of {names[odd]} explains its scores, so {cause}."
         if self._p_foreseen(known * (known >= period.COMPLETE)) < level * period.FOR_ANOTHER:
             return "labels", period.NOT_AS_FORETOLD
         return None, ""

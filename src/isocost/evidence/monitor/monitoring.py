@@ -9,11 +9,12 @@ import numpy as np
 
 from isocost.base.arrays import Floats
 from isocost.base.errors import InputError, Option
-from isocost.base.text import capitalised, counted, json_number, number, percent, printable
+from isocost.base.text import capitalised, counted, number, percent, printable
 from isocost.display.displayed import Displayed
 from isocost.display.document import Block, Document, Headline, OnPage, Section, Table, Tile
 from isocost.display.plots.base import Plots, made
 from isocost.display.plots.lines import Line, LinePlot
+from isocost.display.records import for_json, records_frame
 from isocost.display.words import interval_tile
 from isocost.evidence.monitor.figures import Figures
 from isocost.evidence.monitor.label_figures import LabelFigures
@@ -22,7 +23,6 @@ from isocost.evidence.monitor.watch import WHOLE, Slice, Watch, check_slices
 from isocost.goal.goal import Goal
 from isocost.goal.search import is_number
 from isocost.inputs.aliases import Backend, Frame, Label
-from isocost.inputs.frames import to_frame
 from isocost.rule.drift.digest import Digest
 from isocost.rule.drift.label_digest import LabelDigest
 from isocost.stats.intervals import Interval
@@ -137,24 +137,17 @@ class Monitoring(Displayed):
 
     def frame(self, backend: Backend = "polars") -> Frame:
         """A line for each period, then for each segment. "estimate" and "real" are the objective."""
-        records = list(map(self._record, self.periods + self.segments))
-        return to_frame({name: [record[name] for record in records] for name in records[0]}, backend)
+        return records_frame(map(self._record, self.periods + self.segments), backend)
 
     def to_dict(self) -> dict[str, Any]:
-        def plain(period: Period) -> dict[str, Any]:
-            return {
-                name: json_number(v) if isinstance(v, float) else v
-                for name, v in self._record(period).items()
-            }
-
         return {
             "alarm": self.alarm,
             "verdict": self.verdict,
             "objective": self.goal.title,
             "estimate": self.estimate.to_dict(),
-            "whole": plain(self.whole),
-            "periods": list(map(plain, self.periods)),
-            "segments": list(map(plain, self.segments)),
+            "whole": for_json(self._record(self.whole)),
+            "periods": [for_json(self._record(each)) for each in self.periods],
+            "segments": [for_json(self._record(each)) for each in self.segments],
             "notes": [*self._label_notes(), *self.notes],
         }
 
@@ -168,9 +161,8 @@ class Monitoring(Displayed):
         latest = alarms[-1]
         since = f" in {len(alarms):,} of {count:,} periods, first in {_named(alarms[0])}" if count > 1 else ""
         where = f"in {_named(latest)}, " if count > 1 else ""
-        advice = _ADVICE[
-            "labels" if self.goal.format.multilabel and latest.alarm == "mix" else str(latest.alarm)
-        ]
+        cannot_adapt = self.goal.format.multilabel and latest.alarm == "mix"
+        advice = _ADVICE["labels" if cannot_adapt else str(latest.alarm)]
         return Headline(f"Alarm{since}", f"{where}{latest.reason} {advice}", "doubt")
 
     def _label_notes(self) -> list[str]:
@@ -192,10 +184,8 @@ class Monitoring(Displayed):
         return order[1:] if len(order) <= most + 1 and not self.goal.format.multilabel else order[:most]
 
     def _table(self, periods: list[Period], caption: str) -> Table:
-        classes, actions = (
-            self._classes(_MOST_SHOWN - 2),
-            self._worth_showing(self.whole.shares, _MOST_SHOWN - 1),
-        )
+        classes = self._classes(_MOST_SHOWN - 2)
+        actions = self._worth_showing(self.whole.shares, _MOST_SHOWN - 1)
         with_real, by_segment = any(each.labelled for each in periods), periods is self.segments
         heading = ["period", "segment" if by_segment else "alarm", "rows", "drift"]
         heading += [f"decided {self.goal.objective.actions[place]}" for place in actions]
@@ -217,33 +207,21 @@ class Monitoring(Displayed):
         periods, x = self.periods, np.arange(float(len(self.periods)))
 
         def band(name: str, intervals: list[Interval]) -> Line:
-            return Line(name, x, *np.array([(each.value, each.low, each.high) for each in intervals]).T)
+            return Line(name, x, *np.array([each.figures for each in intervals]).T)
 
-        def over_time(
-            title: str, y_label: str, lines: list[Line], levels: dict[str, float] | None = None
-        ) -> LinePlot:
-            names = [each.name.period for each in periods]
-            rows = f"On {counted(self.whole.rows, 'row')}"
-            return LinePlot(
-                title=title,
-                rows=rows,
-                lines=lines,
-                x_label="Period",
-                y_label=y_label,
-                x_names=names,
-                levels=levels or {},
-            )
+        names, rows = [each.name.period for each in periods], f"On {counted(self.whole.rows, 'row')}"
+        shares = partial(LinePlot, rows=rows, x_label="Period", y_label="Share of rows", x_names=names)
 
         def measure(place: int) -> LinePlot:
             real, name = np.array([each.real[place] for each in periods]), capitalised(self._measures[place])
             lines = [band("estimated", [each.estimated[place] for each in periods])]
             lines += [Line("real", x, real, joined=False)] if np.isfinite(real).any() else []
-            return over_time(name, name, lines, {"required": self.levels[place - 1][1]} if place else None)
+            levels = {"required": self.levels[place - 1][1]} if place else {}
+            return shares(title=name, y_label=name, lines=lines, levels=levels)
 
         drift = np.array([each.drift for each in periods])
-        alarms = [
-            Line("alarm", x, np.where([bool(each.alarm) for each in periods], drift, np.nan), joined=False)
-        ]
+        alarms = np.where([bool(each.alarm) for each in periods], drift, np.nan)
+        drifts = [Line("drift", x, drift), *([Line("alarm", x, alarms, joined=False)] if self.alarm else [])]
         classes, actions = self.goal.format.classes, self.goal.objective.actions
         mixes = [
             band(str(classes[at]), [each.mix[at] for each in periods]) for at in self._classes(_MOST_LINES)
@@ -254,11 +232,9 @@ class Monitoring(Displayed):
         ]
         plots: Plots = {
             "objective": partial(measure, 0),
-            "drift": lambda: over_time(
-                "Drift of the scores", "Share of rows moved", [Line("drift", x, drift), *alarms[: self.alarm]]
-            ),
-            "mix": lambda: over_time("Estimated class mix", "Share of rows", mixes),
-            "decisions": lambda: over_time("Decisions", "Share of rows", rates),
+            "drift": lambda: shares(title="Drift of the scores", y_label="Share of rows moved", lines=drifts),
+            "mix": lambda: shares(title="Estimated class mix", lines=mixes),
+            "decisions": lambda: shares(title="Decisions", lines=rates),
         }
         return plots | {
             name: partial(measure, at) for at, name in enumerate(self._measures[:_MOST_LINES]) if at
@@ -274,6 +250,8 @@ class Monitoring(Displayed):
             f"{percent(self.false_alarms)}.",
             _BLIND_SPOT,
         ]
+        tables = [self._table(self.periods, "Latest first"), self._table(self.segments, "By segment")]
+        over_time = OnPage(lambda: Section("Over time", made(self.plots(), *self.plots())))
         blocks: list[Block] = [
             self._headline(),
             interval_tile(f"Estimated {self.goal.title}", self.estimate),
@@ -282,15 +260,8 @@ class Monitoring(Displayed):
             f"{self.estimate}.",
             *self._label_notes(),
             *self.notes,
-            OnPage(
-                lambda: (
-                    Section("Over time", made(self.plots(), *self.plots())) if len(self.periods) > 1 else None
-                )
-            ),
-            Section(
-                "Periods",
-                [self._table(self.periods, "Latest first"), self._table(self.segments, "By segment")],
-            ),
+            over_time if len(self.periods) > 1 else None,
+            Section("Periods", tables),
             Section("Method", method),
         ]
         return Document("Monitoring", blocks)

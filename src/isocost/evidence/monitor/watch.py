@@ -112,11 +112,8 @@ class Watch:
 
     def digest(self, scores: Scores, rows: Rows, periods: Key | None, decisions: Ints) -> Digest:
         """A row whose label has not arrived has the code ``len(classes)``."""
-        (names, slices), costs, segments = (
-            self._slices(rows, periods),
-            self.goal.objective.costs,
-            self.rule.segments,
-        )
+        names, slices = self._slices(rows, periods)
+        costs, segments = self.goal.objective.costs, self.rule.segments
         return Digest.of(
             needed(self.rule.profile).saved.cells,
             scores,
@@ -136,9 +133,8 @@ class Watch:
         if self.by is None:
             check_slices(len(periods.names))
             blanks = bool(len(rows) and periods.codes.max() == len(periods.names))
-            return [
-                Slice(_name(periods, code), None) for code in range(len(periods.names) + blanks)
-            ], periods.codes
+            codes = range(len(periods.names) + blanks)
+            return [Slice(_name(periods, code), None) for code in codes], periods.codes
         segments = rows.keys[self.by]
         width = len(segments.names) + 1
         pairs = read_key(periods.codes * width + segments.codes, "time", len(rows))

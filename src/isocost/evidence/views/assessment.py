@@ -2,12 +2,13 @@
 
 from isocost.base.text import counted, number
 from isocost.display.document import Block, Document, Headline, OnPage, Section
+from isocost.display.words import with_interval
 from isocost.evidence.advice import Advice, AssessFindings
 from isocost.evidence.views.breakdown import harm_warning
 from isocost.evidence.views.plots import Pictures
 from isocost.evidence.views.requirements import compliance_blocks, price
 from isocost.evidence.views.sections import evidence, rule_section
-from isocost.evidence.views.summary import Summary, with_interval
+from isocost.evidence.views.summary import Summary
 
 _HELD_OUT = (
     "A held-out row is decided by a rule that was learned without it, so the figures are what to expect on "

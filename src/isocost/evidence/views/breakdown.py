@@ -92,7 +92,7 @@ def _measure_table(summary: Summary, column: str, slices: list[Slice], measure: 
 
 def gain_plot(summary: Summary, breakdown: Breakdown) -> Plot:
     lines = [
-        Estimate(_name(e), e.gain, number(e.gain.value), gain_look(e.gain.value, e.harmed or e.gain.low > 0))
+        Estimate.of(_name(e), e.gain, gain_look(e.gain.value, e.harmed or e.gain.low > 0))
         for e in breakdown.slices
         if e.gain.value == e.gain.value
     ]

@@ -6,12 +6,13 @@ import numpy as np
 
 from isocost.base.text import counted, number, percent
 from isocost.display.document import Block, Document, Headline, OnPage, Section
+from isocost.display.words import with_interval
 from isocost.evidence.status import CheckFindings
 from isocost.evidence.views.breakdown import harm_warning
 from isocost.evidence.views.plots import Pictures
 from isocost.evidence.views.requirements import MOST_IN_WORDS, compliance_blocks
 from isocost.evidence.views.sections import evidence
-from isocost.evidence.views.summary import Summary, with_interval
+from isocost.evidence.views.summary import Summary
 from isocost.stats.dealing import Part
 
 

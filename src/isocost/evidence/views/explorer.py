@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
+from isocost.base.lazy import lazy
 from isocost.base.text import capitalised, number
 from isocost.display.document import Explorer
 from isocost.display.plots.base import short, short_names
@@ -16,6 +16,8 @@ from isocost.evidence.views.ranking import Ranking, score_name
 from isocost.goal.objectives import MeanCost
 from isocost.goal.requirements import total_shortfall
 from isocost.rule.stages.stage import Stage
+
+HINDSIGHT = "A threshold picked here is picked in hindsight: expect a little less of it on new rows."
 
 _STEPS = 250
 _MOST_SCORES = 1_500  # up to here every score is a stop, so that any threshold can be typed
@@ -63,7 +65,7 @@ class _Stops:
             **self._goal(ranking.confusions(alarms, hits)),
         }
 
-    @cached_property
+    @lazy
     def _as_probability(self) -> bool:
         wanted = [cut for cuts in self.presets.values() for cut in cuts if cut < np.inf]
         return self.ranking.problem.scores.axis == "odds" and max(wanted, default=0) < _PLAIN_ODDS
@@ -79,7 +81,7 @@ class _Stops:
             return points
         return np.divide(points, 1 + points, out=np.ones(len(points)), where=np.isfinite(points))
 
-    @cached_property
+    @lazy
     def scores(self) -> Floats:
         """The distinct scores, falling."""
         return self._scaled(self.ranking.curve.cuts[1:])
@@ -92,7 +94,7 @@ class _Stops:
         """How many of the scores each cut flags. A cut of inf flags none, not even infinite ones."""
         return (len(self.scores) - self.scores[::-1].searchsorted(cuts)) * (cuts < np.inf)
 
-    @cached_property
+    @lazy
     def _preset_cuts(self) -> dict[str, list[float]]:
         def shown(cut: float) -> float:
             if np.isinf(cut):
@@ -103,7 +105,7 @@ class _Stops:
 
         return {name: list(map(shown, cuts)) for name, cuts in self.presets.items()}
 
-    @cached_property
+    @lazy
     def cuts(self) -> Floats:
         """Even steps along the curve, the hull's corners, where the least cost lies, and round numbers."""
         curve, hull = self.ranking.curve, self.ranking.curve.hull()
@@ -147,7 +149,7 @@ class _Stops:
         paid = np.bincount(self._first_stops, problem.row_costs[:, action] * weights, len(flagged))
         return paid.cumsum()
 
-    @cached_property
+    @lazy
     def _first_stops(self) -> Ints:
         """For each row, the first stop that flags it."""
         scores = self.ranking.problem.scores

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from isocost.base.lazy import lazy
-from isocost.base.text import capitalised, counted, number
+from isocost.base.text import capitalised, counted
 from isocost.display.plots.base import DEFAULT, LEARNED, LOOKS, Look, Plot, Plots, short
 from isocost.display.plots.confusion import ConfusionPlot
 from isocost.display.plots.intervals import Estimate, IntervalPlot
@@ -138,7 +138,7 @@ class Pictures:
     def _rules_plot(self) -> Plot:
         summary = self.summary
         lines = [
-            Estimate(summary.title(name), each.value, number(each.value.value), _LOOKS.get(name, LOOKS[2]))
+            Estimate.of(summary.title(name), each.value, _LOOKS.get(name, LOOKS[2]))
             for name, each in summary.found.tested.items()
         ]
         return IntervalPlot(
@@ -154,7 +154,6 @@ class Pictures:
         return ConfusionPlot(
             title="Decisions before and after",
             rows=summary.on_rows,
-            explanation="Each line is one actual class, shaded by the share of it that got each decision.",
             matrices={
                 capitalised(summary.title(name)): summary.found.tested[name].confusion for name in names
             },

@@ -1,19 +1,19 @@
 """The data of a threshold plot: the objective on a grid of thresholds, with a jackknife band."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-import scipy  # its parts load when they are first used
 
 from isocost.base.arrays import Floats, Ints
+from isocost.base.lazy import lazy
 from isocost.base.text import capitalised
 from isocost.display.plots.base import short
 from isocost.display.plots.threshold import Placement, Profile, ThresholdPlot
 from isocost.evidence.views.ranking import score_name
 from isocost.goal.objectives import share
 from isocost.goal.requirements import total_shortfall
+from isocost.rule.label_model import expit
 from isocost.rule.stages.cuts import Cuts
 from isocost.search.problem.problem import Problem
 from isocost.stats.intervals import t_quantile
@@ -75,9 +75,8 @@ class _Scale:
 
     def _finite_log_odds(self, thresholds: Floats) -> Floats:
         log_odds = self.problem.format.log_odds(thresholds, self.problem.scores.axis)
-        return np.nan_to_num(log_odds, neginf=-_CERTAIN, posinf=_CERTAIN).clip(
-            -_MOST_LOG_ODDS, _MOST_LOG_ODDS
-        )
+        finite: Floats = np.nan_to_num(log_odds, neginf=-_CERTAIN, posinf=_CERTAIN)
+        return finite.clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS)
 
     def placed(self, rule: Placement) -> Placement:
         low, high = self.grid[[0, -1]]
@@ -89,11 +88,11 @@ class _Scale:
     def _on_odds(self) -> bool:
         return self.problem.scores.axis == "odds"
 
-    @cached_property
+    @lazy
     def _finite_cuts(self) -> Floats:
         return np.array([cut for cut in self.cuts if np.isfinite(cut)])
 
-    @cached_property
+    @lazy
     def _landmarks(self) -> Floats:
         """The log odds of the cuts or, with none, of the class mix."""
         if len(self._finite_cuts):
@@ -101,20 +100,21 @@ class _Scale:
         negatives, positives = self.problem.totals[list(self.problem.format.ladder)]
         return np.log([positives / negatives])
 
-    @cached_property
+    @lazy
     def log_odds(self) -> bool:
         probability = self.problem.format.kind == "probability"
-        return probability and bool(np.abs(self._landmarks).max() > -scipy.special.logit(_NEAR_AN_END))
+        return probability and bool(np.abs(self._landmarks).max() > np.log(1 / _NEAR_AN_END - 1))
 
-    @cached_property
+    @lazy
     def grid(self) -> Floats:
+        even: Floats
         if self.problem.format.kind != "probability":
             even = np.linspace(*self._raw_range(), _STEPS)
         elif self.log_odds:
             margin = _LOG_ODDS_MARGIN + np.ptp(self._landmarks) / 3
             steps = np.linspace(self._landmarks.min() - margin, self._landmarks.max() + margin, _STEPS)
             steps = steps.clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS)
-            even = np.exp(steps) if self._on_odds else scipy.special.expit(steps)
+            even = np.exp(steps) if self._on_odds else expit(steps)
         else:
             even = np.linspace(0, 1, _STEPS)
             even = even / np.maximum(1 - even, np.exp(-_CERTAIN)) if self._on_odds else even

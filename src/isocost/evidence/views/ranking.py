@@ -1,11 +1,11 @@
 """Rows of two classes in the order of their scores, and where rules stand among them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from isocost.base.arrays import Floats
+from isocost.base.lazy import lazy
 from isocost.display.plots.base import Look, short
 from isocost.display.plots.roc import CostPlot, Mark, RocPlot
 from isocost.goal.confusion import Confusion
@@ -50,19 +50,19 @@ class Ranking:
         vars(renamed)["curve"] = self.curve
         return renamed
 
-    @cached_property
+    @lazy
     def curve(self) -> RocCurve:
         """Its counts are at the class mix in use."""
         tally = line_of(self.problem).distinct()
         tally = replace(tally, counts=tally.counts * self.problem.class_factors)
         return RocCurve.of(tally, self.problem.format)
 
-    @cached_property
+    @lazy
     def totals(self) -> Floats:
         """The weight of the negative and of the positive rows."""
         return self.problem.totals[list(self.problem.format.ladder)]
 
-    @cached_property
+    @lazy
     def objective(self) -> Objective:
         """Costs that vary by row are replaced by each class's mean."""
         problem, costs = self.problem, self.problem.objective.costs
@@ -72,7 +72,7 @@ class Ranking:
         sums = [np.bincount(problem.codes, column * weights, 2) for column in problem.row_costs.T]
         return replace(problem.objective, costs=costs.with_constant((sums / problem.totals).T))
 
-    @cached_property
+    @lazy
     def ladder(self) -> list[int]:
         """The actions, from the one for low scores to the one for high scores."""
         return action_ladder(self.objective, self.problem.format)
@@ -91,7 +91,7 @@ class Ranking:
         matrices[:, classes, self.ladder[0]] = np.maximum(self.totals - flagged, 0)
         return matrices
 
-    @cached_property
+    @lazy
     def prices(self) -> tuple[float, float] | None:
         """What a false alarm and a miss each lose, if the objective adds up over rows."""
         losses = self.objective.loss_table(self.problem.totals)

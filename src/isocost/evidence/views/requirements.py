@@ -8,7 +8,8 @@ from isocost.base.text import capitalised, number, percent
 from isocost.display.document import Block, Table
 from isocost.display.plots.base import DEFAULT, LEARNED, Plot
 from isocost.display.plots.lines import Line, LinePlot
-from isocost.evidence.views.summary import Summary, count, rows_of, the, with_interval
+from isocost.display.words import rows_of, with_interval
+from isocost.evidence.views.summary import Summary, count, the
 from isocost.goal.compliance import Audit, who_gains
 from isocost.goal.requirements import Capacity, ColumnRequirement, Condition
 from isocost.inputs.labels import label_text
@@ -77,12 +78,14 @@ def price(summary: Summary) -> str:
     if "unconstrained" not in found.tested:
         return ""
     loss, free = -found.gain_over("unconstrained"), found.tested["unconstrained"]
-    subject = "requirement" if len(found.learned.requirements) == 1 else "requirements"
+    subject, them = (
+        ("requirement", "it") if len(found.learned.requirements) == 1 else ("requirements", "them")
+    )
     if not loss.value > 0:
         return f"The price of the {subject} is nothing on these rows. {_who_gains(summary)}".strip()
     amount = with_interval(loss, f" in {summary.measure}" if found.maximize else " per row")
     total = "" if found.maximize else f", or {number(found.learned.total - free.total)} in all"
-    without = f"a rule that is free of {'it' if subject == 'requirement' else 'them'}"
+    without = f"a rule that is free of {them}"
     opening = f"The price of the {subject} is {amount}{total}: {without} has {number(free.value.value)}."
     return " ".join(filter(None, [opening, _who_pays(summary), _who_gains(summary)]))
 

@@ -5,7 +5,7 @@ from isocost.display.document import Block, Folded, OnPage, Section
 from isocost.display.plots.base import made
 from isocost.evidence.views.breakdown import breakdown_sections
 from isocost.evidence.views.by_class import class_table
-from isocost.evidence.views.explorer import explorer_of
+from isocost.evidence.views.explorer import HINDSIGHT, explorer_of
 from isocost.evidence.views.plots import Pictures
 from isocost.evidence.views.ranking import is_ranked
 from isocost.evidence.views.summary import the
@@ -79,7 +79,7 @@ def _explorer(pictures: Pictures) -> Section | None:
     title, scores = pictures.summary.title, pictures.problem.scores
     presets = {capitalised(title(name)): rule.cuts_on(scores) for name, rule in pictures.rules.items()}
     explorer = explorer_of(pictures.ranking, presets)
-    caveat = "A threshold that is picked here is picked in hindsight: expect a little less of it on new rows."
+    caveat = HINDSIGHT
     if pictures.summary.found.rule.cuts is None:
         caveat += " These thresholds are the same for every row, so they are simpler than the rule."
     return None if explorer is None else Section("Try other thresholds and costs", [caveat, explorer])

@@ -7,10 +7,11 @@ import numpy as np
 
 from isocost.base.arrays import Floats
 from isocost.base.text import capitalised, counted, listing, number, percent
+from isocost.base.version import VERSION
 from isocost.display.document import Block, Facts, Folded, Statement, Table, Tile
-from isocost.display.words import direction, interval_name, interval_tile, span
-from isocost.display.words import rows_of as rows_of
+from isocost.display.words import direction, interval_tile, rows_of, span, with_interval
 from isocost.evidence.findings import TITLES, Findings
+from isocost.goal.objectives import Objective
 from isocost.rule.rule import Rule
 from isocost.stats.intervals import Interval
 
@@ -137,9 +138,7 @@ class Summary:
         net = moves.sum(axis=0) - moves.sum(axis=1)
 
         def leaders(changes: Floats, sign: str) -> str:
-            places = [
-                place for place in np.argsort(-changes, kind="stable")[:3].tolist() if changes[place] > 0
-            ]
+            places = np.argsort(-changes, kind="stable")[: min(np.count_nonzero(changes > 0), 3)]
             return ", ".join(f"{actions[place]} ({sign}{count(changes[place])})" for place in places)
 
         if not self.found.changed:
@@ -177,15 +176,8 @@ class Summary:
             for name, mix in mixes.items()
             if mix is not None
         }
-        return Facts(
-            {
-                "Objective": f"{self.measure}; {direction(goal.objective.maximize)}",
-                "Classes": listing(rule.classes),
-                **others,
-                **shares,
-                "Seed": rule.search.random_state,
-                "Version": f"isocost {rule.record.isocost_version}",
-            }
+        return method_facts(
+            goal.objective, others | shares, rule.search.random_state, rule.record.isocost_version
         )
 
 
@@ -196,8 +188,14 @@ def _described(title: str, rule: Rule | None) -> list[Block]:
     return [f"{capitalised(title)}: {sentence}", *details]
 
 
-def with_interval(interval: Interval, unit: str = "") -> str:
-    return f"{number(interval.value)}{unit} ({interval_name(interval)} {span(interval)})"
+def method_facts(
+    objective: Objective, others: Mapping[str, object], seed: object, version: str = VERSION
+) -> Facts:
+    aim = {
+        "Objective": f"{objective}; {direction(objective.maximize)}",
+        "Classes": listing(objective.classes),
+    }
+    return Facts({**aim, **others, "Seed": seed, "Version": f"isocost {version}"})
 
 
 def the(title: str) -> str:

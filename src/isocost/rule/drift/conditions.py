@@ -1,8 +1,9 @@
 """The rule for another class mix or other costs, from what a saved rule holds."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NoReturn, Self
+from typing import NoReturn, Self
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from isocost.goal.expected import Forecast, best_expected_costs
 from isocost.goal.goal import Goal
 from isocost.goal.objectives import share
 from isocost.goal.search import Search
+from isocost.inputs.labels import Label
 from isocost.inputs.scores import Axis
 from isocost.rule.drift.recutting import best_cuts
 from isocost.rule.profile import Profile, needed
@@ -75,7 +77,7 @@ class Conditioned(Basis):
             moved = replace(self, recalibration=self._shifted(self.recalibration, weights))
         return moved._finished(goal, stage, mix)
 
-    def for_costs(self, costs: Any) -> Self:
+    def for_costs(self, costs: Costs | Sequence[Sequence[float]]) -> Self:
         if not isinstance(costs, Costs):
             costs = Costs(costs, [self.format.classes[code] for code in self.format.declared])
         keeps_reject = (
@@ -151,9 +153,8 @@ class Conditioned(Basis):
     ) -> Self:
         """With a record that claims nothing of the old rule's."""
         results = () if confusion is None else requirement_results(goal.requirements, confusion)
-        if missed := {
-            each.requirement: np.nan if each.value is None else each.value for each in results if not each.met
-        }:
+        unmet = [each for each in results if not each.met]
+        if missed := {each.requirement: np.nan if each.value is None else each.value for each in unmet}:
             reached = "; ".join(f"{text} at {number(value)}" for text, value in missed.items())
             raise InfeasibleError(
                 f"No cuts on the saved profile meet the requirements under the new conditions. "
@@ -241,7 +242,7 @@ def _log_ratio(new: Floats, old: Floats) -> Floats:
     return np.log(np.maximum(share(new, old, 1.0), 1e-300))
 
 
-def _best_constant(goal: Goal, mix: Floats) -> Any:
+def _best_constant(goal: Goal, mix: Floats) -> Label:
     actions = goal.objective.actions
     return actions[int(goal.objective.merit(mix[:, None] * np.eye(len(actions))[:, None]).argmax())]
 

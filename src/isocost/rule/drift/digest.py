@@ -51,11 +51,8 @@ class Digest:
     ) -> "Digest":
         """A label that has not arrived has the code ``len(classes)``."""
         lines, (cell, *second) = np.zeros((6, len(rows)), np.int32), cells.of(scores)
-        labels = (
-            None
-            if rows.labels is None
-            else (rows.labels.astype(np.int32) + 1) % (len(scores.format.classes) + 1)
-        )
+        kinds = len(scores.format.classes) + 1
+        labels = None if rows.labels is None else (rows.labels.astype(np.int32) + 1) % kinds
         known = (slices, cell, decisions, labels, second[0] if second else None, segments)
         for line, column in zip(lines, known, strict=True):
             if column is not None:
@@ -120,10 +117,8 @@ class Digest:
     def by_slice(self) -> dict[Hashable, "Digest"]:
         if len(self.names) == 1:
             return {self.names[0]: self}
-        order, sizes = (
-            np.argsort(self.strata[0].astype(np.uint16), kind="stable"),
-            np.bincount(self.strata[0]),
-        )
+        order = np.argsort(self.strata[0].astype(np.uint16), kind="stable")
+        sizes = np.bincount(self.strata[0])
         parts = zip(self.names, np.split(order, sizes.cumsum()[:-1]), strict=False)
         return {name: self.take(index) for name, index in parts if len(index)}
 

@@ -69,9 +69,9 @@ class Explanation:
         scores = self.estimate.digest.scores
         if scores.format.single:
             return []
-        suspects = (np.array(self.estimate.profile.saved.restless) * len(scores) > _RESTLESS_ROWS).nonzero()[
-            0
-        ]
+        suspects = np.flatnonzero(
+            np.array(self.estimate.profile.saved.restless) * len(scores) > _RESTLESS_ROWS
+        )
         columns = ((code, scores.values[:, scores.order[code]]) for code in suspects)
         return [
             scores.format.classes[code] for code, at in columns if at[0] == at[-1] and (at == at[0]).all()
@@ -108,9 +108,8 @@ class Explanation:
         # The new rows give the spread within each class, which counts as far as its mean is unsure.
         unsure, totals = mix**2 / np.maximum(profile.sizes, 1), weights @ chances + 1e-300
         by_class = (traits * weights) @ chances / totals
-        within = (traits * (weights * (chances @ (unsure / totals)))) @ traits.T - (
-            by_class * unsure
-        ) @ by_class.T
+        within = (traits * (weights * (chances @ (unsure / totals)))) @ traits.T
+        within -= (by_class * unsure) @ by_class.T
         noise = within + (traits * weights) @ traits.T / digest.informative_rows
         moves = (profile.means - usual).T * np.minimum(_LEEWAY * estimate.errors, 0.3) * estimate.known
         # Few new rows show too little spread, and that of the tuning rows makes up for it.

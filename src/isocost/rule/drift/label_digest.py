@@ -45,9 +45,8 @@ class LabelDigest:
         for run in stage.runs(scores):
             block = Block.of(scores, run, dense=stage.is_dense_on(scores))
             standing = stage.standing(block, scores.format)
-            within, column = (
-                standing >= edges[0, block.labels]
-            ).nonzero()  # the rest is found by subtraction
+            # The lowest band is found by subtraction.
+            within, column = (standing >= edges[0, block.labels]).nonzero()
             row, label = within + run.start, np.broadcast_to(block.labels, standing.shape)[within, column]
             band = (standing[within, column] >= edges[:, label]).sum(axis=0)
             has = 0 if rows.labels is None else block.truth(rows.label_sets)[within, column]

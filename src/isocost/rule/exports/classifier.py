@@ -53,19 +53,13 @@ def _scores(model: Any, makers: dict[str, Any], chosen: str | None) -> tuple[str
     """The table of scores, and its width if that is stated. Converters often wrap it in a list of maps."""
     types, found = import_onnx().TensorProto, dict[str, tuple[str, int | None]]()
     for output in model.graph.output:
-        name, tensor, maker = (
-            output.name.removeprefix(_PREFIX),
-            output.type.tensor_type,
-            makers.get(output.name),
-        )
+        name, tensor = output.name.removeprefix(_PREFIX), output.type.tensor_type
+        maker, dims = makers.get(output.name), tensor.shape.dim
         while maker is not None and maker.op_type == "Identity":
             maker = makers.get(maker.input[0])
         if maker is not None and maker.op_type == "ZipMap":
             found[name] = maker.input[0], None
-        elif (
-            tensor.elem_type in (types.FLOAT, types.DOUBLE, types.FLOAT16)
-            and len(dims := tensor.shape.dim) <= 2
-        ):
+        elif tensor.elem_type in (types.FLOAT, types.DOUBLE, types.FLOAT16) and len(dims) <= 2:
             found[name] = output.name, 1 if len(dims) == 1 else dims[1].dim_value or None if dims else None
     if chosen in found or (chosen is None and len(found) == 1):
         return found[chosen or next(iter(found))]
@@ -114,11 +108,8 @@ def _columns(rule: Rule, names: Sequence[Label], width: int | None) -> tuple[int
     if len(places) < len(rule.classes):
         # Numbered columns could follow the rule's order or the sorted one. If those agree, so do we.
         numbered = list(names) == list(range(len(names))) and list(format.declared) == sorted(format.declared)
-        if (
-            (names and not numbered)
-            or (len(names) or width) != len(rule.classes)
-            or (format.single and not numbered)
-        ):
+        in_order = (numbered or not (names or format.single)) and (len(names) or width) == len(rule.classes)
+        if not in_order:
             raise InputError(
                 f"The rule's classes are {listing(rule.classes)}, and the model's are "
                 f"{listing(names) or 'not stated'}. Pass ",

@@ -38,10 +38,8 @@ def rounded(
 def short_alike(format: ScoreFormat, axis: Axis, cut: float, line: Floats) -> float:
     """As `rounded`, and on the same side of every score in `line`."""
     under = line < np.float64(cut)
-    below, above = (
-        np.where(under, line, -np.inf).max(initial=-np.inf),
-        np.where(under, np.inf, line).min(initial=np.inf),
-    )
+    below = np.where(under, line, -np.inf).max(initial=-np.inf)
+    above = np.where(under, np.inf, line).min(initial=np.inf)
     spread = 1.0
     if format.kind == "raw":
         sample = line[:: len(line) // _MOST_SAMPLED + 1].astype(np.float64)

@@ -31,9 +31,7 @@ class _Yardstick(TableClassifier):
         )
         self.encoder_, self.classifier_ = self._parts(nominal, np.isfinite(values).sum(axis=0) > 0)
         with warnings.catch_warnings():
-            warnings.filterwarnings(
-                "ignore", "The number of unique classes"
-            )  # it would come once for each fold
+            warnings.filterwarnings("ignore", "The number of unique classes")  # it would come in each fold
             self.classifier_.fit(self.encoder_.fit_transform(values), codes, sample_weight=sample_weight)
         return self
 
