@@ -204,3 +204,20 @@ def test_periods_that_end_in_a_year_are_in_order_of_time(names):
     rule = tune([0, 1] * 30, np.linspace(0.1, 0.9, 60))
     result = monitor(rule, np.linspace(0.1, 0.9, 60), time=np.resize(names, 60))
     assert [period.name.period for period in result.periods] == names
+
+
+@pytest.mark.parametrize("calibrated", [True, False])
+def test_a_segments_interval_holds_whether_its_scores_or_its_mix_differ(rng, calibrated):
+    site = np.arange(20_000) % 2
+    if calibrated:  # one site's rows are riskier, and the scores say so
+        odds = np.exp(0.7 * rng.normal(size=len(site)) + site - 2)
+        y = rng.random(len(site)) < odds / (1 + odds)
+    else:  # one site has more of a class, and the scores do not know
+        y = rng.random(len(site)) < 0.1 + 0.2 * site
+        odds = np.exp(1.5 * (rng.normal(size=len(site)) + 1.5 * (y - 0.5))) / 4
+    scores = odds / (1 + odds)
+    result = monitor(tune(y, scores), scores, by="site", data={"site": site})
+    for place, segment in enumerate(result.segments):
+        real, found = y[site == place].mean(), segment.mix[1]
+        assert found.low <= real <= found.high
+        assert not calibrated or found.value == pytest.approx(real, abs=0.015)

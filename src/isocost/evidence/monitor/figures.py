@@ -16,7 +16,7 @@ from isocost.goal.requirements import Bound, ColumnRequirement
 from isocost.goal.totals import Totals
 from isocost.rule.drift.adapting import as_in_tuning, largest_moves
 from isocost.rule.drift.digest import AMOUNTS, COUNT, MASS, Digest
-from isocost.rule.drift.estimate import Estimate
+from isocost.rule.drift.estimate import Estimate, PartEstimate
 from isocost.rule.drift.explanation import Explanation
 from isocost.rule.profile import needed
 from isocost.rule.stages.segments import or_zero
@@ -31,6 +31,7 @@ class Figures:
     digest: Digest
     watch: Watch
     seed: int = 0
+    whole: "Figures | None" = None  # for a segment that takes its period's class mix, that period
 
     def period(self, name: Slice, level: float, segments: Sequence["Figures"]) -> Period:
         """`level` is the chance of a false alarm that this period may take; at 0, none is looked for."""
@@ -64,9 +65,16 @@ class Figures:
         )
 
     @lazy
-    def _estimate(self) -> Estimate:
+    def _alone(self) -> Estimate:
         rule = self.watch.rule
         return Estimate(self.digest, needed(rule.profile), rule.floor, rule.goal.priors)
+
+    @lazy
+    def _estimate(self) -> Estimate:
+        alone = self._alone
+        if self.whole is None:
+            return alone
+        return PartEstimate(self.digest, alone.profile, alone.floor, alone.stated, self._chances)
 
     @lazy
     def _explanation(self) -> Explanation:
@@ -74,15 +82,28 @@ class Figures:
 
     @lazy
     def _chances(self) -> Floats:
-        """Each row's probabilities. A segment's bias moves them between rows, and leaves the mix as it is."""
-        estimate, segments = self._estimate, self.watch.rule.segments
-        if segments is None or segments.bias is None:
-            return estimate.chances
-        chances = estimate.chances * np.exp(or_zero(segments.bias).clip(-30, 30))[self.digest.segments]
-        for _ in range(_BALANCING_ROUNDS):
-            chances /= chances.sum(axis=1, keepdims=True)
-            chances *= share(estimate.mix, estimate.weights @ chances)
+        return self._chances_at((self.whole or self)._class_factors)
+
+    @property
+    def _bias(self) -> Floats | None:
+        segments = self.watch.rule.segments
+        return None if segments is None else segments.bias
+
+    def _chances_at(self, factors: Floats) -> Floats:
+        """Each row's probabilities, with what the rule knows of its segment."""
+        chances = self._alone.chances_at(factors)
+        if self._bias is None:
+            return chances
+        chances *= np.exp(or_zero(self._bias).clip(-30, 30))[self.digest.segments]
         return share(chances, chances.sum(axis=1, keepdims=True))
+
+    @lazy
+    def _class_factors(self) -> Floats:
+        """A segment's bias moves probability between rows, and must leave the mix as it is."""
+        estimate, factors = self._alone, self._alone.trusted
+        for _ in range(0 if self._bias is None else _BALANCING_ROUNDS):
+            factors = factors * share(estimate.mix, estimate.weights @ self._chances_at(factors))
+        return factors
 
     @lazy
     def _labelled(self) -> Flags:

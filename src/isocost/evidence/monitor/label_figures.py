@@ -32,6 +32,7 @@ class LabelFigures:
     digest: LabelDigest
     watch: Watch
     seed: int = 0
+    whole: "LabelFigures | None" = None  # as for `Figures`
 
     def period(self, name: Slice, level: float, segments: Sequence["LabelFigures"]) -> Period:
         """As `Figures.period`."""
@@ -106,7 +107,7 @@ class LabelFigures:
     @lazy
     def _expected(self) -> Floats:
         """(labels, has it, is given it), as shares of the rows. A faint move counts in part."""
-        move, error = self._move
+        move, error = (self.whole or self)._move
         mix = (self._usual + move * (1 - 1 / np.maximum(np.square(move / error), 1.0))).clip(1e-9, 1 - 1e-9)
         joint = self._by_class * np.column_stack([1 - mix, mix])[:, None]
         return _by_decision(joint * (self._new / joint.sum(axis=2))[:, :, None])

@@ -1,7 +1,7 @@
 """The result of `isocost.monitor`."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self, TypeAlias, cast
 
@@ -268,7 +268,12 @@ class Monitoring(Displayed):
 
 
 def _periods(digest: AnyDigest, watch: Watch, level: float) -> tuple[list[Period], list[Period]]:
-    """The figures of each period, and of each segment in it."""
+    """The figures of each period, and of each segment in it.
+
+    A segment's scores may be high because it has more of a class, or because its rows score higher within
+    each class. Without labels the two look alike. So its figures take the probabilities at the period's mix,
+    and its intervals also allow for a mix of its own.
+    """
     kind: Any = LabelFigures if isinstance(digest, LabelDigest) else Figures
     names, periods, segments = cast(tuple[Slice, ...], digest.names), [], []
     parts: defaultdict[str, dict[Slice, Any]] = defaultdict(dict)
@@ -277,9 +282,16 @@ def _periods(digest: AnyDigest, watch: Watch, level: float) -> tuple[list[Period
             parts[name.period][name] = kind(part, watch, seed)
         digest = digest.renamed([Slice(name.period, None) for name in names])
     for name, part in _in_order(digest):
-        own = parts.pop(name.period, {})  # and so lets go of their rows
-        periods.append(kind(part, watch).period(name, level, list(own.values())))
-        segments += [figures.period(segment, 0.0, ()) for segment, figures in own.items()]
+        whole, apart = kind(part, watch), parts.pop(name.period, {})  # and so lets go of their rows
+        within = {segment: replace(figures, whole=whole) for segment, figures in apart.items()}
+        found = whole.period(name, level, list(within.values()))
+        if apart and watch.levels:
+            found = found.allowing_for(whole.period(name, 0.0, list(apart.values())))
+        periods.append(found)
+        segments += [
+            within[each].period(each, 0.0, ()).allowing_for(apart[each].period(each, 0.0, ()))
+            for each in apart
+        ]
     return periods, segments
 
 

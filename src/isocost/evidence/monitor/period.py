@@ -1,6 +1,6 @@
 """The figures of one period."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -36,6 +36,15 @@ class Period:
     real: list[float]  # NaN where the labels cannot tell
     alarm: Cause | None
     reason: str
+
+    def allowing_for(self, other: "Period") -> "Period":
+        """With intervals that also hold those of another account of the same rows."""
+        mix, estimated = map(_spanning, self.mix, other.mix), map(_spanning, self.estimated, other.estimated)
+        return replace(self, mix=list(mix), estimated=list(estimated))
+
+
+def _spanning(own: Interval, other: Interval) -> Interval:
+    return replace(own, low=min(own.low, other.low), high=max(own.high, other.high))
 
 
 def draws_for(cells: int) -> int:

@@ -107,7 +107,10 @@ class Watch:
         """For periods that are not dates."""
         if self.length is not None:
             raise InputError(
-                Option("period"), " pools dates, but ", Option("time"), " holds none. Leave it out."
+                Option("period"),
+                " pools dates, but ",
+                Option("time"),
+                " holds none. Leave it out, or write the dates like 2024-01-31.",
             )
 
     def digest(self, scores: Scores, rows: Rows, periods: Key | None, decisions: Ints) -> Digest:

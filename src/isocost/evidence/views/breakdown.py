@@ -22,6 +22,7 @@ def harm_warning(summary: Summary) -> str:
     harmed = [
         f"{column} is {_name(each)}"
         for column, breakdown in summary.found.breakdowns.items()
+        if not _is_the_price(summary, breakdown)
         for each in breakdown.slices
         if each.harmed
     ]
@@ -30,6 +31,11 @@ def harm_warning(summary: Summary) -> str:
     more = f", and in {len(harmed) - 3:,} more groups" if len(harmed) > 3 else ""
     worse = f"{capitalised(the(summary.ours))} does clearly worse than {the(summary.other)}"
     return f"{worse} where {', where '.join(harmed[:3])}{more}."
+
+
+def _is_the_price(summary: Summary, breakdown: Breakdown) -> bool:
+    """A loss in every group, under requirements, singles none of them out."""
+    return bool(summary.found.learned.requirements) and all(each.harmed for each in breakdown.slices)
 
 
 def _section(summary: Summary, breakdown: Breakdown) -> Section:

@@ -61,7 +61,8 @@ def _since_tuning(found: CheckFindings) -> str:
     then, now = number(found.tuning_value), number(found.learned.value.value)
     change = f"a change of {with_interval(found.since_tuning)}"
     few = found.too_few and not found.learned.requirements
-    cases = f" Only {counted(found.cases, 'row is', 'rows are')} outside the commonest class." if few else ""
+    only = f"Only {counted(found.cases, 'row is', 'rows are')}" if found.cases else "No row is"
+    cases = f" {only} outside the commonest class." if few else ""
     tuned = {each.requirement: each.value for each in found.rule.record.requirements}
     required = "".join(
         f"; {each.condition.name} from {number(value)} to {number(each.value.value)}"

@@ -119,7 +119,9 @@ class Summary:
         def part(code: int, action: int) -> str:
             now, before, size = ours[code, action], theirs[code, action], ours[code].sum()
             rows = rows_of(objective.classes[code])
-            if self.weighting and size:  # a weighted count is no number of rows
+            if not size:
+                return f"no {rows}, as there are none"
+            if self.weighting:  # a weighted count is no number of rows
                 return f"{percent(now / size)} of the {rows} ({self.other}: {percent(before / size)})"
             return f"{count(now)} of the {count(size)} {rows} ({self.other}: {count(before)})"
 

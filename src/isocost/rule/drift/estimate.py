@@ -69,12 +69,18 @@ class Estimate:
         return self.chances_at(self.likeliest)
 
     @lazy
-    def chances(self) -> Floats:
-        """(rows, classes). Noise moves a weak model's likeliest mix far, so a faint change counts in part."""
+    def trusted(self) -> Floats:
+        """Noise moves a weak model's likeliest mix far, so a faint change counts in part."""
         statistic, freedom = self._change if self.known.sum() > 2 else (0.0, 1.0)
         keenest = float(np.square(self.moves).max()) / (1 + 2 * math.log(max(self.known.sum() - 1, 1)))
         trust = 1 - 1 / max(statistic / freedom, keenest, 1.0)
-        return self.chances_at(self._usual ** (1 - trust) * self.likeliest**trust * self.known)
+        mix: Floats = self._usual ** (1 - trust) * self.likeliest**trust * self.known
+        return mix
+
+    @lazy
+    def chances(self) -> Floats:
+        """(rows, classes)"""
+        return self.chances_at(self.trusted)
 
     @lazy
     def mix(self) -> Floats:
@@ -131,6 +137,25 @@ class Estimate:
         if classes <= 2:
             return largest
         return min(2 * classes * largest, 2 * chi_squared_tail(*self._change), 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class PartEstimate(Estimate):
+    """Of a part of some rows, whose probabilities follow from the mix of them all."""
+
+    given: Floats
+
+    @lazy
+    def chances(self) -> Floats:
+        return self.given
+
+    @lazy
+    def likeliest_chances(self) -> Floats:
+        return self.given
+
+    @lazy
+    def likeliest(self) -> Floats:
+        return self.mix
 
 
 def mean_distance(chances: Floats, weights: Floats, mix: Floats, scale: float) -> tuple[float, float]:
