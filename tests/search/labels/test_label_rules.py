@@ -163,3 +163,18 @@ def test_counts_give_the_rule_of_repeated_rows_with_or_without_weights(objective
     counted = isocost.tune(y, scores, counts=counts, sample_weight=weights, **options)
     repeated = isocost.tune(y[each], scores[each], sample_weight=weights[each], **options)
     assert counted.value == pytest.approx(repeated.value, abs=1e-12)
+
+
+def test_the_margin_counts_a_group_of_copies_as_one_row():
+    def draw(rng, rows):
+        y = 1 * (rng.random((rows, 4)) < 0.3)
+        return y, 1 / (1 + np.exp(1.5 - 2 * y - rng.normal(size=y.shape)))
+
+    held, groups = [], np.arange(200).repeat(10)
+    new_y, new_scores = draw(np.random.default_rng(99), 20_000)
+    for seed in range(40):
+        y, scores = draw(np.random.default_rng(seed), 200)
+        options = {"multilabel": True, "objective": "macro_f1", "require": "recall[*] >= 0.9"}
+        given = isocost.tune(y[groups], scores[groups], groups=groups, **options).predict(new_scores)
+        held += list((given * new_y).sum(axis=0) / new_y.sum(axis=0) >= 0.9)
+    assert np.mean(held) >= 0.75

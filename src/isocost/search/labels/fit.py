@@ -12,6 +12,7 @@ from isocost.base.text import counted, json_number, listing, number
 from isocost.goal.goal import Goal
 from isocost.goal.labels.objective import LabelF
 from isocost.goal.labels.totals import LabelTotals
+from isocost.goal.objectives import share
 from isocost.inputs.labels import Label
 from isocost.inputs.many.ragged import Block, Ragged, block_rows, sparse_part
 from isocost.inputs.scores import LOWEST_LOGIT, Scores
@@ -22,7 +23,7 @@ from isocost.search.labels import choose
 from isocost.search.labels.aims import best_for_rows, expected_cuts
 from isocost.search.labels.sweep import Sweep
 from isocost.search.problem.problem import Problem
-from isocost.search.problem.worth import weight_unit
+from isocost.search.problem.worth import design_effect, weight_unit
 from isocost.search.profiling import label_profile_of
 
 _MOST_NAMED = 8
@@ -127,7 +128,7 @@ def _within_limits(problem: Problem, stage: LabelCuts, *, aimed: bool) -> Found:
     if goal.confidence is not None:
         plain = safe = plain & choose.guaranteed(sweep, limits, goal.confidence)
     elif has_margin:
-        safe = plain & choose.meeting(sweep, limits, evidence=1 / weight_unit(problem.rows))
+        safe = plain & choose.meeting(sweep, limits, evidence=_evidence(problem, stage))
     else:
         safe = plain
     is_safe, is_met = sweep.any(safe), sweep.any(plain)
@@ -147,6 +148,22 @@ def _within_limits(problem: Problem, stage: LabelCuts, *, aimed: bool) -> Found:
         is_met & ~is_safe & ~stage.off,
         _weight(sweep, choices),
     )
+
+
+def _evidence(problem: Problem, stage: LabelCuts) -> float:
+    """The independent rows in a unit of weight: fewer if a group's rows make their mistakes together."""
+    rows = problem.rows
+    if rows.groups is None:
+        return 1 / weight_unit(rows)
+    given = given_by(stage, problem.scores)
+    hits = np.bincount(given.rows[given.places_in(rows.label_sets) >= 0], minlength=len(rows))
+    mass = np.ones(len(rows)) if rows.mass is None else rows.mass
+    effect = 1.0
+    for is_recall in {each.measure == "recall" for each in problem.goal.label_limits.each}:
+        whole = (rows.label_sets if is_recall else given).lengths  # the other measures go by the labels given
+        residuals = hits - share(hits @ mass, whole @ mass) * whole
+        effect = max(effect, design_effect(residuals[None], rows))
+    return 1 / (weight_unit(rows) * effect)
 
 
 def _sweep(problem: Problem, stage: LabelCuts, *, every: bool) -> Sweep:
