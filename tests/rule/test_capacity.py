@@ -90,3 +90,10 @@ def test_refusals_and_words():
         rule.predict([0.1, 0.2], {"day": ["mon", None]})
     with pytest.raises(isocost.InputError, match="SQL or Python"):
         isocost.to_onnx(rule)
+
+
+def test_times_of_day_in_place_of_periods_are_refused():
+    rule = limited("cuts")
+    stamps = [f"2024-01-31 10:{row // 60:02}:{row % 60:02}" for row in range(400)]
+    with pytest.raises(isocost.InputError, match="its own time"):
+        decisions(rule, table_for(rule).with_columns(day=pl.Series(stamps)))

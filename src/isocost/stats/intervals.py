@@ -150,6 +150,14 @@ def t_quantile(freedom: Any, confidence: float) -> Any:
     return special.stdtrit(freedom, (1 + confidence) / 2)
 
 
+def wilson_end(shares: Floats, sizes: Floats, reach: float) -> Floats:
+    """The end of Wilson's interval at so many standard errors, which are negative for the lower one."""
+    with np.errstate(invalid="ignore"):
+        root = np.sqrt(sizes * (shares * (1 - shares)).clip(0) + reach**2 / 4)
+        ends: Floats = (shares * sizes + reach**2 / 2 + reach * root) / (sizes + reach**2)
+    return ends
+
+
 def _check_share(hits: float, rows: float, confidence: float) -> None:
     check_confidence(confidence)
     if not 0 <= hits <= rows:
@@ -157,11 +165,9 @@ def _check_share(hits: float, rows: float, confidence: float) -> None:
 
 
 def _wilson(shares: Floats, sizes: Floats, confidence: float) -> list[Interval]:
-    squared = t_quantile(np.inf, confidence) ** 2
-    centres = (shares * sizes + squared / 2) / (sizes + squared)
-    reaches = np.sqrt(squared * (sizes * shares * (1 - shares).clip(0) + squared / 4)) / (sizes + squared)
-    lows = np.where(shares == 0, 0, centres - reaches).clip(0, 1)
-    highs = np.where(shares == 1, 1, centres + reaches).clip(0, 1)
+    reach = t_quantile(np.inf, confidence)
+    lows = np.where(shares == 0, 0, wilson_end(shares, sizes, -reach)).clip(0, 1)
+    highs = np.where(shares == 1, 1, wilson_end(shares, sizes, reach)).clip(0, 1)
     figures = np.stack([shares, lows, highs], axis=1).tolist()
     return [Interval(share, low, high, confidence) for share, low, high in figures]
 

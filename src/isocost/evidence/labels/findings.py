@@ -15,8 +15,7 @@ from isocost.goal.labels.objective import LabelF, LabelLoss, LabelObjective, mar
 from isocost.goal.objectives import share
 from isocost.inputs.labels import Label, label_text
 from isocost.rule.rule import Rule
-from isocost.search.labels.choose import wilson_end
-from isocost.stats.intervals import Interval, for_each_of, t_quantile
+from isocost.stats.intervals import Interval, for_each_of, t_quantile, wilson_end
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from isocost.base.arrays import Flags, Floats, Ints
 from isocost.base.envelope import Strict, expect
-from isocost.base.errors import RowError
+from isocost.base.errors import InputError, RowError
 from isocost.base.text import counted
 from isocost.display.document import Block
 from isocost.display.plots.base import Plots
@@ -90,6 +90,12 @@ class Capacity(Stage):
         if (blank := column.codes == len(column.names)).any():
             problem = f"{self.column!r} is blank, so the row is in no period. Fill it in or drop the row."
             raise RowError(int(blank.argmax()), problem)
+        has_clock = any(":" in str(name) for name in column.names[:1])
+        if has_clock and np.count_nonzero(np.bincount(column.codes)) > max(100, 0.9 * len(rows)):
+            raise InputError(
+                f"Nearly every row has its own time in {self.column!r}, so the capacity would limit nothing. "
+                "Give the period as in tuning, such as the date without the time of day."
+            )
         names, codes = np.unique([spellings(name)[0] for name in column.names], return_inverse=True)
         return Key(tuple(names.tolist()), codes[column.codes])
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from statistics import NormalDist
-from typing import cast
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from isocost.goal.labels.objective import LabelF, LabelObjective
 from isocost.goal.objectives import share
 from isocost.rule.stages.labels import ALWAYS, FAR, NEVER
 from isocost.search.labels.sweep import Sweep
+from isocost.stats.intervals import wilson_end
 
 # A cut is picked where the rows happen to look good, so holding four times in five takes more than 80%:
 # the more so for a measure that goes up and down with the cut.
@@ -122,9 +122,3 @@ def _counts(sweep: Sweep, limit: LabelLimit) -> tuple[slice, tuple[Floats, Float
     own = slice(sweep.starts[limit.labels[0]], sweep.starts[limit.labels[-1] + 1])
     hits, given, actual, total = (column[own] for column in sweep.margins)
     return own, limit.counts(hits, given, actual, total)
-
-
-def wilson_end(values: Floats, sizes: Floats, reach: float) -> Floats:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        root = np.sqrt((values * (1 - values)).clip(0) / sizes + (reach / sizes / 2) ** 2)
-        return cast(Floats, (values + reach**2 / sizes / 2 + reach * root) / (1 + reach**2 / sizes))
