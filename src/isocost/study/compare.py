@@ -14,7 +14,7 @@ from isocost.inputs.aliases import Column
 from isocost.study.comparison import Comparison
 from isocost.study.difference import Test, measure_difference
 from isocost.study.models.majority import Majority
-from isocost.study.options import Grid, StudyOptions
+from isocost.study.options import Classifier, Features, Grid, StudyOptions
 from isocost.study.result import Evaluation
 from isocost.study.study import Study
 
@@ -23,8 +23,8 @@ MAX_MODELS = 200
 
 @takes(StudyOptions)
 def compare(
-    models: Mapping[str, Any],
-    X: Any,
+    models: Mapping[str, Classifier],
+    X: Features,
     y: Column,
     *,
     param_grids: Mapping[str, Grid | None] | None = None,

@@ -5,14 +5,19 @@ from typing import Any, Unpack
 from isocost.goal.options import takes
 from isocost.inputs.aliases import Column
 from isocost.study.learning import Learning
-from isocost.study.options import Grid, StudyOptions, TrainOptions
+from isocost.study.options import Classifier, Features, Grid, StudyOptions, TrainOptions
 from isocost.study.result import Evaluation
 from isocost.study.study import Study
 
 
 @takes(StudyOptions)
 def evaluate(
-    model: Any, X: Any, y: Column, *, param_grid: Grid | None = None, **options: Unpack[StudyOptions]
+    model: Classifier,
+    X: Features,
+    y: Column,
+    *,
+    param_grid: Grid | None = None,
+    **options: Unpack[StudyOptions],
 ) -> Evaluation:
     """Predict rows with copies of a model that were fitted without them, and then fit it on all rows.
 
@@ -44,7 +49,12 @@ def evaluate(
 
 @takes(TrainOptions)
 def train(
-    model: Any, X: Any, y: Column, *, param_grid: Grid | None = None, **options: Unpack[TrainOptions]
+    model: Classifier,
+    X: Features,
+    y: Column,
+    *,
+    param_grid: Grid | None = None,
+    **options: Unpack[TrainOptions],
 ) -> Any:
     """The final model of `evaluate` with the same arguments, without the test.
 

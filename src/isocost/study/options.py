@@ -1,12 +1,20 @@
 """The options of `train`, `evaluate` and `compare`: those of `tune`, and a few of their own."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, Protocol, TypeAlias
 
 from isocost.goal.options import About, ModelOptions, RowOptions
-from isocost.inputs.aliases import Column
+from isocost.inputs.aliases import Column, Data
 from isocost.stats.splits import Scheme
 
+
+class Classifier(Protocol):
+    """One of scikit-learn's, a pipeline, or any other that follows their conventions."""
+
+    def fit(self, X: Any, y: Any, /) -> object: ...
+
+
+Features: TypeAlias = Sequence[object] | Data  # a frame, an array or a `Database`
 Grid: TypeAlias = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
 
 
@@ -39,7 +47,7 @@ class StudyOptions(TrainOptions, total=False):
     repeats: Annotated[int, About(1, "", "How often to draw the folds or the holdout.")]
     test_size: Annotated[float | None, About(None, "", "The share of a holdout, a third by default.")]
     test: Annotated[
-        tuple[Any, Column] | Mapping[str, Any] | None,
+        tuple[Features, Column] | Mapping[str, Any] | None,
         About(None, "", "A separate test set: (X, y), or a dict of those and of its own row options."),
     ]
     confidence: Annotated[

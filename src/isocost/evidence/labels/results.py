@@ -134,7 +134,7 @@ class LabelAssessment(_Shown):
 
     Examples
     --------
-    >>> import isocost
+    >>> import isocost, numpy as np
     >>> rng = np.random.default_rng(0)
     >>> chances = rng.beta(1, 6, (1000, 3))
     >>> result = isocost.assess(rng.random((1000, 3)) < chances, chances, objective="macro_f1")
