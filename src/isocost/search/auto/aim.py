@@ -47,9 +47,15 @@ def take_aim(problem: Problem, calibration: Calibration) -> Aim:
 def table_forecast(problem: Problem, calibration: TwoClassCalibration) -> Forecast:
     """The table's few points stand for all the rows, at the class mix in use."""
     ladder, table = list(problem.format.ladder), calibration.table
-    log = np.tile(shift_to_mix_in_use(problem), (len(table.points), 1))
-    log[:, ladder[1]] += calibration.log_odds(table.points)
-    return Forecast(softmax(log), problem.totals[ladder] / table.counts.sum(axis=1) @ table.counts)
+    weights = problem.totals[ladder] / table.counts.sum(axis=1) @ table.counts
+    return Forecast(chances_at(problem, calibration, table.points), weights)
+
+
+def chances_at(problem: Problem, calibration: TwoClassCalibration, places: Floats) -> Floats:
+    """Each class's probability at the class mix in use, where the score has these log odds."""
+    log = np.tile(shift_to_mix_in_use(problem), (len(places), 1))
+    log[:, problem.format.ladder[1]] += calibration.log_odds(places)
+    return softmax(log)
 
 
 def row_forecast(problem: Problem, recalibration: Recalibration | None) -> Forecast:

@@ -44,7 +44,7 @@ def drawn_to_default(problem: Problem, calibration: TwoClassCalibration, aim: Ai
     for place in format.log_odds(np.array(default.cuts), default.axis).tolist():
         for target in targets_of(problem, aim)[1] if calibration.findings else ():
             near = 1e-9 < abs(calibration.log_odds(place) - target) < _TRIFLE
-            if near and calibration.spans(place) and np.isfinite(calibration.crossings(target)):
+            if near and calibration.spans(place) and np.isfinite(calibration.crossings(np.array(target))):
                 calibration = calibration.through(place, target, format.ladder[1])
     return calibration
 

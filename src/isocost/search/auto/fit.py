@@ -1,6 +1,7 @@
 """The default method: weigh what may be wrong with the scores, then decide for the best expectation."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,8 +9,9 @@ from isocost.base.arrays import Floats, Ints
 from isocost.goal.costs import Costs
 from isocost.goal.objectives import Coverage
 from isocost.rule.rule import Rule
+from isocost.rule.stages.cuts import Cuts
 from isocost.rule.stages.offsets import Offsets
-from isocost.search.auto.aim import Aim, row_forecast, table_forecast, take_aim
+from isocost.search.auto.aim import Aim, chances_at, row_forecast, table_forecast, take_aim
 from isocost.search.auto.cuts import drawn_to_default, expected_cuts, sharpened, with_interval
 from isocost.search.auto.sharp import sharper
 from isocost.search.calibrate.evidence import Calibration
@@ -19,8 +21,9 @@ from isocost.search.problem.problem import Problem
 from isocost.search.problem.worth import weight_unit
 
 _NEGLIGIBLE = 0.01  # of the expected cost of mistakes
+_IMAGINED_ROWS, _FAR_OFF = 0.5, 1.5
 _COMPARED_ROWS = 2_000
-_FEW_ROWS, _FEW_GROUPS = 200, 8
+_FEW_ROWS = 200
 _SHARP = "The classes meet more sharply than a curve allows, so their weights come from a direct search."
 _SEARCHED = "The rule comes from a direct search: the objective has no steady slopes."
 
@@ -57,7 +60,7 @@ def make_plan(problem: Problem) -> Plan:
         rule, notes = weighted, [_SHARP]
     if isinstance(calibration, TwoClassCalibration):
         rule = with_interval(problem, rule, calibration, aim)
-    rule = rule.recording(*notes, *_about_weights(problem), *_about_groups(problem))
+    rule = rule.recording(*notes, *_about_weights(problem))
     return Plan(rule, calibration, aim, found is not None)
 
 
@@ -81,9 +84,9 @@ def _serves_as_well(problem: Problem, simpler: Calibration, calibration: Calibra
     regrets = aim.costs - aim.costs.min(axis=1, keepdims=True)
     if rule.cuts is not None and isinstance(calibration, TwoClassCalibration):
         forecast = table_forecast(problem, calibration)
-        return _near_least(
-            forecast.chances @ regrets, rule.cuts.choose(calibration.table.scores), forecast.weights
-        )
+        decisions = rule.cuts.choose(calibration.table.scores)
+        unseen = _regret_at_cuts(problem, rule.cuts, calibration, regrets) * forecast.weights.sum()
+        return _near_least(forecast.chances @ regrets, decisions, forecast.weights, unseen)
     part = problem.take(slice(None, None, len(problem) // _COMPARED_ROWS | 1))
     forecast = row_forecast(part, in_use(problem, calibration))
     if part.row_costs is None or problem.objective.costs is None:
@@ -94,9 +97,18 @@ def _serves_as_well(problem: Problem, simpler: Calibration, calibration: Calibra
     return _near_least(expected, part.decide(rule), forecast.weights)
 
 
-def _near_least(expected: Floats, decisions: Ints, weights: Floats) -> bool:
+def _regret_at_cuts(problem: Problem, cuts: Cuts, calibration: TwoClassCalibration, regrets: Floats) -> float:
+    """Few rows may leave the stretch around a cut empty, so half a row is imagined at one that is far off."""
+    places = problem.format.log_odds(np.array(cuts.cuts), cuts.axis)
+    expected = chances_at(problem, calibration, places) @ regrets
+    sides = (sorted(line[list(pair)]) for line, pair in zip(expected, pairwise(cuts.choices), strict=True))
+    excess = sum(max(worse - _FAR_OFF * better, 0.0) for better, worse in sides)
+    return _IMAGINED_ROWS * float(excess) / problem.rows.observations
+
+
+def _near_least(expected: Floats, decisions: Ints, weights: Floats, unseen: float = 0.0) -> bool:
     taken = expected[np.arange(len(decisions)), decisions]
-    return bool(weights @ taken <= (1 + _NEGLIGIBLE) * (weights @ expected.min(axis=1)))
+    return bool(weights @ taken + unseen <= (1 + _NEGLIGIBLE) * (weights @ expected.min(axis=1)))
 
 
 def _notes(problem: Problem, rule: Rule, calibration: Calibration, aim: Aim) -> list[str]:
@@ -121,17 +133,4 @@ def _about_weights(problem: Problem) -> list[str]:
     return [
         f"As weighted, the rows are evidence worth {weights.sum() / weight_unit(problem.rows):.0f} rows. "
         "If the weights say how often each row was seen, give them as counts."
-    ]
-
-
-def _about_groups(problem: Problem) -> list[str]:
-    if (
-        problem.groups is None
-        or problem.goal.by
-        or np.count_nonzero(np.bincount(problem.groups)) > _FEW_GROUPS
-    ):
-        return []
-    return [
-        "The option groups only says which rows are alike as evidence, and all groups get one rule. "
-        "To let the rule differ by that column, give it as the option by."
     ]

@@ -75,7 +75,7 @@ class Sample:
     def first(self) -> list[Block]:
         """Enough blocks for a fit of a few numbers. Most of what they say is in the mistakes."""
         block = self.blocks[0]
-        mistakes = np.count_nonzero(block.log.ravel().take(block.own) < block.log.max(axis=0))
+        mistakes = int((block.log.ravel().take(block.own) < block.log.max(axis=0)).sum())
         count = min(_ENOUGH_MISTAKES / max(mistakes, 1), _ENOUGH_ROWS / len(block))
         return self.blocks[: max(round(count), len(self.blocks) // _BLOCK_SHARE, 1)]
 

@@ -40,7 +40,7 @@ def graded_chances(table: LineTable) -> Floats:
     seen = counts.any(axis=0)
     accounts, evidence = weigh_accounts(design[seen], counts[:, seen], _ACCOUNTS[:, 0], centres, doubts)
     # No account is exactly right, and a slight misfit among the rows says little about the tails.
-    weights = posterior(evidence / 2 + np.log(_ACCOUNTS[:, 0]))
+    weights = posterior(evidence / 4 + np.log(_ACCOUNTS[:, 0]))
     chances = np.zeros((grades + 1, points))
     for place in np.flatnonzero(accounts.weights > 1e-30):  # each account holds for all the grades at once
         log_odds = accounts.log_odds(design, slice(place, place + 1)).reshape(grades, points)

@@ -31,7 +31,8 @@ _ROUGH = 3  # the last accounts assume little of the curve's form, so the interv
 # score, its arcsinh, and each piece's own rise.
 _OF_ODDS = np.array(
     [
-        [0.40, 1, 0, 0.0, 0.0, 0, 0, 0, 0, 0, 0.0],  # right as they are
+        [0.37, 1, 0, 0.0, 0.0, 0, 0, 0, 0, 0, 0.0],  # right as they are
+        [0.03, 0, 1, 0.0, 0.0, 0, 0, 0, 0, 0, 0.0],  # right, but for tails where few rows could show it
         [0.12, 1, 0, 0.0, 0.5, 0, 0, 0, 0, 0, 0.0],  # too sure or too timid
         [0.10, 0, 1, 0.0, 0.0, 1, 2, 0, 0, 0, 0.0],  # the same, and more so in the tails
         [0.11, 1, 0, 1.5, 0.0, 0, 0, 0, 0, 0, 0.0],  # made for another class mix
@@ -51,7 +52,7 @@ _OF_RAW = np.array(
         [0.05, 0, 0, 3.0, 0, 0, 0, 6, 2, 2, 1.6],
     ]
 )
-_SYMMETRIC = 3  # the first accounts of `_OF_ODDS` leave even odds where they are
+_SYMMETRIC = 4  # the first accounts of `_OF_ODDS` leave even odds where they are
 
 
 @dataclass(frozen=True, eq=False)
