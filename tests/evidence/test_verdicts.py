@@ -121,7 +121,10 @@ def test_a_heavy_row_that_both_rules_decide_alike_still_casts_doubt_on_the_gain(
     assert even.low > 0.15 > 0.05 > uneven.low
 
 
-def test_a_constant_score_has_a_balanced_accuracy_of_a_half():
-    weights = [2, 8, 3, 1, 7, 2, 1, 6, 9, 1]
-    result = isocost.assess([0, 1] * 5, [0.5] * 10, sample_weight=weights, objective="balanced_accuracy")
-    assert result.learned.value.value == result.default.value.value == 0.5
+@pytest.mark.parametrize("objective", ["balanced_accuracy", "youden", "mcc", "kappa"])
+def test_a_constant_score_gains_nothing(objective):
+    for seed in range(8):
+        weights = np.random.default_rng(seed).integers(1, 10, 10)
+        result = isocost.assess([0, 1] * 5, [0.5] * 10, sample_weight=weights, objective=objective)
+        assert result.learned.value.value == pytest.approx(result.default.value.value)
+        assert result.advice in ("same", "unclear")

@@ -70,7 +70,8 @@ def mean_interval(sample: Sample, values: Floats, exposure: Exposure, confidence
     shares = share(weights, weights + strata[:, None]) * (strata / total)[:, None]
     imagined = shares * (exposure.values - centres[:, None])
     scale = float(max(np.abs(pulls).max(), np.abs(imagined).max(initial=0)))
-    if scale <= 1e-14 * abs(mean):
+    if scale <= (rounding := 1e-14 * float(np.abs(values).max())):
+        mean = mean if abs(mean) > rounding else 0.0  # or rounding alone would be a sure gain
         return Interval(mean, mean, mean, confidence)
     ends, spreads = [], _spreads(sample, pulls / scale)
     for side, order in zip((-1, 1), exposure.orders, strict=True):

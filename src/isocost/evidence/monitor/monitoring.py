@@ -190,7 +190,11 @@ class Monitoring(Displayed):
         heading = ["period", "segment" if by_segment else "alarm", "rows", "drift"]
         heading += [f"decided {self.goal.objective.actions[place]}" for place in actions]
         heading += [f"share of {self.goal.format.classes[place]}" for place in classes]
-        heading += [text for name in self._measures for text in (name, "real")[: 1 + with_real]]
+        own = {str(e): e.measure.name for e in self.goal.over_columns} if by_segment else {}
+        measures = [
+            own.get(name, name) for name in self._measures
+        ]  # a segment has no gap, only its own figure
+        heading += [text for name in measures for text in (name, "real")[: 1 + with_real]]
         lines = []
         for each in sorted(periods, key=lambda period: period.name.order()[0], reverse=True):
             line: list[object] = [each.name.period, each.name.segment or each.alarm or "", f"{each.rows:,}"]
