@@ -145,7 +145,7 @@ def test_clear_refusals(column, options, message):
 
 def test_groups_where_by_was_meant():
     y, logits, where, _ = World(segments=3).draw(0, 300)
-    assert "give it as the option by" in str(isocost.tune(y, logits, kind="logit", groups=where))
+    assert "use the option by" in str(isocost.tune(y, logits, kind="logit", groups=where))
 
 
 def test_effects_shrink_as_their_true_spread_would_have_them():

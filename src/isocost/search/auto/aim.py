@@ -27,6 +27,12 @@ class Aim:
     trusted: bool = True  # whether they capture the objective
     offsets: Floats | None = None  # log class weights that decide as the costs do, if there are such
 
+    @property
+    def regrets(self) -> Floats:
+        """The costs beyond each class's least."""
+        regrets: Floats = self.costs - self.costs.min(axis=1, keepdims=True)
+        return regrets
+
 
 def take_aim(problem: Problem, calibration: Calibration) -> Aim:
     objective, classes = problem.objective, np.count_nonzero(problem.totals)

@@ -23,6 +23,7 @@ from isocost.search.problem.worth import weight_unit
 _NEGLIGIBLE = 0.01  # of the expected cost of mistakes
 _IMAGINED_ROWS, _FAR_OFF = 0.5, 1.5
 _COMPARED_ROWS = 2_000
+_MOST_MATRIX_DOUBT, _LEAST_MATRIX_DOUBT = 0.25, 0.02
 _FEW_ROWS = 200
 _SHARP = "The classes meet more sharply than a curve allows, so their weights come from a direct search."
 _SEARCHED = "The rule comes from a direct search: the objective has no steady slopes."
@@ -41,6 +42,9 @@ class Plan:
 def make_plan(problem: Problem) -> Plan:
     calibration = calibrate(problem)
     aim = take_aim(problem, calibration)
+    if calibration.fallback is not None and _is_safer(problem, calibration.fallback, calibration, aim):
+        calibration = calibration.fallback
+        aim = take_aim(problem, calibration)
     if problem.takes_cuts and isinstance(calibration, TwoClassCalibration):
         calibration = sharpened(problem, calibration, aim)
     serving = (each for each in calibration.simpler if _serves_as_well(problem, each, calibration, aim))
@@ -81,20 +85,43 @@ def _expected_rule(problem: Problem, calibration: Calibration, aim: Aim) -> Rule
 def _serves_as_well(problem: Problem, simpler: Calibration, calibration: Calibration, aim: Aim) -> bool:
     """Whether the `simpler` one's decisions cost next to nothing more, by all that the rows leave open."""
     rule = _expected_rule(problem, simpler, aim)
-    regrets = aim.costs - aim.costs.min(axis=1, keepdims=True)
     if rule.cuts is not None and isinstance(calibration, TwoClassCalibration):
-        forecast = table_forecast(problem, calibration)
+        forecast, regrets = table_forecast(problem, calibration), aim.regrets
         decisions = rule.cuts.choose(calibration.table.scores)
-        unseen = _regret_at_cuts(problem, rule.cuts, calibration, regrets) * forecast.weights.sum()
+        unseen = _regret_at_cuts(problem, rule.cuts, calibration, regrets)
         return _near_least(forecast.chances @ regrets, decisions, forecast.weights, unseen)
-    part = problem.take(slice(None, None, len(problem) // _COMPARED_ROWS | 1))
-    forecast = row_forecast(part, in_use(problem, calibration))
-    if part.row_costs is None or problem.objective.costs is None:
-        expected = forecast.chances @ regrets
-    else:
-        expected = problem.objective.costs.expected(forecast.chances, part.amounts)
-        expected -= np.average(part.row_costs.min(axis=1), weights=forecast.weights)
-    return _near_least(expected, part.decide(rule), forecast.weights)
+    part = _compared_rows(problem)
+    return _near_least(_row_regrets(problem, part, calibration, aim), part.decide(rule), part.weights)
+
+
+def _is_safer(problem: Problem, fallback: Calibration, calibration: Calibration, aim: Aim) -> bool:
+    """Whether to do without a matrix, given the chance that it is noise.
+
+    That is so where few rows fitted it, and it all but rules out a costly class that the `fallback` does not.
+    """
+    doubt = min(problem.shape[0] ** 2 / problem.rows.observations, _MOST_MATRIX_DOUBT)
+    if doubt < _LEAST_MATRIX_DOUBT:
+        return False
+    part = _compared_rows(problem)
+    with_it, without = (_row_regrets(problem, part, each, aim) for each in (calibration, fallback))
+    mixed, rows = (1 - doubt) * with_it + doubt * without, np.arange(len(part))
+    saved = mixed[rows, with_it.argmin(axis=1)] - mixed[rows, without.argmin(axis=1)]
+    return bool(np.average(saved, weights=part.weights) > 0)
+
+
+def _compared_rows(problem: Problem) -> Problem:
+    counted = problem.without_weightless_rows()
+    return counted.take(slice(None, None, len(counted) // _COMPARED_ROWS | 1))
+
+
+def _row_regrets(problem: Problem, part: Problem, calibration: Calibration, aim: Aim) -> Floats:
+    """What each action is expected to cost in each row, beyond what knowing its class would."""
+    chances, costs = row_forecast(part, in_use(problem, calibration)).chances, part.objective.costs
+    if part.row_costs is None or costs is None:
+        return chances @ aim.regrets
+    return costs.expected(chances, part.amounts) - float(
+        np.average(part.row_costs.min(axis=1), weights=part.weights)
+    )
 
 
 def _regret_at_cuts(problem: Problem, cuts: Cuts, calibration: TwoClassCalibration, regrets: Floats) -> float:
@@ -106,9 +133,10 @@ def _regret_at_cuts(problem: Problem, cuts: Cuts, calibration: TwoClassCalibrati
     return _IMAGINED_ROWS * float(excess) / problem.rows.observations
 
 
-def _near_least(expected: Floats, decisions: Ints, weights: Floats, unseen: float = 0.0) -> bool:
+def _near_least(expected: Floats, decisions: Ints, weights: Floats | None, unseen: float = 0.0) -> bool:
     taken = expected[np.arange(len(decisions)), decisions]
-    return bool(weights @ taken + unseen <= (1 + _NEGLIGIBLE) * (weights @ expected.min(axis=1)))
+    cost, least = (np.average(each, weights=weights) for each in (taken, expected.min(axis=1)))
+    return bool(cost + unseen <= (1 + _NEGLIGIBLE) * least)
 
 
 def _notes(problem: Problem, rule: Rule, calibration: Calibration, aim: Aim) -> list[str]:

@@ -25,6 +25,8 @@ class Calibration:
     findings: tuple[str, ...]  # sentences; none if nothing was learned
     # The same from the plainer accounts alone, if they are plausible: no change, or one of confidence only.
     simpler: tuple["Calibration", ...] = field(default=(), kw_only=True)
+    # If it has a matrix, whose probabilities allow for no doubt: the same without that.
+    fallback: "Calibration | None" = field(default=None, kw_only=True)
 
 
 def posterior(log_weights: Floats) -> Floats:

@@ -35,14 +35,15 @@ def calibrate_many(problem: Problem, start: Floats) -> Calibration:
     fit = fit_curve(sample, start[learned])
     (curve, biases), unbiased = fit.mean(), float(fit.weights[UNBIASED].sum())
     matrix, confidence = fit_matrix(sample, curve, start[learned] + biases, unbiased), _confidence(problem)
-    if matrix is not None:
-        parts = "a temperature curve, a bias for each class, and a shrunk matrix of how the scores interact"
-        return Calibration(saved(curve, biases, matrix), (f"Learned {parts}.", confidence))
     simpler = [Calibration(None, ())] if fit.weights[0] > PLAUSIBLE else []
     if unbiased > LIKELY:
         simpler.append(Calibration(saved(*fit.mean(UNBIASED)), (ONLY_CONFIDENCE, confidence)))
     finding = f"Learned a temperature curve and a bias for each class; {odds_in_words(fit.weights[0])}."
-    return Calibration(saved(curve, biases), (finding, confidence), simpler=tuple(simpler))
+    plain = Calibration(saved(curve, biases), (finding, confidence), simpler=tuple(simpler))
+    if matrix is None:
+        return plain
+    parts = "a temperature curve, a bias for each class, and a shrunk matrix of how the scores interact"
+    return Calibration(saved(curve, biases, matrix), (f"Learned {parts}.", confidence), fallback=plain)
 
 
 def _confidence(problem: Problem) -> str:
