@@ -51,7 +51,7 @@ def deal(rows: Rows, folds: int, rng: Random, held: int | None = None) -> list[P
 
 def fold_of_row(rows: Rows, folds: int, rng: Random, held: int | None = None) -> Ints:
     """As `deal`, where every row stays whole."""
-    strata, unit_of_row = (_strata(rows, rng), None) if rows.groups is None else _group_strata(rows)
+    strata, unit_of_row = (_strata(rows), None) if rows.groups is None else _group_strata(rows)
     hands = [_shuffled(hand, rng) for hand in _hands(np.bincount(strata), folds, rng, held)]
     assigned = np.empty(len(strata), hands[0].dtype)
     assigned[np.argsort(strata, kind="stable")] = np.concatenate(hands)
@@ -75,12 +75,11 @@ def _deal_observations(rows: Rows, folds: int, rng: Random, held: int | None) ->
     return [Part.of(np.arange(len(rows)), counts) for counts in dealt.T]
 
 
-def _strata(rows: Rows, rng: Random) -> Ints:
+def _strata(rows: Rows) -> Ints:
+    """Classes in the order in which they first appear, as in scikit-learn, so that names do not matter."""
     if rows.labels is None:
         return np.zeros(len(rows), np.uint8)
-    if isinstance(rng, np.random.Generator):
-        return rows.labels
-    first = np.full(int(rows.labels.max()) + 1, len(rows))  # scikit-learn takes classes as they first appear
+    first = np.full(int(rows.labels.max()) + 1, len(rows))
     np.minimum.at(first, rows.labels, np.arange(len(rows)))
     return _ranks(first).take(rows.labels)
 

@@ -179,8 +179,10 @@ class Problem:
         """What the stated change from the trained class mix to the mix in use adds to the log scores."""
         if self.goal.trained_priors is None or self.format.kind == "raw":
             return None
-        seen = self.totals + weight_unit(self.rows) / 2
-        in_use = seen / seen.sum() if self.priors is None else self.priors
+        in_use = self.priors
+        if in_use is None:  # only then are labels needed
+            seen = self.totals + weight_unit(self.rows) / 2
+            in_use = seen / seen.sum()
         return np.log(np.maximum(in_use, 1e-300) / self.goal.trained_priors)
 
     def rule(self, stage: Stage, recalibration: Recalibration | None = None) -> Rule:
