@@ -62,7 +62,7 @@ def _deal_observations(rows: Rows, folds: int, rng: Random, held: int | None) ->
     """The folds of the expanded rows. Only their fold numbers are ever written out."""
     assert rows.counts is not None
     kept = rows.counts.nonzero()[0]
-    strata, dealt = _strata(rows.take(kept), rng), np.zeros((len(rows), folds), np.int64)
+    strata, dealt = _strata(rows.take(kept)), np.zeros((len(rows), folds), np.int64)
     sizes = np.bincount(strata, rows.counts[kept]).astype(np.int64)
     for stratum, hand in enumerate(_hands(sizes, folds, rng, held)):
         members = kept[strata == stratum]
