@@ -1,7 +1,7 @@
 """Rules for many labels: held-out F1, floors on new rows, time and memory.
 
-python -m benchmarks.rules.labels quality --data ../shared/data [--peers]
-python -m benchmarks.rules.labels floors --data ../shared/data
+python -m benchmarks.rules.labels quality --data DATA [--peers]
+python -m benchmarks.rules.labels floors --data DATA
 python -m benchmarks.rules.labels speed [--peers]
 python -m benchmarks.rules.labels memory
 
@@ -166,7 +166,7 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (quality, floors, speed, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--data", type=Path, help="the folder of public data sets")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--peers", action="store_true")
     warnings.simplefilter("ignore")

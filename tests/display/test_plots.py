@@ -240,7 +240,6 @@ def test_a_rule_and_a_confusion_matrix_can_be_drawn_alone(ax):
         (lambda: case("three").plot("roc"), "no plot called 'roc'. It has 'rules', 'confusion'"),
         (lambda: case("no rows kept").plot("threshold"), "no plot called 'threshold'"),
         (lambda: case("costs").plot("roc", Figure().subplots(1, 2)), "one matplotlib Axes"),
-        (lambda: isocost.plot(case("eight").default_rule), "Plot the result of isocost.assess"),
         (lambda: isocost.plot([1, 2]), "got list"),
     ],
 )

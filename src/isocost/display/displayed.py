@@ -48,7 +48,8 @@ class Displayed(ABC):
         Examples
         --------
         >>> import isocost
-        >>> path = getfixture("tmp_path") / "report.html"
+        >>> from pathlib import Path
+        >>> path = Path("report.html")
         >>> isocost.assess([0, 0, 1, 1] * 5, [0.1, 0.2, 0.3, 0.4] * 5, method="exact").report(path)
         >>> "Use the learned rule" in path.read_text(encoding="utf-8")
         True

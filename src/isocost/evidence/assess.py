@@ -58,6 +58,7 @@ def assess(
 
     Examples
     --------
+    >>> import numpy as np
     >>> rng = np.random.default_rng(0)
     >>> y = rng.random(2000) < 0.5
     >>> too_high = 1 / (1 + np.exp(-(rng.normal(size=2000) + 2 * y + 1)))

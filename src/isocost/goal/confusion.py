@@ -39,6 +39,7 @@ class Confusion(Displayed):
 
     Examples
     --------
+    >>> from isocost import confusion
     >>> confusion([0, 0, 1], [0, 1, 1]).counts.tolist()
     [[1.0, 1.0], [0.0, 1.0]]
     """

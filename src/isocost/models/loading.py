@@ -36,7 +36,8 @@ def load(path: FilePath) -> Any:
 
     Examples
     --------
-    >>> path = getfixture("tmp_path") / "rule.json"
+    >>> from pathlib import Path
+    >>> path = Path("rule.json")
     >>> Rule.from_threshold(0.8).save(path)
     >>> load(path).threshold
     0.8

@@ -60,6 +60,7 @@ class RocCurve(Displayed):
 
     Examples
     --------
+    >>> from isocost import roc_curve
     >>> roc_curve([1, 1, 0, 0], [0.9, 0.6, 0.6, 0.2]).true_positives.tolist()
     [0.0, 1.0, 2.0, 2.0]
     """
@@ -234,6 +235,7 @@ def roc_curve(
     >>> curve = roc_curve([1, 1, 0, 0], [0.9, 0.6, 0.6, 0.2])
     >>> curve.fpr.tolist(), curve.tpr.tolist()
     ([0.0, 0.0, 0.5, 1.0], [0.0, 0.5, 1.0, 1.0])
+    >>> from isocost import Costs
     >>> curve.best_point(Costs([[0, 1], [4, 0]], classes=[0, 1])).threshold
     0.6
     """

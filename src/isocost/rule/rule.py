@@ -191,7 +191,7 @@ class Rule(Conditioned, Displayed):
 
         Examples
         --------
-        >>> import isocost
+        >>> import numpy as np, isocost
         >>> def rows(share, rng=np.random.default_rng(0)):
         ...     y = rng.random(5000) < share
         ...     return y, rng.normal(size=5000) + 3 * y

@@ -23,6 +23,7 @@ class Interval:
 
     Examples
     --------
+    >>> from isocost import wilson_interval
     >>> print(wilson_interval(870, 1000))
     0.87 (0.8477 to 0.8894)
     """

@@ -19,7 +19,14 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class Significance:
-    """A test's statistic and p-value. A one-sided p-value is for the direction that was observed."""
+    """A test's statistic and p-value. A one-sided p-value is for the direction that was observed.
+
+    Examples
+    --------
+    >>> from isocost import mcnemar_test
+    >>> round(mcnemar_test(1, 9).p_value, 4)
+    0.0215
+    """
 
     test: str
     statistic: float

@@ -74,7 +74,8 @@ def apply_large(
     --------
     >>> import isocost
     >>> rule = isocost.tune([0, 0, 1, 1], [0.1, 0.2, 0.3, 0.4], method="exact")
-    >>> path = getfixture("tmp_path") / "new.csv"
+    >>> from pathlib import Path
+    >>> path = Path("new.csv")
     >>> _ = path.write_text("score\\n0.15\\n0.35\\n0.9\\n")
     >>> apply_large(rule, path, path.with_name("decisions.csv")).decisions
     {0: 1, 1: 2}

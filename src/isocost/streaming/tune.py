@@ -81,7 +81,8 @@ def tune_large(
 
     Examples
     --------
-    >>> path = getfixture("tmp_path") / "scores.csv"
+    >>> from pathlib import Path
+    >>> path = Path("scores.csv")
     >>> _ = path.write_text("y,score\\n0,0.1\\n0,0.2\\n1,0.3\\n1,0.4\\n")
     >>> round(tune_large(path, "y", method="exact", cv=None).rule.threshold, 2)
     0.25

@@ -148,7 +148,8 @@ def read_table(path: FilePath, options: ReadOptions | None = None) -> FileTable:
 
     Examples
     --------
-    >>> path = getfixture("tmp_path") / "scores.csv"
+    >>> from pathlib import Path
+    >>> path = Path("scores.csv")
     >>> _ = path.write_text("Scores for May\\n\\nLabel;Score\\nNA;0,25\\n01;0,5\\n")
     >>> table = read_table(path)
     >>> table.labels("label").to_list(), table.number_column("score").to_list()

@@ -37,6 +37,12 @@ class DecisionCurve(Displayed):
     thresholds, sensitivity, false_positive_rate : ndarray
     prevalence : float
     positive : label
+
+    Examples
+    --------
+    >>> from isocost import decision_curve
+    >>> decision_curve([0, 0, 0, 1], [0.1, 0.1, 0.6, 0.7], [0.2, 0.5]).prevalence
+    0.25
     """
 
     thresholds: Floats

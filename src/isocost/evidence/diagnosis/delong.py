@@ -140,6 +140,7 @@ def delong_test(
 
     Examples
     --------
+    >>> import numpy as np
     >>> rng = np.random.default_rng(0)
     >>> y = rng.random(300) < 0.4
     >>> found = delong_test(y, 2 * y + rng.normal(size=300), y + rng.normal(size=300))

@@ -23,7 +23,8 @@ def to_python(rule: Rule, path: FilePath | None = None) -> str:
     Examples
     --------
     >>> import runpy, isocost
-    >>> path = getfixture("tmp_path") / "decide.py"
+    >>> from pathlib import Path
+    >>> path = Path("decide.py")
     >>> _ = to_python(isocost.Rule.from_threshold(0.8, ["legit", "fraud"]), path)
     >>> runpy.run_path(path)["predict"]([0.3, 0.9]).tolist()
     ['legit', 'fraud']

@@ -47,6 +47,7 @@ class Labelling:
 
     Examples
     --------
+    >>> from isocost import weights_for
     >>> weights_for([[0.6, 0.4], [0.7, 0.3]], ["a", "b"], classes=["a", "b"]).achievable
     False
     """

@@ -34,7 +34,8 @@ def read_costs(path: FilePath, options: ReadOptions | None = None) -> Costs:
 
     Examples
     --------
-    >>> path = getfixture("tmp_path") / "costs.csv"
+    >>> from pathlib import Path
+    >>> path = Path("costs.csv")
     >>> _ = path.write_text("actual,ham,spam\\nham,0,1\\nspam,4,0\\n")
     >>> print(read_costs(path))
     Deciding spam when it is really ham costs 1.

@@ -79,7 +79,8 @@ def read_database(
 
     Examples
     --------
-    >>> folder = getfixture("tmp_path")
+    >>> from pathlib import Path
+    >>> folder = Path()
     >>> _ = (folder / "pets.csv").write_text("legs,kind\\n4,cat\\n2,hen\\n")
     >>> _ = (folder / "pets.toml").write_text('label = "kind"\\n[tables]\\npets = "pets.csv"')
     >>> read_database(folder / "pets.toml").y.tolist()
