@@ -38,6 +38,7 @@ def load(path: FilePath) -> Any:
     --------
     >>> from pathlib import Path
     >>> path = Path("rule.json")
+    >>> from isocost import Rule
     >>> Rule.from_threshold(0.8).save(path)
     >>> load(path).threshold
     0.8

@@ -63,7 +63,7 @@ class ColumnSolver(Solver):
         if goal.capacity or goal.confidence or isinstance(goal.objective, OneSided):
             return []
         words = who_gains(goal, Audit.of(goal, rows, self.free_decisions), Audit.of(goal, rows, decisions))
-        return [words] if words else []
+        return [f"{words} These figures are for the tuning rows."] if words else []
 
     @lazy
     def free_decisions(self) -> Ints:
