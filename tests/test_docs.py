@@ -40,6 +40,8 @@ def run_console(text):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.stem)
 def test_examples(page, tmp_path, monkeypatch):
+    if any("skl2onnx" in text for _, text in blocks(page)):
+        pytest.importorskip("skl2onnx", exc_type=ImportError)  # it may lag behind scikit-learn
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")

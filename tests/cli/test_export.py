@@ -47,7 +47,9 @@ def test_a_python_module_is_printed_or_saved(export):
 def test_onnx_after_a_classifier(export):
     X = np.linspace(-3, 3, 9, dtype=np.float32)[:, None]
     model = LogisticRegression().fit(X, X[:, 0] > 0)
-    Path("model.onnx").write_bytes(pytest.importorskip("skl2onnx").to_onnx(model, X).SerializeToString())
+    Path("model.onnx").write_bytes(
+        pytest.importorskip("skl2onnx", exc_type=ImportError).to_onnx(model, X).SerializeToString()
+    )
     assert export("--to", "onnx", "--after", "model.onnx", "-o", "model.onnx").status == 2
     assert export("--to", "onnx", "--after", "model.onnx", "--after-classes", "b,a", "-o", "all").status == 0
     decided = onnx_session(pytest.importorskip("onnx").load("all")).run(["decision"], {"X": X})[0]

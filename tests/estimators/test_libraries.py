@@ -35,7 +35,10 @@ def lightgbm(**options):
 
 
 def resampling(last):
-    pipeline, samplers = (pytest.importorskip(f"imblearn.{name}") for name in ("pipeline", "over_sampling"))
+    pipeline, samplers = (
+        pytest.importorskip(f"imblearn.{name}", exc_type=ImportError)
+        for name in ("pipeline", "over_sampling")
+    )
     return pipeline.make_pipeline(samplers.RandomOverSampler(random_state=0), last)
 
 
@@ -134,7 +137,10 @@ class Balanced(Forgetful):
 def after(sampler, last):
     module, name = sampler.split(".")
     pipeline = resampling(last)
-    pipeline.steps[0] = "sampler", getattr(pytest.importorskip(f"imblearn.{module}"), name)(random_state=0)
+    pipeline.steps[0] = (
+        "sampler",
+        getattr(pytest.importorskip(f"imblearn.{module}", exc_type=ImportError), name)(random_state=0),
+    )
     return pipeline
 
 

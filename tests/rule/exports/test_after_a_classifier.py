@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 import isocost
 from tests.rule.exports.export_engines import onnx_session
 
-skl2onnx = pytest.importorskip("skl2onnx")
+skl2onnx = pytest.importorskip("skl2onnx", exc_type=ImportError)
 NAMES = np.array(["spam", "ham", "eggs"])
 
 
