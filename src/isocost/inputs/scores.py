@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast
 
 import numpy as np
 
@@ -79,7 +79,7 @@ class ScoreFormat(Strict, frozen=True):
         if self.kind != "probability":
             return float(log_odds)
         with np.errstate(over="ignore"):
-            return float(np.exp(log_odds) if axis == "odds" else 1 / (1 + np.exp(-log_odds)))
+            return float(np.exp(log_odds) if axis == "odds" else expit(log_odds))
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,6 +203,17 @@ def check_range(values: Floats, kind: Kind) -> float:
 def refuse_cells(bad: Flags, *problem: Words) -> None:
     if bad.any():
         raise RowError(int(np.unravel_index(bad.argmax(), bad.shape)[0]), *problem)
+
+
+def expit(log_odds: Floats | float) -> Floats:
+    """SciPy has this and `logit`, but importing it would slow every small job."""
+    with np.errstate(over="ignore"):
+        return cast(Floats, 1 / (1 + np.exp(-log_odds)))
+
+
+def logit(chances: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return cast(Floats, np.log(chances) - np.log1p(-chances))
 
 
 def softmax(log: Floats) -> Floats:

@@ -1,14 +1,14 @@
 """The log odds of each of many labels, from its own score and from the rest of its row."""
 
 from dataclasses import dataclass
-from typing import Self, cast
+from typing import Self
 
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
 from isocost.base.envelope import Strict, expect
 from isocost.base.lazy import lazy
-from isocost.inputs.scores import Kind
+from isocost.inputs.scores import Kind, expit
 from isocost.program.nodes import LARGEST, Node, apply, as_node, maximum, minimum, where
 
 LEAST_TOTAL = 0.01  # added to a row's total probability, whose log is taken
@@ -113,13 +113,3 @@ class LabelModel:
 def row_terms(log_odds: Floats, chances: Floats) -> Floats:
     """For each row: the log of its total probability, its highest log odds, and their mean."""
     return np.array([np.log(chances.sum(axis=1) + LEAST_TOTAL), log_odds.max(axis=1), log_odds.mean(axis=1)])
-
-
-def expit(log_odds: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        return cast(Floats, 1 / (1 + np.exp(-log_odds)))
-
-
-def logit(chances: Floats) -> Floats:
-    with np.errstate(divide="ignore"):
-        return cast(Floats, np.log(chances) - np.log1p(-chances))

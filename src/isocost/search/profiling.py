@@ -13,7 +13,7 @@ from isocost.inputs.frames import check_length
 from isocost.inputs.many.ragged import sparse_part
 from isocost.inputs.rows import Rows, read_rows
 from isocost.inputs.score_input import read_scores, read_truth
-from isocost.inputs.scores import Scores, softmax
+from isocost.inputs.scores import Scores, expit, softmax
 from isocost.rule.cells import FAR_BEHIND, LABEL_CELLS, Cells, leaders
 from isocost.rule.drift.digest import evenly
 from isocost.rule.drift.label_digest import HAS, LACKS, LabelDigest
@@ -27,7 +27,7 @@ _WHOLE_CELLS = 1 << 17  # a table up to this size is kept whole
 _LABEL_CELLS = 1 << 21
 _ROWS, _ROWS_PER_CLASS = 8_000, 2_000
 _LEAST_ROWS_IN_A_BAND = 5
-_LEVELS = 1 / (1 + np.exp(np.linspace(6, -6, 97)))  # closest together in the tails, where requirements lie
+_LEVELS = expit(-np.linspace(6, -6, 97))  # closest together in the tails, where requirements lie
 _LEADS = (0.1, 0.3, 0.6)
 _MOST_WEIGHT = 50  # beyond this, a class would lead on scores that rounding loses
 

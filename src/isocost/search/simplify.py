@@ -11,7 +11,7 @@ import numpy as np
 from isocost.base.arrays import Floats, Ints
 from isocost.base.errors import InputError, Option
 from isocost.goal.requirements import Requirement
-from isocost.inputs.scores import softmax
+from isocost.inputs.scores import expit, softmax
 from isocost.rule.rule import Rule
 from isocost.rule.stages.bands import Bands
 from isocost.rule.stages.cuts import Cuts, plain_axis
@@ -173,9 +173,7 @@ class _Grid:
 def _round_numbers(values: Floats, log_odds: Floats) -> Floats:
     """The shortest number between each two of the quantiles at these log odds."""
     marks = np.unique(
-        np.quantile(
-            values.astype(np.float64).clip(-1e300, 1e300), 1 / (1 + np.exp(-log_odds)), method="lower"
-        )
+        np.quantile(values.astype(np.float64).clip(-1e300, 1e300), expit(log_odds), method="lower")
     )
     return np.unique(
         [

@@ -124,7 +124,7 @@ def _classes_file(value: str | None) -> Path | None:
     return None if value is None or "," in value else Path(value)
 
 
-# For each `About.shape`: the type that Typer converts to, and what turns that into the option's value.
+# For each `About.shape`: the type that Click converts to, and what turns that into the option's value.
 _TYPES: dict[str, Any] = {
     "N": int,
     "NUMBER": float,

@@ -17,7 +17,7 @@ from isocost.inputs.aliases import Backend, Classes, Column, Frame, Label, Mix, 
 from isocost.inputs.frames import finite_column, to_frame
 from isocost.inputs.mixes import read_mix
 from isocost.inputs.rows import Rows
-from isocost.inputs.scores import Scores
+from isocost.inputs.scores import Scores, logit
 from isocost.roc.auc import read_two_classes
 from isocost.roc.curve import curve_of
 
@@ -57,7 +57,7 @@ class DecisionCurve(Displayed):
     ) -> "DecisionCurve":
         curve = curve_of(rows, scores)
         least = np.maximum(thresholds, np.finfo(float).tiny)  # a negative test is never acted on
-        cuts = np.log(least / (1 - least)) if scores.format.kind == "logit" else least
+        cuts = logit(least) if scores.format.kind == "logit" else least
         places = len(curve.cuts) - 1 - curve.cuts[:0:-1].searchsorted(cuts)
         negatives, positives = float(curve.false_positives[-1]), float(curve.true_positives[-1])
         share = positives / (negatives + positives) if priors is None else priors[scores.format.ladder[1]]

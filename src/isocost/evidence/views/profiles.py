@@ -13,7 +13,7 @@ from isocost.display.plots.threshold import Placement, Profile, ThresholdPlot
 from isocost.evidence.views.ranking import score_name
 from isocost.goal.objectives import share
 from isocost.goal.requirements import total_shortfall
-from isocost.rule.label_model import expit
+from isocost.inputs.scores import expit
 from isocost.rule.stages.cuts import Cuts
 from isocost.search.problem.problem import Problem
 from isocost.stats.intervals import t_quantile

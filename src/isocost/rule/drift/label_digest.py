@@ -9,9 +9,8 @@ from isocost.base.arrays import Flags, Floats, Ints
 from isocost.base.errors import InputError
 from isocost.inputs.many.ragged import Block
 from isocost.inputs.rows import Rows
-from isocost.inputs.scores import Scores
+from isocost.inputs.scores import Scores, expit, logit
 from isocost.rule.cells import LABEL_CELLS
-from isocost.rule.label_model import expit, logit
 from isocost.rule.stages.labels import LabelCuts
 
 FIRST_GIVEN = LABEL_CELLS.edges.index(0.0) + 1  # the lowest band in which a label is given

@@ -15,9 +15,9 @@ from isocost.display.plots.base import Plots
 from isocost.inputs.labels import label_text
 from isocost.inputs.many.ragged import Block, Ragged, block_rows, sparse_part
 from isocost.inputs.rows import Rows
-from isocost.inputs.scores import ScoreFormat, Scores
+from isocost.inputs.scores import ScoreFormat, Scores, expit, logit
 from isocost.program.nodes import LARGEST, Node, as_node, maximum, minimum, rank_in_row, where
-from isocost.rule.label_model import LabelModel, SavedLabelModel, expit, logit
+from isocost.rule.label_model import LabelModel, SavedLabelModel
 from isocost.rule.stages.stage import Basis, LoadStage, Stage
 from isocost.rule.terms import Terms
 

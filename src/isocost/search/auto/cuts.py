@@ -3,6 +3,7 @@
 import numpy as np
 
 from isocost.base.arrays import Floats
+from isocost.inputs.scores import expit
 from isocost.rule.rule import Rule
 from isocost.rule.stages.cuts import Cuts, cheapest_bands, cut_between, least_cost_cuts
 from isocost.search.auto.aim import Aim
@@ -96,7 +97,7 @@ def _better_place(problem: Problem, calibration: TwoClassCalibration, target: fl
     The standard error counts the mistakes that the curve expects, also where none happened.
     """
     format, axis, table = problem.format, problem.scores.axis, calibration.table
-    even, crossing = 1 / (1 + np.exp(-target)), calibration.crossings(np.array(target))
+    even, crossing = expit(target), calibration.crossings(np.array(target))
     saved = np.append(0.0, np.cumsum(even * table.counts[0] - (1 - even) * table.counts[1]))
     edges = [int(saved.argmax()), int(table.points.searchsorted(crossing))]
     low, high = np.r_[-np.inf, table.scores, np.inf][[min(edges), max(edges) + 1]]
@@ -111,7 +112,7 @@ def _better_place(problem: Problem, calibration: TwoClassCalibration, target: fl
         return None
     best = int(apart[saved[apart].argmax()])
     moved, squares = slice(*sorted((best, now))), mass**2 / copies(rows)
-    chances = 1 / (1 + np.exp(-calibration.log_odds(places[moved])))
+    chances = expit(calibration.log_odds(places[moved]))
     expected = chances * (1 - even) ** 2 + (1 - chances) * even**2
     variance = max(squares[moved] @ expected, squares[moved] @ surplus[moved] ** 2) * table.design_effect
     if saved[best] - saved[now] <= _ERRORS_TO_SHARPEN * np.sqrt(variance):

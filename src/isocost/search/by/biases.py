@@ -8,6 +8,7 @@ from isocost.base.arrays import Floats, Ints
 from isocost.base.kernels import fixed, in_threads, kernel, stands_in_for
 from isocost.base.lazy import lazy
 from isocost.goal.objectives import share
+from isocost.inputs.scores import expit
 from isocost.rule.stages.lookup import Keys, segments_of
 from isocost.search.by.shrink import Effects
 from isocost.search.calibrate.evidence import LIKELY, PLAUSIBLE
@@ -72,7 +73,7 @@ def two_class_shifts(
     slopes = Effects([np.zeros(count, np.intp), *segments.groupings], 1, _SLOPE_SCALE)
     for _ in range(_MOST_STEPS):
         added = shifts.values.T.astype(np.float32) + slopes.values.T.astype(np.float32) * levers
-        chances = 1 / (1 + np.exp(-(line + added).clip(-30, 30)))
+        chances = expit((line + added).clip(-30, 30))
         surplus, information = yes - totals * chances, totals * chances * (1 - chances)
         before, leaning = shifts.values, information * levers
         moved = shifts.improve(surplus.sum(axis=0)[:, None], information.sum(axis=0)[:, None])
@@ -92,7 +93,7 @@ def two_class_shifts(
 
 def _binned(log_odds: Floats, sizes: Floats, most: int) -> tuple[Ints, Floats]:
     """Each point's bin, and the bins' log odds. Bins are narrow where the outcome is most in doubt."""
-    chances, sizes = 1 / (1 + np.exp(-log_odds)), sizes + 1e-12 * sizes.sum()
+    chances, sizes = expit(log_odds), sizes + 1e-12 * sizes.sum()
     steps = np.cbrt(sizes * chances * (1 - chances) * np.square(np.diff(log_odds, prepend=log_odds[0])))
     ends = share(steps.cumsum(), steps.sum()) * (most - 0.5)
     bins = np.unique(ends.astype(np.intp), return_inverse=True)[1]

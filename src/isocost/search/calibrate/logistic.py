@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from isocost.base.arrays import Flags, Floats
+from isocost.inputs.scores import expit, logit
 from isocost.search.calibrate.evidence import posterior
 
 _MOST_STEPS = 60
@@ -29,7 +30,7 @@ class Accounts:
         variances = ((shapes @ self.covariances[among]) * shapes).sum(axis=2).clip(0)
         doubts = np.sqrt(variances / (1 + variances / _MOST_DOUBT**2))
         draws = (self.means[among] @ shapes.T + _NODES[:, None, None] * doubts).clip(-200, 200)
-        against = 1 / (1 + np.exp(draws))
+        against = expit(-draws)
         weights = np.outer(_NODE_WEIGHTS, self.weights[among]).ravel()
         upper, lower = (
             weights @ each.reshape(len(weights), -1) for each in (against * np.exp(draws), against)
@@ -74,7 +75,7 @@ class _Regression:
         window = np.ones(len(self.yes) // 12 | 1)
         yes, totals = (np.convolve(each, window, "same") for each in (self.yes, self.totals))
         shares = (yes + 0.2) / (totals + 0.4)
-        pulls = (np.log(shares / (1 - shares)) - self.offsets) * shares * (1 - shares) * self.totals
+        pulls = (logit(shares) - self.offsets) * shares * (1 - shares) * self.totals
         gradients = (pulls + self.yes - shares * self.totals) @ self.design * self.doubts
         return np.linalg.solve(self.hessians(shares[None]), gradients[..., None])[..., 0]
 

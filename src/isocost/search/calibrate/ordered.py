@@ -7,6 +7,7 @@ in which all the grades share a curve, and each departs from it as far as the ro
 import numpy as np
 
 from isocost.base.arrays import Floats
+from isocost.inputs.scores import expit
 from isocost.search.calibrate.evidence import posterior
 from isocost.search.calibrate.logistic import weigh_accounts
 from isocost.search.calibrate.table import LineTable
@@ -44,8 +45,8 @@ def graded_chances(table: LineTable) -> Floats:
     chances = np.zeros((grades + 1, points))
     for place in np.flatnonzero(accounts.weights > 1e-30):  # each account holds for all the grades at once
         log_odds = accounts.log_odds(design, slice(place, place + 1)).reshape(grades, points)
-        reached = np.vstack([np.ones(points), 1 / (1 + np.exp(-log_odds))]).cumprod(axis=0)
-        chances += weights[place] * reached * np.vstack([1 / (1 + np.exp(log_odds)), np.ones(points)])
+        reached = np.vstack([np.ones(points), expit(log_odds)]).cumprod(axis=0)
+        chances += weights[place] * reached * np.vstack([expit(-log_odds), np.ones(points)])
     return chances
 
 

@@ -10,9 +10,9 @@ from isocost.goal.labels.objective import LabelF
 from isocost.goal.objectives import share
 from isocost.inputs.many.ragged import Block, sparse_part
 from isocost.inputs.rows import Rows
-from isocost.inputs.scores import Scores
+from isocost.inputs.scores import Scores, expit, logit
 from isocost.roc.ordering import in_order
-from isocost.rule.label_model import WIDEST, expit, logit
+from isocost.rule.label_model import WIDEST
 from isocost.rule.stages.labels import NEVER, LabelCuts
 from isocost.search.labels.calibrate import calibrate
 from isocost.search.labels.cells import Cells

@@ -13,7 +13,8 @@ import numpy as np
 from isocost.base.arrays import Floats
 from isocost.goal.objectives import share
 from isocost.inputs.rows import Rows
-from isocost.rule.label_model import LabelModel, expit
+from isocost.inputs.scores import expit
+from isocost.rule.label_model import LabelModel
 from isocost.search.labels.cells import Cells
 from isocost.search.problem.worth import weight_unit
 

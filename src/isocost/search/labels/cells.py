@@ -10,8 +10,8 @@ from isocost.base.kernels import in_threads
 from isocost.goal.objectives import share
 from isocost.inputs.many.ragged import Block, Ragged, block_rows, sparse_part
 from isocost.inputs.rows import Rows
-from isocost.inputs.scores import Scores
-from isocost.rule.label_model import WIDEST, Squeeze, expit, logit, row_terms
+from isocost.inputs.scores import Scores, expit, logit
+from isocost.rule.label_model import WIDEST, Squeeze, row_terms
 
 MOST_LINKED = 256  # labels; the links grow with the square
 
