@@ -72,10 +72,11 @@ def _python_with(peers):
     """Each list of peers has an environment of its own, since several pin old libraries."""
     folder, listed = ROOT / f".venv-{peers}", ROOT / "benchmarks" / f"{peers}.txt"
     python = folder / "bin" / "python"
-    _output(sys.executable, "-m", "venv", folder)
-    _output(python, "-m", "pip", "install", "-q", "-e", ".", "-r", listed)
+    uv = sys.executable, "-m", "uv", "--quiet"
+    _output(*uv, "venv", "--allow-existing", "--python", sys.executable, folder)
+    _output(*uv, "pip", "install", "--python", python, "-e", ".", "-r", listed)
     for name in re.findall(r"--no-deps (\S+)", listed.read_text()):
-        _output(python, "-m", "pip", "install", "-q", "--no-deps", name)
+        _output(*uv, "pip", "install", "--python", python, "--no-deps", name)
     return python
 
 
