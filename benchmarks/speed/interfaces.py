@@ -511,9 +511,9 @@ for name, arguments in few(COMMANDS.items()):
         return run("-m", "isocost", name.split()[0], *arguments.split()), run("-c", script)
 
 
-def cell(ours, theirs, *, first):
-    own = (timed_warm if first else timed)(ours, seconds=0.1)[0]
-    other = (timed_warm if first else timed)(theirs, seconds=0.1)[0]
+def cell(ours, theirs, *, warm):
+    own = (timed_warm if warm else timed)(ours, seconds=0.1)[0]
+    other = (timed_warm if warm else timed)(theirs, seconds=0.1)[0]
     return f"{duration(own)} ({other / own:{'.2g' if other < 10 * own else '.0f'}}×)"
 
 
@@ -522,7 +522,7 @@ def main():
     print_header("Job", "Yardstick", "Sizes", "Small", "Usual", "Ten times")
     for name, yardstick, sizes, make in JOBS:
         if not sys.argv[1:] or any(text in name for text in sys.argv[1:]):
-            cells = [cell(*make(size), first=size == sizes[0]) for size in sized(sizes, [min(sizes[0], 300)])]
+            cells = [cell(*make(size), warm=size in sizes[:2]) for size in sized(sizes, [min(sizes[0], 300)])]
             shown = ", ".join(f"{size:,}".replace(",000,000", "M").replace(",000", "k") for size in sizes)
             print_row(name, yardstick, shown, *cells, *[""] * (3 - len(cells)))
     shutil.rmtree(FOLDER)

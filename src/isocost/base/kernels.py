@@ -8,6 +8,7 @@ result may rest on the last bit of `np.exp` or `np.log`.
 
 import concurrent.futures
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future
@@ -29,6 +30,7 @@ Result = TypeVar("Result")
 _IN_ALL = 32_000_000  # interpreting this many cells takes about as long as loading numba
 _CALL = 3_000  # what a call costs beside its cells
 _ONE_BY_ONE = 64  # how many times slower a cell is without `each`
+_ONCE_LOADED = 8  # how many times sooner a kernel is compiled, if another has loaded numba
 _CELLS = 1 << 13
 _THREAD_NAME = "isocost-worker"
 
@@ -75,6 +77,8 @@ class kernel(Generic[Arguments, Result]):
 
     def __init__(self, function: Callable[Arguments, Result]) -> None:
         self.py_func, self.__doc__, self._allowance = function, function.__doc__, _IN_ALL
+        # What an interpreted cell costs. Raise it for a kernel that passes over its cells many times.
+        self.slowness = 1 if "each" in function.__code__.co_names else _ONE_BY_ONE
 
     @lazy
     def compiled(self) -> Callable[Arguments, Result]:
@@ -90,13 +94,12 @@ class kernel(Generic[Arguments, Result]):
 
     def repays_compiling(self, cells: int, slowness: int = 1) -> bool:
         """Count a job of this size, and say whether to compile for it. Once true, it stays so."""
-        self._allowance -= cells * slowness + _CALL if cells < sizes.LARGE else _IN_ALL
+        work = cells * slowness + _CALL if cells < sizes.LARGE else _IN_ALL
+        self._allowance -= work * (_ONCE_LOADED if "isocost.base.compiling" in sys.modules else 1)
         return self._allowance <= 0
 
     def __call__(self, *arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
-        if self._allowance <= 0 or self.repays_compiling(
-            _cells(arguments), 1 if "each" in self.py_func.__code__.co_names else _ONE_BY_ONE
-        ):
+        if self._allowance <= 0 or self.repays_compiling(_cells(arguments), self.slowness):
             return self.compiled(*arguments, **named)
         with np.errstate(all="ignore"):
             return self.py_func(*arguments, **named)
@@ -164,7 +167,7 @@ def places_among(edges: Floats, values: Floats) -> Ints:
     """``edges.searchsorted(values, "right")`` for values that are not NaN, several times faster."""
     finite = edges[np.isfinite(edges)]
     span = float(finite[-1]) - float(finite[0]) if len(finite) else 0.0
-    if len(values) < 4 * _CELLS or not 1e-200 < span < 1e200:
+    if len(values) < _CELLS / 2 or not 1e-200 < span < 1e200:
         return edges.searchsorted(values, side="right")
 
     def cell(numbers: Floats) -> Ints:

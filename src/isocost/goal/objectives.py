@@ -128,7 +128,8 @@ class Objective:
     @lazy
     def decided(self) -> Flags:
         """The cells in which the action names any class."""
-        return np.broadcast_to(self.correct.any(axis=0), self.correct.shape)
+        decided: Flags = self.correct | self.correct.any(axis=0)
+        return decided
 
     def _margins(self, confusion: Floats) -> tuple[Floats, Floats, Floats]:
         """For each class: its hits, its rows, and the rows given its name."""

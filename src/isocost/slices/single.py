@@ -22,7 +22,7 @@ def best_edge(
 
     def confusions(table: CutTable) -> Floats:
         """(3, edges, classes, actions): at each edge, and with either class of the next group below it."""
-        beyond = np.tile(table.beyond.T, (3 if zoom.open.any() else 1, 1, 1))
+        beyond = table.beyond.T[None].repeat(3 if zoom.open.any() else 1, axis=0)
         for code, corner in enumerate(beyond[1:]):
             corner[code, :-1] = table.beyond[1:, code]
         return confusions_of([table.totals, beyond.swapaxes(1, 2)], ladder, len(criterion.objective.actions))

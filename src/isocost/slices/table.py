@@ -97,7 +97,7 @@ def confusions_of(reaching: Sequence[Floats], ladder: Sequence[int], actions: in
     """From the (..., classes) weights that get at least each action of `ladder`."""
     *shape, classes = reaching[-1].shape
     # Each cell's values lie together in memory, which makes the objectives several times as fast.
-    confusions = np.moveaxis(np.zeros((classes, actions, *shape)), (0, 1), (-2, -1))
+    confusions = np.zeros((classes, actions, *shape)).transpose(*range(2, len(shape) + 2), 0, 1)
     for rung, (own, further) in enumerate(zip(reaching, [*reaching[1:], np.zeros(())], strict=True)):
         column = confusions[..., ladder[rung]]
         np.subtract(own + column if ladder[rung] in ladder[:rung] else own, further, out=column)

@@ -1,6 +1,5 @@
 """From log joint scores to probabilities and decisions, for all the Bayes classifiers."""
 
-import math
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, TypeAlias
@@ -9,7 +8,7 @@ import numpy as np
 
 from isocost.base.arrays import Array, Floats
 from isocost.base.errors import InputError, check_choice
-from isocost.base.kernels import in_threads, kernel, row_parts
+from isocost.base.kernels import in_threads, row_parts
 from isocost.base.text import listing
 from isocost.inputs.frames import finite_column, row_weights
 from isocost.inputs.labels import Label, LabelIndex, as_label, distinct_labels, label_array, sort_labels
@@ -81,7 +80,8 @@ class BayesClassifier(TableClassifier):
 
 def normalised(scores: Floats) -> Floats:
     """Turn log joint scores into log probabilities, in place."""
-    in_threads(lambda part: _normalise(scores[part]), row_parts(len(scores), least=ROWS_FOR_A_THREAD))
+    parts = row_parts(len(scores), least=ROWS_FOR_A_THREAD, most_parts=len(scores))
+    in_threads(lambda part: _normalise(scores[part]), parts)
     return scores
 
 
@@ -116,19 +116,12 @@ def log_priors(totals: Floats, stated: Floats | None, smoothing: float) -> Float
         return np.asarray(np.log(shares / shares.sum(axis=-1, keepdims=True)))
 
 
-@kernel
 def _normalise(scores: Floats) -> None:
-    for row in range(len(scores)):
-        best = 0
-        for label in range(1, scores.shape[1]):
-            if scores[row, label] > scores[row, best]:
-                best = label
-        top, others = scores[row, best], 0.0
-        for label in range(scores.shape[1]):
-            gap = scores[row, label] - top
-            scores[row, label] = 0.0 if -gap <= _TIE * (1 + abs(top)) else gap
-            if label != best:
-                others += math.exp(scores[row, label])
-        log_total = math.log1p(others)
-        for label in range(scores.shape[1]):
-            scores[row, label] -= log_total
+    """The best class is left out of the sum, so that its log stays exact where its probability rounds to 1."""
+    gaps = scores.T.copy()
+    top = gaps.max(axis=0)
+    gaps -= top
+    tied = gaps >= -_TIE * (1 + abs(top))
+    np.copyto(gaps, 0.0, where=tied)
+    others = (np.exp(gaps) - tied).sum(axis=0) + (tied.sum(axis=0) - 1)
+    np.subtract(gaps, np.log1p(others), out=scores.T)

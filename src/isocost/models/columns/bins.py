@@ -135,6 +135,9 @@ def _mark_splits(below: Floats, edge: Flags) -> None:
             start += bins
 
 
+_find_bins.slowness, _first_runs.slowness, _mark_splits.slowness = 8, 16, 64
+
+
 @inner
 def _description(classes: float, bins: int) -> float:
     """What it costs to say where the cut is, and which classes lie on each side: log(3**classes - 2)."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from isocost.base.arrays import Floats, Ints
 from isocost.base.envelope import expect
+from isocost.base.kernels import in_threads
 from isocost.base.lazy import lazy
 from isocost.base.records import record
 from isocost.display.document import Block
@@ -68,22 +69,19 @@ class SegmentCuts(Segments):
         never_below = cuts <= (0.0 if shared.axis == "odds" else -np.inf)
         first, last = never_below.sum(axis=1, keepdims=True), (cuts < np.inf).sum(axis=1, keepdims=True)
         bands = np.minimum(first + np.arange(choices.shape[1]), last)
-        ends = np.take_along_axis(np.pad(cuts, ((0, 0), (0, 1))), bands, 1)[:, :-1]
+        ends = np.take_along_axis(cuts, bands[:, :-1].clip(max=cuts.shape[1] - 1), 1)
         kept = np.where(bands[:, :-1] < last, ends, LARGEST)
         return cls(columns, keys, shared, kept, np.take_along_axis(choices, bands, 1), **more)
 
     @lazy
     def _tables(self) -> tuple[Floats, Ints]:
         """The cuts and the choices, with the shared rule's as the last line."""
-        cuts = self.cuts, np.array([self.shared.cuts])
-        choices = self.choices, np.array([self.shared.choices])
-        width = max(self.cuts.shape[1], len(self.shared.cuts), 1)
-        return (
-            np.vstack(
-                [np.pad(each, ((0, 0), (0, width - each.shape[1])), constant_values=LARGEST) for each in cuts]
-            ),
-            np.vstack([np.pad(each, ((0, 0), (0, width + 1 - each.shape[1])), "edge") for each in choices]),
-        )
+        own, shared = self.cuts.shape[1], len(self.shared.cuts)
+        bands = np.arange(max(own, shared, 1) + 1)
+        cuts = np.full((len(self.cuts) + 1, len(bands) - 1), LARGEST)
+        cuts[:-1, :own], cuts[-1, :shared] = self.cuts, self.shared.cuts
+        choices = (np.take(each, bands, -1, mode="clip") for each in (self.choices, self.shared.choices))
+        return cuts, np.vstack(list(choices))
 
     def cuts_at(self, basis: Basis, row: Rows) -> Cuts:
         return self.cuts_of(int(self.places(row)[0]))
@@ -182,7 +180,8 @@ class SegmentOffsets(Segments):
             None if t is None else or_zero(t) for t in (self.bias, self.offsets, self.costs)
         )
         decisions = np.empty(len(scores), code_type(len(shared.offsets)))
-        for block in scores.blocks(len(shared.offsets) if costs is None else costs[0].size):
+
+        def fill(block: slice) -> None:
             values, at = basis.log_scores(scores, block), places[block]
             if bias is not None:
                 values += bias[at]
@@ -192,6 +191,8 @@ class SegmentOffsets(Segments):
                 if costs is not None:
                     values -= np.einsum("rc,rca->ra", probabilities, costs[at])
             decisions[block] = shared.choose(values if offsets is None else values + offsets[at])
+
+        in_threads(fill, scores.blocks(len(shared.offsets) if costs is None else costs[0].size))
         return decisions
 
     def program(self, basis: Basis, terms: Terms) -> Node:

@@ -26,7 +26,7 @@ def expected_cuts(problem: Problem, calibration: Calibration, aim: Aim) -> Cuts:
         return least_cost_cuts(format, axis, aim.costs * np.exp(bias - bias.max())[:, None])
     choices, targets = targets_of(problem, aim)
     middle = calibration.log_odds(calibration.table.points)
-    if np.allclose(middle, middle[0]) and len(middle) > 1:  # even at a tie, a cut would only follow noise
+    if len(middle) > 1 and np.isclose(middle[-1], middle[0]):  # even at a tie, a cut would only follow noise
         passed = (targets < middle[0]) & ~np.isclose(targets, middle[0])
         return Cuts(axis, (), (choices[passed.sum()],))
     cuts = cuts_at_odds(format, axis, calibration.crossings(targets))

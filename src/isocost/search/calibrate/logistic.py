@@ -36,10 +36,10 @@ class LogisticModels:
 def fit_logistic(design: Floats, counts: Floats, prior_mean: Floats, prior_sd: Floats) -> LogisticModels:
     """From (2, points) `counts` of no and yes, a (points, columns) `design` and (models, columns) priors."""
     yes, totals, columns = counts[1], counts.sum(axis=0), design.shape[1]
-    above_rounding = 1 + 1e-12 * np.eye(columns)
+    above_rounding, lines = 1 + 1e-12 * np.eye(columns), design.T.copy()
 
     def expansion(at: Floats, loss: Floats, residuals: Floats, curvatures: Floats) -> Expansion:
-        hessians = (design.T * curvatures[:, None]) @ design * above_rounding
+        hessians = (lines * curvatures[:, None]) @ design * above_rounding
         return Expansion(at, loss, residuals @ design, hessians, np.empty((len(at), 0, 0, 0)))
 
     def expand(at: Floats) -> Expansion:

@@ -78,9 +78,10 @@ class TwoClassCalibration(Calibration):
     def interval(self, log_odds: float, z: float) -> tuple[float, float]:
         """The stretch in which the estimate is within `z` standard errors of `log_odds`."""
         grid = np.linspace(self.knots[:-1], self.knots[1:], _GRID, endpoint=False).T.ravel()
-        blend = _interpolation(grid, self.knots)
-        variances = np.vecdot(blend @ self.covariance, blend)
-        above = (blend @ self.estimate - log_odds) / np.sqrt(np.maximum(variances, 1e-30))
+        far, own = np.arange(_GRID) / _GRID, self.covariance.diagonal()
+        ends = np.column_stack([own[:-1], self.covariance.diagonal(1), own[1:]])
+        variances = (ends @ [(1 - far) ** 2, 2 * far * (1 - far), far**2]).ravel()
+        above = (np.interp(grid, self.knots, self.estimate) - log_odds) / np.sqrt(variances.clip(1e-30))
         low = grid[above < -z].max(initial=-np.inf)
         return float(low), float(grid[(above > z) & (grid > low)].min(initial=np.inf))
 

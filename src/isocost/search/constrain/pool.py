@@ -41,7 +41,7 @@ class Completed(NamedTuple):
         """Under a capacity, the labelled rows fare as they do among the pool's."""
         decisions = self.everyone.decide(rule)
         if rule.capacity and self.everyone is not self.given:
-            decisions[: len(self.given)] = self.given.decide(rule)
+            return np.append(self.given.decide(rule), decisions[len(self.given) :])
         return decisions
 
     @property

@@ -113,7 +113,7 @@ class Evidence:
         """Every group, or pair of groups, must pass, so each test can have the whole error rate."""
         requirement, terms = self.requirement, self._terms(self.rows.decide(rule))
         if not requirement.column:
-            sums = self._sums(terms[:-1].sum(axis=1), terms[-1].max())
+            sums = self._sums([each.sum() for each in terms[:-1]], terms[-1].max())
             return bool(sums.p_value(requirement) <= error)
         key = self.rows.rows.keys[requirement.column]
         heaviest = np.zeros(len(key.names) + 1)
@@ -130,15 +130,16 @@ class Evidence:
     def at_cuts(self, scores: Floats, lower: Ints | int, upper: Ints | int, cuts: Floats) -> Sums:
         """For each cut, where rows get the decision `lower` below it and `upper` from it on."""
         order, scores = in_order(scores)
-        edges, none = scores.searchsorted(cuts), np.zeros((6, 1))
-        below = np.hstack([none, self._terms(lower)[:, order]])
-        above = np.hstack([none, self._terms(upper)[:, order[::-1]]])
-        for side in (below, above):
-            side[:-1], side[-1] = side[:-1].cumsum(axis=1), np.maximum.accumulate(side[-1])
-        below, above = below[:, edges], above[:, len(scores) - edges]
-        return self._sums(below[:-1] + above[:-1], np.maximum(below[-1], above[-1]))
+        edges = scores.searchsorted(cuts)
 
-    def _terms(self, decisions: Ints | int) -> Floats:
+        def reached(decisions: Ints | int, rows: Ints, places: Ints) -> list[Floats]:
+            steps = zip([np.add] * 5 + [np.maximum], self._terms(decisions), strict=True)
+            return [np.append(0.0, step.accumulate(each[rows]))[places] for step, each in steps]
+
+        below, above = reached(lower, order, edges), reached(upper, order[::-1], len(scores) - edges)
+        return self._sums(list(map(np.add, below[:-1], above)), np.maximum(below[-1], above[-1]))
+
+    def _terms(self, decisions: Ints | int) -> list[Floats]:
         """For each row: four of the `Sums`, the observations against, and what one against could weigh.
 
         A row that had no chance of a label counts against the requirement whenever it could.
@@ -148,10 +149,10 @@ class Evidence:
         unknown, could = _unknown(self.rows, self.requirement), np.take(against.any(axis=0), decisions)
         good = np.where(unknown, False, cells[self.rows.codes, decisions]) * self.counts
         bad = np.where(unknown, could, against[self.rows.codes, decisions]) * self.counts
-        weighted = [side * self.weights**power for power in (1, 2) for side in (good, bad)]
-        return np.array([*weighted, bad, self.could_weigh * could])
+        weighted = [side * power for power in (self.weights, self.weights**2) for side in (good, bad)]
+        return [*weighted, bad, self.could_weigh * could]
 
-    def _sums(self, totals: Floats, heaviest: Floats) -> Sums:
+    def _sums(self, totals: list[Floats], heaviest: Floats) -> Sums:
         """Once some rows against are seen, only rows with their decision need say how heavy others are."""
         return Sums._make([*totals[:4], np.where(totals[4] >= _SOME, heaviest, self.could_weigh.max())])
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
-from isocost.base.kernels import in_threads, row_parts
+from isocost.base.kernels import fixed, row_parts
 from isocost.base.lazy import lazy
 from isocost.base.records import record
 from isocost.goal.compliance import places_of
@@ -278,25 +278,23 @@ class Problem:
         return row_parts(len(self), least=_LEAST_CELLS_PER_THREAD // max(self.shape))
 
     def decide(self, rule: Rule) -> Ints:
+        """A search asks again and again about its last few rules, so the result is shared and read-only."""
+        key = rule.stage.identity(rule)
+        for known, _, decisions in (recent := self._recent).copy():
+            if known == key:
+                return decisions
+        recent.append((key, rule, decisions := fixed(self._decided(rule))))  # the rule holds the key's ids
+        return decisions
+
+    def _decided(self, rule: Rule) -> Ints:
         if rule.capacity is not None:
             if self.pool is not None and self.priors is None:  # rows without a label compete too
                 return rule.capacity.decide_among(rule, self.scores, self.rows, self.pool)
             return rule.decide(self.scores, replace(self.rows, weights=places_of(self.rows, self.priors)))
-        if isinstance(rule.stage.core, Cuts):
-            return self._by_cuts(rule)
-        parts = map(self.take, self.parts())
-        return np.concatenate(in_threads(lambda part: rule.decide(part.scores, part.rows), parts))
-
-    def _by_cuts(self, rule: Rule) -> Ints:
-        """A search asks again and again about its last few rules. Callers must not write to the result."""
-        for stage, decisions in (recent := self._recent).copy():
-            if stage is rule.stage:
-                return decisions
-        recent.append((rule.stage, decisions := rule.decide(self.scores, self.rows)))
-        return decisions
+        return rule.decide(self.scores, self.rows)
 
     @lazy
-    def _recent(self) -> deque[tuple[Stage, Ints]]:
+    def _recent(self) -> deque[tuple[Hashable, Rule, Ints]]:
         return deque(maxlen=3)
 
     def outcome(self, rule: Rule, decide: Callable[[Rule], Ints] | None = None) -> Outcome:

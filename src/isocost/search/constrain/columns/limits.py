@@ -40,19 +40,25 @@ class SlicedRequirement:
 
     def counted(self, problem: Problem, decisions: Ints, rows: Ints | slice = slice(None)) -> Floats:
         """What each of these rows adds to the measure's part, and to its whole: (2, rows)."""
-        problem = self.on or problem
-        cells = problem.codes[rows].astype(np.intp) * problem.shape[1] + decisions
-        measure = self.requirement.measure
-        counted = measure.flat.take(cells, axis=1)
-        if measure.weighted_by:
-            counted = counted * problem.rows.numbers[measure.weighted_by][rows]
-        return counted if problem.weights is None else counted * problem.weights[rows]
+        cells, mass = self._cells(problem, decisions, rows)
+        counted = self.requirement.measure.flat.take(cells, axis=1)
+        return counted if mass is None else counted * mass
 
     def sums(self, problem: Problem, decisions: Ints) -> Floats:
         """(2, groups)"""
-        return np.array(
-            [np.bincount(self.groups, each, len(self.present)) for each in self.counted(problem, decisions)]
-        )
+        cells, mass = self._cells(problem, decisions, slice(None))
+        places = self.requirement.measure.flat.sum(axis=0).take(cells)  # 1 in the whole only, 2 in the part
+        places += 3 * self.groups
+        sums = np.bincount(places, mass, 3 * len(self.present)).reshape(-1, 3)
+        return sums.T[:0:-1].cumsum(axis=0, dtype=float)
+
+    def _cells(self, problem: Problem, decisions: Ints, rows: Ints | slice) -> tuple[Ints, Floats | None]:
+        """Each row's place in a flattened confusion matrix, and what it weighs there."""
+        problem, column = self.on or problem, self.requirement.measure.weighted_by
+        mass = None if problem.weights is None else problem.weights[rows]
+        if column:
+            mass = problem.rows.numbers[column][rows] * (1.0 if mass is None else mass)
+        return problem.codes[rows].astype(np.intp) * problem.shape[1] + decisions, mass
 
     def within(self, groups: Ints | Flags | slice) -> Requirement:
         """The requirement for arrays that have these groups."""
