@@ -8,6 +8,7 @@ import argparse
 import re
 import subprocess
 import sys
+import time
 from functools import cache
 from pathlib import Path
 
@@ -58,7 +59,7 @@ def arguments_of(command, data):
 @cache
 def _called(*command):
     """Several tables may come from one run, and a failure is not tried twice."""
-    print("Running", *command, file=sys.stderr, flush=True)
+    print(time.strftime("%H:%M:%S"), *command, file=sys.stderr, flush=True)
     return subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=False)
 
 

@@ -7,6 +7,7 @@ import argparse
 import logging
 import warnings
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +15,21 @@ import polars as pl
 from scipy import special
 
 import isocost
-from benchmarks.harness import duration, few, optional, print_header, print_row, sized, timed, timed_warm
+from benchmarks.harness import (
+    duration,
+    few,
+    optional,
+    print_header,
+    print_row,
+    sized,
+    timed,
+    timed_warm,
+    workers_for,
+)
 from benchmarks.rules.requirements import print_holding
+
+warnings.simplefilter("ignore")
+logging.disable(logging.WARNING)
 
 LIMIT = 0.05
 OUR_LEVELS = sized((0.03, LIMIT, 0.07, 0.09, 0.12, 0.16, 0.22), (LIMIT,))
@@ -106,17 +120,26 @@ def held_out(fit, columns, rows, measure, runs):
 def kept(data, runs):
     """A peer's last figure is our accuracy less theirs, where our mean gap equals theirs."""
     print_header("Task", "Rows", "Gap in", "isocost: kept, accuracy", "fairlearn", "OxonFair")
-    for name, columns, rows in few(tasks(data)):
-        for measure in ("rate", "recall"):
-            tried = [held_out(partial(ours, level=at), columns, rows, measure, runs) for at in OUR_LEVELS]
-            frontier = np.array(sorted(each.mean(axis=1).tolist() for each in tried)).T
-            gaps, accuracy = tried[OUR_LEVELS.index(LIMIT)]
-            cells = [f"{np.mean(gaps <= LIMIT):.0%}, {accuracy.mean():.4f}"]
-            for peer in (fairlearn, oxonfair):
-                gaps, accuracy = held_out(peer, columns, rows, measure, runs)
-                lead = np.interp(gaps.mean(), *frontier, left=np.nan) - accuracy.mean()
-                cells.append(f"{np.mean(gaps <= LIMIT):.0%}, {accuracy.mean():.4f}, {lead:+.4f}")
-            print_row(name, f"{rows:,}", measure, *cells)
+    with workers_for(2, get_context("spawn")) as pool:
+        jobs = [
+            pool.submit(kept_line, *task, measure, runs)
+            for task in few(tasks(data))
+            for measure in ("rate", "recall")
+        ]
+        for job in jobs:
+            print_row(*job.result())
+
+
+def kept_line(name, columns, rows, measure, runs):
+    tried = [held_out(partial(ours, level=at), columns, rows, measure, runs) for at in OUR_LEVELS]
+    frontier = np.array(sorted(each.mean(axis=1).tolist() for each in tried)).T
+    gaps, accuracy = tried[OUR_LEVELS.index(LIMIT)]
+    cells = [f"{np.mean(gaps <= LIMIT):.0%}, {accuracy.mean():.4f}"]
+    for peer in (fairlearn, oxonfair):
+        gaps, accuracy = held_out(peer, columns, rows, measure, runs)
+        lead = np.interp(gaps.mean(), *frontier, left=np.nan) - accuracy.mean()
+        cells.append(f"{np.mean(gaps <= LIMIT):.0%}, {accuracy.mean():.4f}, {lead:+.4f}")
+    return name, f"{rows:,}", measure, *cells
 
 
 def others(data, runs):
@@ -159,8 +182,6 @@ def main():
     )
     parser.add_argument("--runs", type=int, default=30)
     arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
-    logging.disable(logging.WARNING)
     for name in arguments.parts:
         parts[name](arguments.data, arguments.runs)
 

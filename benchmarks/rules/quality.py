@@ -16,12 +16,13 @@ import numpy as np
 from joblib import Parallel, delayed
 from scipy import stats
 
-from benchmarks.harness import print_header, print_row
+from benchmarks.harness import print_header, print_row, sized
 from benchmarks.rules import quality_methods as methods
 from benchmarks.rules.quality_scores import CACHE, MODELS, splits
 from benchmarks.tasks import read_tasks
 
 LOSS_FLOOR = 0.002  # keeps a nearly perfect model from ruling the geometric mean
+RANDOM_COSTS = 4  # with one, the luck of its ratio hides differences of two points
 OWN = {name: partial(methods.tuned, name) for name in ("auto", "ascent")}
 PEERS = {
     "Platt": methods.platt,
@@ -67,7 +68,7 @@ class Case:
         """Those of accuracy, and random ones: whole numbers from 1 to 10, with a zero diagonal."""
         mistakes = 1 - np.eye(self.folds[0].scores.shape[1])
         rng = np.random.default_rng([seed, zlib.crc32(self.task.encode())])
-        return mistakes, mistakes * rng.integers(1, 11, mistakes.shape)
+        return [mistakes, *mistakes * rng.integers(1, 11, (sized(RANDOM_COSTS, 1), *mistakes.shape))]
 
 
 def against_default(case, method, costs):
@@ -103,7 +104,8 @@ def print_losses(tasks, options):
     names = ["auto", *(name for name in PEERS if name in options.methods)]
     run = Parallel(options.jobs)
     found = run(delayed(losses_of)(task, model, names, options) for model in options.models for task in tasks)
-    print_header("Classes", "Model", "Tasks", *names, "auto's lead on the strongest", "Worse: auto / it")
+    ends = "auto's lead on the strongest", "Worse: auto / it", "auto, on accuracy alone"
+    print_header("Classes", "Model", "Tasks", *names, *ends)
     for kind in ("Two", "More"):
         for at, model in enumerate(options.models):
             cells = np.array([each[kind] for each in found[at * len(tasks) :][: len(tasks)] if kind in each])
@@ -113,9 +115,8 @@ def print_losses(tasks, options):
             best = 1 + ratios[1:].mean(axis=1).argmin()
             leads = 100 * (ratios[best] - ratios[0])
             lead = f"{leads.mean():+.1f}% ± {2 * leads.std() / np.sqrt(max(len(leads) - 1, 1)):.1f}"
-            print_row(
-                kind, model, len(cells), *map(saved, ratios), lead, f"{worse[0]:.0f} / {worse[best]:.0f}"
-            )
+            ends = lead, f"{worse[0]:.0f} / {worse[best]:.0f}", saved(cells[:, 0, 0, 0])
+            print_row(kind, model, len(cells), *map(saved, ratios), *ends)
 
 
 def gain(case, method, goal):

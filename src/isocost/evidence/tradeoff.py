@@ -133,7 +133,9 @@ def _by_threshold(problem: Problem, names: Sequence[Any] | None, thresholds: Any
         own = counted if weighing is None else replace(counted, rows=weighing.weigh(counted.rows))
         sums = tally if own is every else line_of(own).distinct()
         table = CutTable.of(sums, counted.class_factors)
-        return table.confusions((edges if own is every else sums.low.searchsorted(lowest))[:, None], ladder, 2)
+        return table.confusions(
+            (edges if own is every else sums.low.searchsorted(lowest))[:, None], ladder, 2
+        )
 
     def values(measure: Measure) -> Floats:
         """NaN where it depends on the classes of rows that had no chance of a label."""

@@ -17,7 +17,7 @@ from isocost.models.columns.cells import MISSING
 
 MAX_BINS = 1024
 
-_BLOCK = 2048
+_BLOCK = 16_384
 
 # A cut lies a hair below halfway between two training values, so that a new value exactly halfway falls
 # on the same side whatever the column's unit.
