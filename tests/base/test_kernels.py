@@ -53,6 +53,9 @@ def test_a_kernel_is_compiled_once_its_arguments_are_large_alone_or_added_up(mon
     def at_once(values):
         kernels.each(len(values))
 
+    monkeypatch.setitem(sys.modules, "isocost.base.compiling", None)
+    assert ways(at_once, *[100_000] * 50)[35::10] == ["interpreted", "compiled"]  # numba is loaded already
+    monkeypatch.delitem(sys.modules, "isocost.base.compiling")
     assert ways(at_once, 10, sizes.LARGE, 10) == ["interpreted", "compiled", "compiled"]
     assert ways(at_once, *[100_000] * 400)[299::100] == ["interpreted", "compiled"]
     assert ways(lambda values: None, *[100_000] * 6)[3::2] == ["interpreted", "compiled"]

@@ -117,7 +117,7 @@ def log_priors(totals: Floats, stated: Floats | None, smoothing: float) -> Float
 
 
 def _normalise(scores: Floats) -> None:
-    """The best class is left out of the sum, so that its log stays exact where its probability rounds to 1."""
+    """The best class is left out of the sum, so its log stays exact where its probability rounds to 1."""
     gaps = scores.T.copy()
     top = gaps.max(axis=0)
     gaps -= top

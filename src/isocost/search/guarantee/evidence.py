@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from isocost.base.arrays import Flags, Floats, Ints
+from isocost.base.arrays import Array, Flags, Floats, Ints
 from isocost.base.errors import InfeasibleError
 from isocost.base.records import record
 from isocost.base.text import counted
@@ -139,7 +139,7 @@ class Evidence:
         below, above = reached(lower, order, edges), reached(upper, order[::-1], len(scores) - edges)
         return self._sums(list(map(np.add, below[:-1], above)), np.maximum(below[-1], above[-1]))
 
-    def _terms(self, decisions: Ints | int) -> list[Floats]:
+    def _terms(self, decisions: Ints | int) -> list[Array]:
         """For each row: four of the `Sums`, the observations against, and what one against could weigh.
 
         A row that had no chance of a label counts against the requirement whenever it could.

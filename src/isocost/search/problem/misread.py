@@ -6,6 +6,7 @@ The evidence is a rank-sum test of each column against each class, with the desi
 import numpy as np
 
 from isocost.base.arrays import Floats, Ints
+from isocost.base.blas import one_blas_thread
 from isocost.base.errors import InputError, Option, Words
 from isocost.base.records import record
 from isocost.base.sampling import evenly
@@ -117,6 +118,7 @@ def _reversed_words(problem: Problem, auc: float) -> list[Words]:
     ]
 
 
+@one_blas_thread
 def _refuse_reordered(problem: Problem, sample: Problem) -> None:
     """Columns are judged by how they rank the rows, so that no bias towards a class can mislead."""
     counts, codes = _counts(sample), np.arange(problem.shape[0])

@@ -167,6 +167,9 @@ def running_margins(
     return merits
 
 
+running_margins.slowness = 200
+
+
 @kernel
 def best_gap(
     steps: Floats, merits: Floats, low: float, high: float, target: float, tolerance: float, rounding: float
