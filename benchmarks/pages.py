@@ -5,6 +5,7 @@ command fails keeps its figures and its stamp. The text around the tables is nev
 """
 
 import argparse
+import os
 import re
 import subprocess
 import sys
@@ -60,7 +61,10 @@ def arguments_of(command, data):
 def _called(*command):
     """Several tables may come from one run, and a failure is not tried twice."""
     print(time.strftime("%H:%M:%S"), *command, file=sys.stderr, flush=True)
-    return subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=False)
+    path = os.pathsep.join([str(Path(command[0]).parent), os.environ["PATH"]])  # a peer may be a program
+    return subprocess.run(
+        command, cwd=ROOT, env=os.environ | {"PATH": path}, stdout=subprocess.PIPE, text=True, check=False
+    )
 
 
 def _output(*command):

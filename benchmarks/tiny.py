@@ -43,8 +43,7 @@ FLAGS = {
 }
 # No page shows these.
 UNSTAMPED = [
-    "rules.drift DATA adapt alarms large",
-    "rules.labels memory",
+    "rules.drift DATA adapt alarms",
     "speed.auto two thousand",
 ]
 

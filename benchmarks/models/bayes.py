@@ -11,7 +11,7 @@ from sklearn.naive_bayes import CategoricalNB, GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer, OrdinalEncoder
 
-from benchmarks.harness import duration, print_header, print_row, timed
+from benchmarks.harness import duration, print_header, print_row, timed_warm
 from isocost import NaiveBayes
 
 COLUMNS = 10
@@ -46,9 +46,8 @@ def fit_and_predict(sizes):
     for rows in sizes:
         y, numbers, codes = generate(rows)
         for name, X, ours, theirs in jobs(numbers, codes):
-            ours.fit(X[:100], y[:100]).predict_proba(X[:100])  # loads the kernels
-            fits = [timed(partial(model.fit, X, y), seconds=0.2)[0] for model in (ours, theirs)]
-            calls = [timed(partial(model.predict_proba, X), seconds=0.2)[0] for model in (ours, theirs)]
+            fits = [timed_warm(partial(model.fit, X, y), seconds=0.2)[0] for model in (ours, theirs)]
+            calls = [timed_warm(partial(model.predict_proba, X), seconds=0.2)[0] for model in (ours, theirs)]
             cells = [cell for a, b in (fits, calls) for cell in (duration(a), duration(b), f"{b / a:.1f}×")]
             print_row(f"{rows:,}", name, *cells, f"{(fits[1] + calls[1]) / (fits[0] + calls[0]):.1f}×")
 

@@ -16,8 +16,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import duration, print_header, print_row, workers_for
+from benchmarks.harness import duration, print_header, print_row, sized, workers_for
 from examples.customers import LINKS, generate
+from isocost.base import sizes
 
 
 def with_isocost(model, tables, y, train, tuned=False):
@@ -76,6 +77,7 @@ CONTENDERS = {
 def measure(name, folder):
     """Seconds, accuracy and peak bytes. A first run on a small database pays for imports and compiling."""
     warnings.simplefilter("ignore")
+    sizes.LARGE = sized(0, sizes.LARGE)
     for size in ("small", "full"):
         tables = {file.stem: pd.read_parquet(file) for file in (folder / size).iterdir()}
         y = tables["customers"].pop("status").to_numpy(object)

@@ -305,9 +305,9 @@ def print_large(seed):
             text=True,
             check=True,
         )
-        print(
-            f"\n{done.stdout.splitlines()[0]}\n{duration(time.perf_counter() - start)}, "
-            f"{done.stderr.split()[-1]} MB"
+        print_header("`isocost monitor` on Parquet", "Time", "Peak memory")
+        print_row(
+            "10⁸ rows, 50 periods", duration(time.perf_counter() - start), f"{done.stderr.split()[-1]} MB"
         )
 
 

@@ -1,10 +1,13 @@
 """Other packages' estimates of a class mix and of accuracy, from labelled and unlabelled scores."""
 
+import os
 from functools import partial, wraps
 
 import numpy as np
 
 from benchmarks.harness import optional
+
+os.environ["NML_DISABLE_USAGE_LOGGING"] = "1"  # or NannyML reports each call to its makers
 
 
 def or_nan(method):

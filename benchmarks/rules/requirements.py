@@ -67,7 +67,7 @@ def holding(runs=150):
     )
 
 
-def letters(data, runs=20):
+def letters(data, runs=50):
     """Logistic regression on 26 letters, whose recalibration has hundreds of numbers to fit."""
     import polars as pl
     from sklearn import linear_model, preprocessing, utils

@@ -33,13 +33,13 @@ def intake_of(
     `rows` are the `used` ones, which have their scores; `counts` and `periods` are about all.
     """
     used = np.ones(len(rows), bool) if used is None else used
-    unknown, counts = np.zeros(len(used)), rows.counts if used.all() else counts
-    if (flags := rule.stage.unfamiliar(rows)) is not None:
-        unknown[used] = flags
-    places, mass = np.broadcast_to(periods, len(used)), 1.0 if counts is None else counts
-    return np.transpose(
-        [np.bincount(places, mass * each, 1) for each in (np.ones(len(used)), ~used, unknown)]
-    )
+    flags, counts = rule.stage.unfamiliar(rows), rows.counts if used.all() else counts
+    unknown = slice(0) if flags is None else used.nonzero()[0][flags]
+    places, count = np.broadcast_to(periods, len(used)), int(np.max(periods, initial=0)) + 1
+    kinds = slice(None), (~used).nonzero()[0], unknown
+    return np.array(
+        [np.bincount(places[at], None if counts is None else counts[at], count) for at in kinds], float
+    ).T
 
 
 def faults_in(rule: Conditioned, intake: Floats, level: float = 0.002, usual: float = 0.0) -> Faults:
