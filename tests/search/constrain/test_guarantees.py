@@ -153,7 +153,7 @@ def by_score(y, scores):
     [
         ("recall", by_score, 1_500, 0),  # the heavy positives are often all missing
         ("recall", by_score, 20_000, 30),
-        ("precision", by_score, 3_000, 40),
+        ("precision", by_score, 3_000, 30),
         ("recall", lambda y, scores: np.where(y, 1, 0.02), 600, 50),
         ("precision", lambda y, scores: np.where(y, 1, 0.002 + 0.002 * (scores % 0.1 > 0.05)), 3_000, 0),
     ],

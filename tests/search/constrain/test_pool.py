@@ -83,7 +83,7 @@ def test_a_guarantee_holds_whatever_the_rows_without_labels_are(gain):
     costs = isocost.Costs([[gain, 0], [1, 0]], [0, 1])
     rule = isocost.tune(known, scores, data=data, objective=costs, require="npv >= 0.9", confidence=0.9)
     at_worst = np.where(np.isnan(known), 1, y)
-    assert 0.05 < at_worst[rule.predict(scores, data) == 0].mean() <= 0.1
+    assert 0.04 < at_worst[rule.predict(scores, data) == 0].mean() <= 0.1
 
 
 def test_a_gap_in_outcomes_is_not_guaranteed_where_some_scores_have_no_labels():

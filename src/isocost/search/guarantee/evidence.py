@@ -25,7 +25,7 @@ _SOME = 10  # rows
 
 def split_off(problem: Problem, share: float) -> tuple[Problem, Problem]:
     """About this share of the observations or groups, and the others. A pool is divided too."""
-    rng, pool = np.random.default_rng([problem.seed, _STREAM, 1]), problem.pool
+    rng, pool = np.random.default_rng([*problem.test_seed, _STREAM, 1]), problem.pool
 
     def parts(rows: Rows) -> list[Part]:
         if (units := count_units(rows)) < 2:
@@ -101,7 +101,7 @@ class Evidence:
         could_be_worth = worth.clip(max=worth[counts > 0].max(initial=0.0) or 1.0)
         if rows.groups is None and (rows.weights is None or problem.priors is None):
             return cls(requirement, problem, counts, weights * worth, could_weigh * could_be_worth)
-        rng = np.random.default_rng([problem.seed, _STREAM])
+        rng = np.random.default_rng([*problem.test_seed, _STREAM])
         counts = rng.binomial(counts, share(weights, could_weigh.max()).clip(max=1))
         if rows.groups is not None:  # one of each: the first to ring of clocks as fast as the rows are many
             order = np.argsort(share(rng.exponential(size=len(rows)), counts, np.inf))

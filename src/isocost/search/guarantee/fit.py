@@ -2,7 +2,7 @@
 
 This is Learn then Test (see `goal/risk_control.py`): some rows propose rules, safest first, and the rest test
 them by fixed-sequence testing. It assumes that the rows, or the groups, are independent draws from the source
-of the new ones. docs/deciding/guarantees.md says why each method is valid.
+of the new ones. docs/reference/methods.md says why each method is valid.
 """
 
 from collections.abc import Iterator

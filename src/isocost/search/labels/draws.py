@@ -21,9 +21,9 @@ def needs_draws(problem: Problem) -> bool:
     return problem.goal.confidence is not None and (rows.weights is not None or rows.groups is not None)
 
 
-def independent_draws(rows: Rows, seed: int) -> Rows:
+def independent_draws(rows: Rows, seed: tuple[int, int]) -> Rows:
     """The same rows, each with the number of times that it is drawn as its count."""
-    rng = np.random.default_rng([seed, _STREAM])
+    rng = np.random.default_rng([*seed, _STREAM])
     if rows.groups is None:
         if rows.weights is None:
             return rows

@@ -184,7 +184,7 @@ def _setting(problem: Problem, stage: LabelCuts, tabulate: Tabulator | None, *, 
         counted[1:] = [{at: summed_at(grid, [each]) for at, each in own.items()} for own in counted[1:]]
     if needs_draws(problem):
         second = [
-            tables_of(stage, own, independent_draws(some, problem.seed), columns) for own, some in parts
+            tables_of(stage, own, independent_draws(some, problem.test_seed), columns) for own, some in parts
         ]
     elif is_sampled:
         squared = np.square(np.asarray(rows.weights)) / weight_unit(rows)

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import field, replace
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 
@@ -159,6 +160,17 @@ class Problem:
     @property
     def seed(self) -> int:
         return self.search.random_state
+
+    @lazy
+    def test_seed(self) -> tuple[int, int]:
+        """For the draws that a guarantee rests on: the seed, and a checksum of where the label changes.
+
+        On sorted rows, the seed alone would draw the same ranks from every sample, and its luck would never
+        average out. The checksum depends on neither the classes' names nor the scores' scale.
+        """
+        codes, counts = self.rows.for_splitting().codes, self.rows.counts
+        ends = np.arange(1, len(self) + 1) if counts is None else counts.cumsum()
+        return self.seed, crc32(ends[:-1][codes[1:] != codes[:-1]].astype("<i8").tobytes())
 
     @lazy
     def amounts(self) -> Amounts:
