@@ -1,9 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PEERS := .venv-peers
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test test-lowest test-newest test-combinations test-torch test-warehouses test-old-engines lint docs peers bench
+.PHONY: demo test test-lowest test-newest test-combinations test-torch test-warehouses test-old-engines lint docs bench
 
 # First plain class weights, from the compiled search; then the default method, assessed on held-out rows.
 demo: .venv/.product
@@ -56,11 +55,6 @@ lint: .venv/.test .venv/.lint
 
 docs: .venv/.docs
 	$(BIN)/sphinx-build -q -W --keep-going docs build/docs
-
-# The benchmarks' peers get their own environment: some need Python 3.12 or later.
-peers:
-	$(PYTHON) -m venv $(PEERS)
-	$(PEERS)/bin/python -m pip install -q -e . -r benchmarks/peers.txt
 
 # Regenerates and stamps the tables in docs/benchmarks: make bench DATA=FOLDER [ONLY="rules.drift speed.search"].
 # Each list of peers gets an environment of its own. Some need PYTHON=python3.12 or later, in a new .venv.

@@ -1,4 +1,4 @@
-"""SamplingStrata of a pool, by what a row's label has at stake and by how likely it is to be a surprise.
+"""Strata of a pool, by what a row's label has at stake and by how likely it is to be a surprise.
 
 A surprise is the positive class of two, any but the likeliest class of more, or any label on the other side
 of 1/2. A row's stake is how far one would move the goal's figures, by their influence functions.

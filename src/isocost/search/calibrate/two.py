@@ -78,6 +78,7 @@ class TwoClassCalibration(Calibration):
     def interval(self, log_odds: float, z: float) -> tuple[float, float]:
         """The stretch in which the estimate is within `z` standard errors of `log_odds`."""
         grid = np.linspace(self.knots[:-1], self.knots[1:], _GRID, endpoint=False).T.ravel()
+        # Between two knots the estimate is a blend of their heights, so only neighbours' covariances count.
         far, own = np.arange(_GRID) / _GRID, self.covariance.diagonal()
         ends = np.column_stack([own[:-1], self.covariance.diagonal(1), own[1:]])
         variances = (ends @ [(1 - far) ** 2, 2 * far * (1 - far), far**2]).ravel()

@@ -50,7 +50,7 @@ class SlicedRequirement:
         places = self.requirement.measure.flat.sum(axis=0).take(cells)  # 1 in the whole only, 2 in the part
         places += 3 * self.groups
         sums = np.bincount(places, mass, 3 * len(self.present)).reshape(-1, 3)
-        return sums.T[:0:-1].cumsum(axis=0, dtype=float)
+        return sums.T[:0:-1].cumsum(axis=0, dtype=float)  # the part, and then the rest of the whole added
 
     def _cells(self, problem: Problem, decisions: Ints, rows: Ints | slice) -> tuple[Ints, Floats | None]:
         """Each row's place in a flattened confusion matrix, and what it weighs there."""
