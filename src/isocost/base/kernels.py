@@ -175,8 +175,8 @@ def places_among(edges: Floats, values: Floats) -> Ints:
         scaled *= _CELLS / span
         return np.asarray(scaled.clip(0, _CELLS, out=scaled), np.intp)
 
-    below = cell(edges[~np.isnan(edges)]).searchsorted(np.arange(_CELLS + 2))
-    places: Ints = np.where(below[1:] == below[:-1], below[:-1], -1).take(cell(values))
+    within = np.bincount(cell(edges[~np.isnan(edges)]), minlength=_CELLS + 1)
+    places: Ints = np.where(within, -1, within.cumsum()).take(cell(values))
     beside_an_edge = np.flatnonzero(places < 0)
     places[beside_an_edge] = edges.searchsorted(values[beside_an_edge], side="right")
     return places

@@ -78,9 +78,11 @@ def _spread_scores(problem: Problem, line: Floats) -> Floats:
         step = int(np.count_nonzero(rows.codes == code)) // _SAMPLED_ROWS
         every = evenly(len(rows), len(rows) // step) if step > 1 else slice(None)
         own = (rows.codes[every] == code) & (True if rows.mass is None else rows.mass[every] > 0)
-        scores, places = np.unique(line[every][own], return_inverse=True)
+        scores, sizes = np.unique(sample := line[every].compress(own), return_counts=True)
         if len(scores) > most:
-            passed = np.bincount(places, None if rows.counts is None else rows.counts[every][own]).cumsum()
+            if rows.counts is not None:
+                sizes = np.bincount(scores.searchsorted(sample), rows.counts[every][own])
+            passed = sizes.cumsum()
             reach = np.log(passed[-1] / 2)
             ranks = passed[-1] / (1 + np.exp(np.linspace(reach, -reach, most - 2)))
             scores = scores[np.concatenate([[0], passed.searchsorted(ranks), [-1]])]
