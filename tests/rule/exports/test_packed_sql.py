@@ -1,6 +1,7 @@
 """Many labels as one SQL expression."""
 
 import json
+import re
 
 import numpy as np
 import polars as pl
@@ -64,5 +65,5 @@ def test_a_label_that_is_left_to_a_person_is_minus_one(engine):
     found = map(json.loads, SQL_ENGINES[engine](isocost.to_sql(rule, engine, packed=True), table))
     assert set(flags.flat) == {1, 0, -1}
     assert [[each.get(name, 0) for name in rule.classes] for each in found] == flags.tolist()
-    first = isocost.to_sql(rule, engine).split(f" AS {DIALECTS[engine].name('spam')},")[0]
+    first = re.split(r" AS .spam.,", isocost.to_sql(rule, engine))[0]
     assert SQL_ENGINES[engine](first, table) == flags[:, 0].tolist()
