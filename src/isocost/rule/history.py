@@ -40,7 +40,7 @@ def _requirement(result: RequirementResult, goal: Goal) -> str:
         line = f"{result.requirement}: no figure, as some scores never got a label"
     elif result.value is None and result.requirement.startswith("ratio("):
         return f"{line}, as nobody is flagged: every group's figure is 0, so the groups are treated alike."
-    if goal.confidence is None:
+    if goal.confidence is None or (result.measured and result.value is None):  # as when its labels are off
         return line + "."
     sure = f"{100 * goal.confidence:g}% confidence"
     return f"{line}; it holds on new rows with {sure}."

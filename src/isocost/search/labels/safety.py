@@ -27,6 +27,11 @@ _Z_EXPECTED = 0.5  # by which the model too must expect a precision to hold
 _Z_BETWEEN = 1.5  # for each group of a gap or a ratio
 
 
+def is_precision_by_group(each: Requirement) -> bool:
+    """Whether it is over a column, and a share of the rows that are given the label."""
+    return bool(each.column and each.measure.whole[:, 1].all() and not each.measure.whole[:, 0].any())
+
+
 class Group(NamedTuple):
     """A group's rows, and a second view: as the model expects them or, for a guarantee, independent draws."""
 
@@ -83,9 +88,7 @@ class Safety:
                     group.everyone.sums(each.measure.whole.any(axis=0) & np.c_[False, True].T, menu, own)
                     > _ROUNDING
                 )
-            # A group with nothing to count is left out.
-            is_excused = (each.measure.of_fixed_rows or self.may_skip) | (totals[menu.slices[own], 1] == 0)
-            counts = (whole > 0) | ~is_excused | (not each.column)
+            counts = (whole > 0) | ~self._excuses(each, len(groups), totals)[menu.slices[own]]
             if each.is_level:
                 shortfall = each.shortfall_of(part, whole)
                 unsafe = self._unsafe(
@@ -112,6 +115,17 @@ class Safety:
             miss, unsafe = np.fmax(needs - has, 0.0)
             deficits[own] += np.where(miss > 0, UNMET * (1 + miss), (unsafe > 0) * _UNSAFE + unsafe)
         return deficits
+
+    def _excuses(self, each: Requirement, sharing: int, totals: Floats) -> Flags:
+        """For each label: whether a group with nothing to count is left out. So many are `sharing` cuts.
+
+        New rows may give it something to count. So a guarantee leaves out only the precision of a group
+        with rows to set cuts of its own, which then never give the label.
+        """
+        goes_without: Flags = is_precision_by_group(each) & ((totals[:, 1] == 0) | self.may_skip)
+        if self.error is None:
+            return goes_without | bool(each.column and each.measure.of_fixed_rows)
+        return np.logical_and(goes_without & (sharing == 1), totals.any(axis=1))
 
     def _unsafe(
         self,

@@ -19,7 +19,7 @@ from isocost.inputs.scores import expit
 from isocost.rule.stages.labels import FAR, OFF, LabelCuts
 from isocost.search.labels.choose import best_label_edges, cuts_near, possible, trust_in
 from isocost.search.labels.menus import LADDERS, LabelMenu, Scope, menus
-from isocost.search.labels.safety import Group, Safety
+from isocost.search.labels.safety import Group, Safety, is_precision_by_group
 from isocost.search.labels.tables import Tables, edges_at, joint_edges, summed_at
 from isocost.slices.table import CutTable
 
@@ -201,7 +201,7 @@ class Setting:
     def _cuts(self, table: CutTable, edges: Ints, wanted: Floats) -> Floats:
         cuts = cuts_near(table, edges, wanted)
         for each in self.goal.over_labels:
-            if each.column and each.measure.whole[:, 1].all() and not each.measure.whole[:, 0].any():
+            if is_precision_by_group(each):
                 # A precision in a group that is never given the label rests on its staying so.
                 unused = np.asarray(each.labels)[~table.beyond[edges[-1, each.labels]].any(axis=1)]
                 cuts[np.equal(edges, edges[-1]) & np.isin(np.arange(len(table.totals)), unused)] = FAR
