@@ -48,3 +48,11 @@ def test_three_grades_get_the_best_cuts_of_all(seed):
     decisions = rule.predict(score)
     assert np.sum(decisions != PERSON) >= 12
     assert np.sum(decisions == y) / np.sum(decisions != PERSON) == pytest.approx(best)
+
+
+def test_an_impossible_requirement_beside_costs_by_row_is_refused():
+    y, scores = drawn(3, 60, 0)
+    costs = isocost.Costs([[0, 2, 3], [1, 0, "amount"], [2, 1, 0]], [0, 1, 2])
+    options = {"objective": costs, "data": {"amount": np.arange(60)}, "classes": [0, 1, 2]}
+    with pytest.raises(isocost.InfeasibleError, match="nearest"):
+        isocost.tune(y, scores, kind="raw", require=["rate[0] >= 0.6", "rate[1] >= 0.6"], **options)

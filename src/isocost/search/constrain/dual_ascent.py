@@ -224,7 +224,8 @@ class LagrangianSolver(Solver):
             return relaxed
         few = len(problem) * problem.shape[1] <= _FEW_CELLS
         restarts = max(problem.search.restarts, _RESTARTS_ON_FEW_CELLS * few)
-        starts = [relaxed, self.free, relaxed, *problem.plain_rules()]  # from the third on, with restarts
+        plain = [] if problem.format.is_ordered else problem.plain_rules()  # they need each class's score
+        starts = [relaxed, self.free, relaxed, *plain]  # from the third on, with restarts
         found: list[tuple[Rule, Outcome]] = []
         for turn, rule in enumerate(starts[:1] if has_many_requirements(problem) else starts):
             if any(not outcome.shortfall for _, outcome in found) and (
