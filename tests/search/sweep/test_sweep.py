@@ -4,6 +4,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import isocost
+from isocost.base import sizes
 from isocost.search.problem.reading import read_problem
 from isocost.search.sweep.landscape import Landscape
 from isocost.search.sweep.line import LineSweep
@@ -61,6 +62,19 @@ def test_a_sweep_finds_the_best_offset_on_its_line(seed, name, ties):
 @example(1024, "costs", True)  # the floor under scores of 0 parts two tied actions by 2e-14
 def test_a_bucketed_sweep_does_too(seed, name, ties):
     check_a_sweep(Case(seed, name, 1_100, ties, classes=3))
+
+
+def test_rounding_never_makes_a_bucketed_sweep_leave_the_best_gap(monkeypatch):
+    """One tiny amount puts the allowance for rounding below the error of the sums."""
+    monkeypatch.setattr(sizes, "LARGE", 0)
+    costs = isocost.Costs(np.where(np.eye(3), "0", "amount").tolist(), [0, 1, 2])
+    for seed in range(10):
+        case = Case(seed, "accuracy", 300, ties=False, classes=3)
+        amounts = {"amount": np.append(1e-9, case.rng.lognormal(size=299))}
+        problem = read_problem(case.y, case.scores, objective=costs, data=amounts)
+        sweep = LineSweep(Landscape.of(problem, problem.plain_rules()[-1]), np.zeros(3))
+        sweep.move(0, sweep.step_into(sweep.best_gap(0, 0.0), 0.0, 1.0))
+        assert not sweep.best_gap(0, 0.0).better
 
 
 @pytest.mark.twin

@@ -53,7 +53,8 @@ def additive_gap(
         most = min(high, steps[-1]) if above > last else high
         least, most, merit = best_gap(steps, merits, least, most, target, tolerance, rounding)
         if merit >= wanted - rounding:
-            return least, most, merit > present + rounding
+            # The two are summed in different orders, so the present gap can seem to beat itself.
+            return least, most, merit > present + rounding and not least < 0.0 <= most
         wanted = merit
 
 
