@@ -188,7 +188,7 @@ class Evidence:
         )
         raise InfeasibleError(
             f"Too few rows to guarantee {requirement}: a perfect result on the {counted(usable, unit)} "
-            f"that count{where} gives the exact bound {bound:.3f}. At least {needed:,} are needed{in_all}. "
+            f"counted{where} gives the exact bound {bound:.3f}. At least {needed:,} are needed{in_all}. "
             "Add rows, relax the requirement, or lower the confidence.",
             nearest={str(requirement): bound},
         )
