@@ -139,7 +139,7 @@ def _ridge_path(parts: list[_MatrixRows], *, pooled: bool) -> tuple[Floats, Floa
         return sum(losses) + ridge * float(np.vdot(at, at)) / 2, sum(gradients, ridge * at)
 
     def invert(ridge: float) -> Floats:
-        curvatures[:] = _curvatures(chances)
+        curvatures[:] = _curvatures(chances, parts[0].block.weights)
         pairs = list(zip(parts, curvatures, strict=True))
         totals = np.sum([each @ part.block.weights for part, each in pairs], axis=0)
         worth = totals * pooled / (_HESSIAN_ROWS * matrix.shape[1]) + 1e-12
@@ -164,9 +164,12 @@ def _ridge_path(parts: list[_MatrixRows], *, pooled: bool) -> tuple[Floats, Floa
     return np.array(fits), np.array(losses)
 
 
-def _curvatures(chances: list[Floats]) -> list[Floats]:
-    """A class's rivals move against it. One rival doubles its curvature, and many add little."""
-    rivals = (chances[0] @ chances[0].T + 1e-9) * (1 - np.eye(len(chances[0]), dtype=np.float32))
+def _curvatures(chances: list[Floats], weights: Floats) -> list[Floats]:
+    """A class's rivals move against it. One rival doubles its curvature, and many add little.
+
+    The rivals are found in the first block, whose rows have these `weights`.
+    """
+    rivals = (chances[0] * weights @ chances[0].T + 1e-9) * (1 - np.eye(len(chances[0]), dtype=np.float32))
     factors = 1 + np.square(rivals / rivals.sum(axis=0)).sum(axis=0)
     return [factors[:, None] * (each - each * each) for each in chances]
 
