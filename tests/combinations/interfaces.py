@@ -93,7 +93,7 @@ def in_python(draw, rule, folder):
 
 
 def _selected(draw, rule, connection, dialect):
-    if any(need.within for need in draw.needs):
+    if any(need.within for need in draw.needs) or len(rule.goal.capacities) > 1:
         query = isocost.to_sql(rule, dialect, table="scored")
         return as_text(draw, [row[-1] for row in connection.execute(f"{query} ORDER BY place").fetchall()])
     rows = connection.execute(f"SELECT {isocost.to_sql(rule, dialect)} FROM scored ORDER BY place").fetchall()

@@ -14,6 +14,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import isocost
+from isocost.program.nodes import STALE
 from tests.combinations import interfaces
 from tests.combinations.counting import unmet
 from tests.combinations.interfaces import as_text
@@ -87,10 +88,12 @@ def promise(share=1.0, where=lambda draw: True, may_refuse=False):
 
 
 @contextmanager
-def _no_refusal():
+def _no_refusal(but=None):
     try:
         yield
     except isocost.InputError as refusal:
+        if str(refusal) == but:
+            raise
         raise AssertionError(f"A result that was given cannot be used: {refusal}") from refusal
 
 
@@ -307,7 +310,7 @@ def a_rule_moves_to_another_mix(draw, rule, folder):
     with warnings.catch_warnings(), _only_known_refusals():
         warnings.simplefilter("ignore", UserWarning)  # such as that a guarantee is dropped
         moved = rule.with_priors(mix) if rng.random() < 0.5 else rule.adapt(later.scores, later.table)
-    with _no_refusal():
+    with _no_refusal(but=STALE):  # the price of a place in a short period does not move
         what_is_saved_opens(draw, moved, folder)
         _decides_alike(interfaces.in_python, draw, moved, folder)
 

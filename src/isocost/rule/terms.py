@@ -37,6 +37,7 @@ class Terms:
     recalibration: Recalibration | None
     reads: Reads
     checks: list[Node] = field(default_factory=list)
+    places: dict[object, Node] = field(default_factory=dict)  # look-ups of segments, which bands share
     _amounts: dict[str, Node] = field(default_factory=dict)
 
     scores = Node("Input", value="scores")  # as the user gives them, in the declared order

@@ -99,9 +99,9 @@ class SegmentCuts(Segments):
         return decisions
 
     def program(self, basis: Basis, terms: Terms) -> Node:
-        cuts, choices = self._tables
-        tests = reached(terms, self.shared.axis, cuts[:, ::-1], lambda table: take(table, self.place))
-        return first_true(tests, take(choices[:, ::-1], self.place))
+        (cuts, choices), place = self._tables, terms.places.setdefault((self.columns, self.keys), self.place)
+        tests = reached(terms, self.shared.axis, cuts[:, ::-1], lambda table: take(table, place))
+        return first_true(tests, take(choices[:, ::-1], place))
 
     def merits(self, basis: Basis, terms: Terms) -> Node:
         return self.shared.merits_from(basis, terms, self.log(terms))
